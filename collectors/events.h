@@ -1,0 +1,14 @@
+/* Event names, as a spec spells them. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+
+#define EVENTS_MAX 256
+
+/*
+ * Splits at the commas that are not between slashes, and checks each name and the limit. A name
+ * that this host knows but cannot count is accepted. NULL on error; release with g_strfreev().
+ */
+char **events_parse_list(const char *text, GError **error);
+/* The `events` table: names, and whether the calling user can count them here. */
+void events_render_table(GString *out);

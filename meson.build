@@ -1,0 +1,66 @@
+project('perfmnt', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=3', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+prefix = get_option('prefix')
+launcher_dir = get_option('libexecdir') / 'perfmnt'
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DFUSE_USE_VERSION=35',
+  '-DPERFMNT_VERSION="@0@"'.format(meson.project_version()),
+  '-DPERFMNT_SYSCONFDIR="@0@"'.format(prefix / get_option('sysconfdir')),
+  '-DPERFMNT_LAUNCHER_DIR="@0@"'.format(launcher_dir),
+  cc.get_supported_arguments('-Wshadow', '-Wformat=2', '-Wno-format-nonliteral',
+    '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wno-overlength-strings'),
+  language: 'c')
+
+root = include_directories('.')
+deps = [
+  dependency('glib-2.0', version: '>= 2.72', include_type: 'system'),
+  dependency('fuse3', include_type: 'system'),
+  dependency('inih'),
+  dependency('jansson'),
+  dependency('libdw'),
+  dependency('libelf'),
+  dependency('threads'),
+  cc.find_library('pfm'),
+  cc.find_library('m'),
+]
+
+# NAME.js becomes NAME.js.inc: its bytes and a NUL, as the initialiser of a char array.
+embed = generator(find_program('scripts/embed'),
+  output: '@PLAINNAME@.inc', arguments: ['@INPUT@', '@OUTPUT@'])
+
+layers = ['util', 'results', 'collectors', 'runner', 'fs']
+sources = files(run_command('find', layers, '-name', '*.c', '!', '-name', '*.bpf.c',
+  '!', '-path', 'runner/launcher/*', '!', '-path', 'collectors/bpf/*', check: true).stdout().split())
+assets = run_command('find', layers, '-name', '*.js', '-o', '-name', '*.css', '-o', '-name', '*.txt',
+  check: true).stdout().split()
+if assets.length() > 0
+  sources += embed.process(assets)
+endif
+if import('fs').is_file('collectors/bpf/meson.build')
+  subdir('collectors/bpf')
+endif
+
+library = static_library('perfmnt', sources, include_directories: root, dependencies: deps)
+core = declare_dependency(link_with: library, include_directories: root, dependencies: deps)
+
+executable('perfmnt', run_command('find', 'cli', '-name', '*.c', check: true).stdout().split(),
+  dependencies: core, install: true)
+
+if import('fs').is_dir('runner/launcher')
+  # Never sanitized: a command's peak RSS starts from this program's.
+  executable('perfmnt-launcher',
+    run_command('find', 'runner/launcher', '-name', '*.c', check: true).stdout().split(),
+    include_directories: root, override_options: ['b_sanitize=none'],
+    install: true, install_dir: launcher_dir)
+endif
+
+if get_option('tests')
+  subdir('tests')
+endif

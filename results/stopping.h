@@ -1,0 +1,17 @@
+/* When `iterations = auto` has had enough rounds. It never looks at a comparison. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct stopping Stopping;
+
+/* @precision is a fraction of the mean. Release with stopping_free(). */
+Stopping *stopping_new(unsigned variants, unsigned min_rounds, unsigned max_rounds,
+		       double precision, uint64_t budget_ns);
+void stopping_free(Stopping *stopping);
+/* One measured value of the primary metric. */
+void stopping_add(Stopping *stopping, unsigned variant, double value);
+/* Asked after each whole round, with the time that all @rounds have taken. Constant cost. */
+bool stopping_wants_more(Stopping *stopping, unsigned rounds, uint64_t elapsed_ns);
+/* The best guess at the number of rounds in all, as of the last question. For progress. */
+unsigned stopping_planned(const Stopping *stopping);

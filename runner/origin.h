@@ -1,0 +1,19 @@
+/* Who submitted a run, and from where: what its commands inherit. Only they get any of it. */
+#pragma once
+#include <sys/types.h>
+
+#include "util/topology.h"
+
+/* Everything in it is borrowed. */
+typedef struct {
+	/* Absolute. */
+	const char *dir;
+	/* NAME=VALUE strings, and a NULL after the last. */
+	const char *const *env;
+	mode_t umask;
+	/* The submitting process, which `attach` never matches, nor its ancestors. */
+	pid_t pid;
+	/* The CPUs that a run may use, and the machine that they are in. */
+	CpuList allowed;
+	const Topology *topology;
+} Origin;

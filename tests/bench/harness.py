@@ -1,0 +1,84 @@
+"""What the benchmarks share: timing contenders in shuffled rounds, and reporting ratios."""
+
+import math
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Mapping, Sequence
+
+from scipy import stats
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("PERFMNT_BUILD", ROOT / "build")).resolve()
+PERFMNT = str(BUILD / "perfmnt")
+WORKLOADS = BUILD / "tests"
+CPUS = sorted(os.sched_getaffinity(0))
+
+
+class Missing(Exception):
+    """The host lacks something that a benchmark needs."""
+
+
+@dataclass
+class Row:
+    """One line of the table. `met` is None where there is no target."""
+
+    work: str
+    beside: str
+    result: str
+    target: str = ""
+    met: bool | None = None
+
+
+def need(*programs: str) -> None:
+    for program in programs:
+        if not shutil.which(program):
+            raise Missing(f"{program} is not installed")
+
+
+def seconds(argv: Sequence[str | Path], stdin: str = "") -> float:
+    """The wall time of a command that must succeed."""
+    start = time.perf_counter()
+    done = subprocess.run(
+        argv, input=stdin.encode(), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False
+    )
+    elapsed = time.perf_counter() - start
+    if done.returncode != 0:
+        raise RuntimeError(f"{argv} exited with {done.returncode}: {done.stderr.decode()[-2000:]}")
+    return elapsed
+
+
+def rounds(count: int, contenders: Mapping[str, Callable[[], float]]) -> dict[str, list[float]]:
+    """Each contender's values, from rounds in which all run once, in a new order each time."""
+    values: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(int(os.environ.get("PERFMNT_BENCH_ROUNDS", count))):
+        for name in random.sample(list(contenders), len(contenders)):
+            values[name].append(contenders[name]())
+    return values
+
+
+def ratio(ours: Sequence[float], theirs: Sequence[float]) -> tuple[float, float, float]:
+    """The ratio of geometric means, paired by round, and its 95% interval."""
+    logs = [math.log(a / b) for a, b in zip(ours, theirs, strict=True)]
+    mean = statistics.fmean(logs)
+    half = stats.t.ppf(0.975, len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
+    return math.exp(mean), math.exp(mean - half), math.exp(mean + half)
+
+
+def ratio_row(
+    work: str, beside: str, ours: Sequence[float], theirs: Sequence[float], at_most: float | None
+) -> Row:
+    value, low, high = ratio(ours, theirs)
+    row = Row(work, beside, f"{value:#.3g}x ({low:#.3g} to {high:#.3g})")
+    if at_most is not None:
+        row.target, row.met = f"at most {at_most:g}x", value <= at_most
+    return row
+
+
+def bound_row(work: str, value: float, unit: str, at_most: float) -> Row:
+    return Row(work, "", f"{value:.3g} {unit}", f"at most {at_most:g} {unit}", value <= at_most)

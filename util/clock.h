@@ -1,0 +1,21 @@
+/* Every instant in perfmnt is nanoseconds on CLOCK_MONOTONIC. Needs only libc. */
+#pragma once
+#include <stdint.h>
+#include <time.h>
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S UINT64_C(1000000000)
+
+static inline uint64_t clock_now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+static inline double ns_to_seconds(uint64_t ns)
+{
+	return (double)ns / 1e9;
+}

@@ -1,0 +1,64 @@
+/* What the supervisor and a launcher say to each other, over a stream socket. Needs only libc. */
+#pragma once
+#include <stdint.h>
+
+/* The launcher's end of the socket. When the other end closes, it kills its tree and exits. */
+#define LAUNCHER_SOCKET_FD 3
+#define LAUNCH_MASK_BYTES 1024
+
+typedef enum {
+	/* Comes with the command's three standard descriptors, and is answered by LAUNCH_ENDED. */
+	LAUNCH_START,
+	/* Both act on the command that is running, if there is one. */
+	LAUNCH_STOP,
+	LAUNCH_KILL,
+	/* Stops whatever earlier commands left running, and is answered by LAUNCH_ENDED. */
+	LAUNCH_SWEEP,
+} LaunchVerb;
+
+/* Followed by @size bytes: two masks, then strings, each with its NUL. */
+typedef struct {
+	uint32_t verb;
+	/* The masks are CPUs and NUMA nodes; the strings are dir, program, arguments, environment.
+	 */
+	uint32_t size, argc, envc;
+	uint32_t umask;
+	int32_t stop_signal;
+	/* 0 for none. */
+	uint64_t timeout_ns;
+	uint64_t stop_timeout_ns;
+	/* Telling of the start costs the command a little time, so it is done only on request. */
+	uint32_t report_start;
+	uint32_t keep_leftovers;
+} LaunchRequest;
+
+typedef enum {
+	LAUNCH_STARTED,
+	LAUNCH_ENDED,
+} LaunchNews;
+
+typedef enum {
+	LAUNCH_FAULT_NONE,
+	LAUNCH_FAULT_CPUS,
+	LAUNCH_FAULT_NODES,
+	LAUNCH_FAULT_DIR,
+	LAUNCH_FAULT_EXEC,
+} LaunchFault;
+
+typedef struct {
+	uint32_t news;
+	/* Why the command never ran. */
+	uint32_t fault;
+	int32_t errnum;
+	int32_t pid, wait_status;
+	/* It overran its timeout; it was asked to stop while it ran; something needed SIGKILL. */
+	uint8_t timed_out, stopped, killed;
+	/* Some processes refused even SIGKILL: they have other rights, or hang in the kernel. */
+	uint8_t survivors;
+	/* How many processes outlived the command, and the name of one. */
+	uint32_t leftovers;
+	char leftover_name[20];
+	uint64_t start_ns, end_ns;
+	/* Over everything that was reaped. */
+	uint64_t user_ns, system_ns, rss_peak_bytes;
+} LaunchReport;

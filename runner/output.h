@@ -1,0 +1,42 @@
+/* One output stream of a command: drained as it comes, shown to a reader, and its start kept. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A longer line is kept like any other, but no reader sees it. */
+#define OUTPUT_LINE_BYTES_MAX (1 << 20)
+
+typedef struct output Output;
+
+/* Gets one or more whole lines, with no NUL after them. Only a stream's last may lack a newline. */
+typedef void OutputLines(void *data, const char *lines, size_t size);
+
+typedef struct {
+	uint64_t bytes;
+	bool cut, skipped_long_line;
+	/* The pipe was found full, so the command may have had to wait. */
+	bool filled;
+} OutputFacts;
+
+/* Reads on the default GMainContext. @reader may be NULL. NULL on error. */
+Output *output_new(uint64_t keep_bytes, OutputLines *reader, void *data, GError **error);
+/* Accepts NULL. */
+void output_free(Output *output);
+/* The end for the command. Borrowed until output_drain(). */
+int output_write_fd(const Output *output);
+/*
+ * Takes what a command that has ended left in the pipe. The reader is not called after this.
+ * Whatever the command left running can go on writing until output_free().
+ */
+void output_drain(Output *output);
+/* Whether no process can write to it any more. */
+bool output_is_closed(const Output *output);
+
+/* Writes what has been kept to a new file, which from then on grows with the stream. */
+bool output_save(Output *output, int dir_fd, const char *path, GError **error);
+/* False if that file could not be written in full. */
+bool output_check(const Output *output, GError **error);
+OutputFacts output_facts(const Output *output);
+/* The last few lines on one, for a message; NULL if there were none. The caller owns it. */
+char *output_last_words(const Output *output);

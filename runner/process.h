@@ -1,0 +1,65 @@
+/* One command, with all its descendants, started through a launcher. */
+#pragma once
+#include "runner/launcher.h"
+#include "runner/output.h"
+#include "runner/settings.h"
+
+typedef struct process Process;
+
+/* Needed only during process_start(), except for @reader_data. */
+typedef struct {
+	const char *command;
+	ShellChoice shell;
+	/* @input is NULL for /dev/null. */
+	const char *dir, *input;
+	char **env;
+	mode_t umask;
+	/* @memory_nodes may be NULL. */
+	const CpuList *cpus, *memory_nodes;
+
+	/* Of each stream. With 0 and no @reader, both go to /dev/null. */
+	uint64_t keep_bytes;
+	/* Sees both streams. May be NULL. */
+	OutputLines *reader;
+	void *reader_data;
+
+	/* 0 for none. */
+	uint64_t timeout_ns;
+	int stop_signal;
+	uint64_t stop_timeout_ns;
+	/* Whether process_report() is to have the pid and the start before the end. */
+	bool report_start;
+	/* What outlives the command is left to the launcher's end, instead of being stopped. */
+	bool keep_leftovers;
+} ProcessOptions;
+
+/* @launcher is idle, and outlives the result. NULL if the program or the input is missing. */
+Process *process_start(Launcher *launcher, const ProcessOptions *options, GError **error);
+/* Kills it if it still runs, and waits for that. Accepts NULL. */
+void process_free(Process *process);
+
+/* Whether it has gone with all its descendants, and its output has been read to the end. */
+bool process_has_ended(const Process *process);
+/* All zeros until the launcher has told of the start or the end. Borrowed. */
+const LaunchReport *process_report(const Process *process);
+/* Sends the stop signal to the whole tree, and SIGKILL after the stop timeout. Does not wait. */
+void process_stop(Process *process);
+void process_kill(Process *process);
+
+/* As a shell gives it; -1 if it never ran or has not ended. */
+int process_exit_code(const Process *process);
+/* Whether it ran, within its timeout, and ended with one of @ok_exit (NULL: with 0). */
+bool process_succeeded(const Process *process, const CpuList *ok_exit);
+/*
+ * How it ended, to follow a subject, with its last words: `exited with status 1: no such table`,
+ * `was killed by SIGSEGV`, `could not be started: ...`. The caller owns the result.
+ */
+char *process_describe_end(const Process *process);
+
+/* NULL if they go to /dev/null. Borrowed. */
+Output *process_stdout(const Process *process);
+Output *process_stderr(const Process *process);
+/* output_save() for both, as PREFIXstdout and PREFIXstderr. */
+bool process_save_output(Process *process, int dir_fd, const char *prefix, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_free)

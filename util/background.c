@@ -1,0 +1,40 @@
+#include "util/background.h"
+
+#include <signal.h>
+
+GThread *background_start(const char *name, GThreadFunc work, void *data)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	GThread *thread = g_thread_new(name, work, data);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return thread;
+}
+
+typedef struct {
+	GThreadFunc work;
+	void *data;
+	int done;
+} Call;
+
+static void *run_call(void *data)
+{
+	Call *call = data;
+	void *result = call->work(call->data);
+
+	g_atomic_int_set(&call->done, 1);
+	g_main_context_wakeup(NULL);
+	return result;
+}
+
+void *background_call(GThreadFunc work, void *data)
+{
+	Call call = { .work = work, .data = data };
+	GThread *thread = background_start("background", run_call, &call);
+
+	while (!g_atomic_int_get(&call.done))
+		g_main_context_iteration(NULL, TRUE);
+	return g_thread_join(thread);
+}

@@ -1,0 +1,241 @@
+#include "collectors/event-code.h"
+
+#include <perfmon/pfmlib_perf_event.h>
+#include <string.h>
+
+#include "collectors/event-pmu.h"
+#include "util/error.h"
+#include "util/text.h"
+
+#define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
+#define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
+#define CACHE(cache, op, result)                                                             \
+	PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##op << 8 | \
+				    PERF_COUNT_HW_CACHE_RESULT_##result << 16
+
+/* libpfm4 lacks some of these, and takes up to 50 ms to start. */
+static const struct usual_event {
+	const char *name, *alias;
+	uint32_t type;
+	uint64_t config;
+} usual_events[] = {
+	{ "task-clock", NULL, SOFTWARE(TASK_CLOCK) },
+	{ "cpu-clock", NULL, SOFTWARE(CPU_CLOCK) },
+	{ "context-switches", "cs", SOFTWARE(CONTEXT_SWITCHES) },
+	{ "cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS) },
+	{ "page-faults", "faults", SOFTWARE(PAGE_FAULTS) },
+	{ "minor-faults", NULL, SOFTWARE(PAGE_FAULTS_MIN) },
+	{ "major-faults", NULL, SOFTWARE(PAGE_FAULTS_MAJ) },
+	{ "alignment-faults", NULL, SOFTWARE(ALIGNMENT_FAULTS) },
+	{ "emulation-faults", NULL, SOFTWARE(EMULATION_FAULTS) },
+	{ "cycles", "cpu-cycles", HARDWARE(CPU_CYCLES) },
+	{ "instructions", NULL, HARDWARE(INSTRUCTIONS) },
+	{ "cache-references", NULL, HARDWARE(CACHE_REFERENCES) },
+	{ "cache-misses", NULL, HARDWARE(CACHE_MISSES) },
+	{ "branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS) },
+	{ "branch-misses", NULL, HARDWARE(BRANCH_MISSES) },
+	{ "bus-cycles", NULL, HARDWARE(BUS_CYCLES) },
+	{ "stalled-cycles-frontend", "idle-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND) },
+	{ "stalled-cycles-backend", "idle-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND) },
+	{ "ref-cycles", NULL, HARDWARE(REF_CPU_CYCLES) },
+	{ "L1-dcache-loads", NULL, CACHE(L1D, READ, ACCESS) },
+	{ "L1-dcache-load-misses", NULL, CACHE(L1D, READ, MISS) },
+	{ "L1-icache-load-misses", NULL, CACHE(L1I, READ, MISS) },
+	{ "LLC-loads", NULL, CACHE(LL, READ, ACCESS) },
+	{ "LLC-load-misses", NULL, CACHE(LL, READ, MISS) },
+	{ "dTLB-load-misses", NULL, CACHE(DTLB, READ, MISS) },
+	{ "iTLB-load-misses", NULL, CACHE(ITLB, READ, MISS) },
+};
+
+static bool is_made_of(const char *text, const char *characters)
+{
+	return *text && !text[strspn(text, characters)];
+}
+
+static bool is_modifiers(const char *text)
+{
+	return is_made_of(text, "ukhpGH:");
+}
+
+/* perf's letters: u, k and h choose modes, G and H guest or host, and each p more precision. */
+static bool apply_modifiers(const char *letters, EventCode *code, GError **error)
+{
+	struct perf_event_attr *attr = &code->attr;
+
+	if (*letters && !is_modifiers(letters))
+		return fail(error, EINVAL, "\"%s\" is no modifier; use u, k, h, p, G or H",
+			    letters);
+	if (strpbrk(letters, "ukh")) {
+		code->mode_chosen = true;
+		attr->exclude_user = !strchr(letters, 'u');
+		attr->exclude_kernel = !strchr(letters, 'k');
+		attr->exclude_hv = !strchr(letters, 'h');
+	}
+	if (strpbrk(letters, "GH")) {
+		attr->exclude_guest = !strchr(letters, 'G');
+		attr->exclude_host = !strchr(letters, 'H');
+	}
+	for (; *letters; letters++)
+		if (*letters == 'p' && attr->precise_ip < 3)
+			attr->precise_ip++;
+	return true;
+}
+
+static bool encode_usual(const char *name, struct perf_event_attr *attr)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(usual_events); i++) {
+		const struct usual_event *event = &usual_events[i];
+
+		if (g_ascii_strcasecmp(name, event->name) != 0 &&
+		    (!event->alias || g_ascii_strcasecmp(name, event->alias) != 0))
+			continue;
+		attr->type = event->type;
+		attr->config = event->config;
+		attr->exclude_guest = event->type != PERF_TYPE_SOFTWARE;
+		return true;
+	}
+	return false;
+}
+
+static bool encode_raw(const char *name, struct perf_event_attr *attr)
+{
+	guint64 config;
+
+	if (*name != 'r' ||
+	    !g_ascii_string_to_unsigned(name + (g_str_has_prefix(name, "r0x") ? 3 : 1), 16, 0,
+					UINT64_MAX, &config, NULL))
+		return false;
+	attr->type = PERF_TYPE_RAW;
+	attr->config = config;
+	attr->exclude_guest = 1;
+	return true;
+}
+
+/* libpfm4 promises nothing about threads. */
+G_LOCK_DEFINE_STATIC(libpfm);
+
+/* Gives libpfm4's status. */
+static int encode_with_libpfm(const char *name, EventCode *code)
+{
+	struct perf_event_attr attr = { 0 };
+	pfm_perf_encode_arg_t arg = { .attr = &attr, .size = sizeof(arg) };
+
+	G_LOCK(libpfm);
+	int status = pfm_initialize();
+	if (status == PFM_SUCCESS)
+		status = pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT,
+						   &arg);
+	G_UNLOCK(libpfm);
+
+	/* It takes a bare subsystem for tracepoint 0. */
+	if (status == PFM_SUCCESS && attr.type == PERF_TYPE_TRACEPOINT)
+		return PFM_ERR_NOTFOUND;
+	if (status == PFM_SUCCESS && attr.exclude_user && attr.exclude_kernel)
+		return PFM_ERR_ATTR_VAL;
+	if (status == PFM_SUCCESS) {
+		code->attr = attr;
+		code->mode_chosen = attr.exclude_user || attr.exclude_kernel;
+	}
+	return status;
+}
+
+static bool fail_unknown(const char *name, GError **error)
+{
+	g_autoptr(GPtrArray) names = event_usual_names();
+
+	g_ptr_array_add(names, NULL);
+
+	const char *nearest = text_nearest(name, (const char *const *)names->pdata);
+	if (nearest)
+		return fail(error, EINVAL, "no such event; did you mean \"%s\"?", nearest);
+	return fail(error, EINVAL, "no such event; the mount's `events` file lists them");
+}
+
+static bool encode_slashed(const char *name, EventCode *code, GError **error)
+{
+	g_auto(GStrv) parts = g_strsplit(name, "/", -1);
+
+	if (g_strv_length(parts) != 3)
+		return fail(error, EINVAL, "write it as pmu/event/");
+	return apply_modifiers(parts[2], code, error) &&
+	       event_encode_pmu(PMU_DIR, parts[0], parts[1], code, error);
+}
+
+static bool looks_like_tracepoint(char **parts)
+{
+	return is_made_of(parts[0], G_CSET_a_2_z G_CSET_DIGITS "_-") && parts[1] &&
+	       is_made_of(parts[1], G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_") &&
+	       !is_modifiers(parts[1]);
+}
+
+bool event_encode(const char *name, EventCode *code, GError **error)
+{
+	*code = (EventCode){ 0 };
+	if (!*name)
+		return fail(error, EINVAL, "the name is empty");
+	if (strchr(name, '/'))
+		return encode_slashed(name, code, error);
+
+	g_auto(GStrv) parts = g_strsplit(name, ":", 3);
+	const char *suffix = name + strlen(parts[0]) + (parts[1] != NULL);
+	if ((!*suffix || is_modifiers(suffix)) &&
+	    (encode_usual(parts[0], &code->attr) || encode_raw(parts[0], &code->attr)))
+		return apply_modifiers(suffix, code, error);
+
+	bool tracepoint = looks_like_tracepoint(parts);
+	if (tracepoint && event_encode_tracepoint(parts[0], parts[1], code, NULL))
+		return apply_modifiers(parts[2] ? parts[2] : "", code, error);
+
+	int status = encode_with_libpfm(name, code);
+	if (status == PFM_SUCCESS)
+		return true;
+	if (status != PFM_ERR_NOTFOUND && (!tracepoint || encode_usual(parts[0], &code->attr)))
+		return fail(error, EINVAL, "%s", pfm_strerror(status));
+	return tracepoint ? event_encode_tracepoint(parts[0], parts[1], code, error)
+			  : fail_unknown(parts[0], error);
+}
+
+bool event_needs_kernel(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_TRACEPOINT ||
+	       (attr->type == PERF_TYPE_SOFTWARE &&
+		(attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		 attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+		 attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
+}
+
+GPtrArray *event_usual_names(void)
+{
+	GPtrArray *names = g_ptr_array_new();
+
+	for (size_t i = 0; i < G_N_ELEMENTS(usual_events); i++)
+		g_ptr_array_add(names, (char *)usual_events[i].name);
+	return names;
+}
+
+static void list_model(pfm_pmu_t id, GPtrArray *names)
+{
+	pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
+
+	if (pfm_get_pmu_info(id, &pmu) != PFM_SUCCESS || !pmu.is_present ||
+	    pmu.type != PFM_PMU_TYPE_CORE)
+		return;
+	for (int index = pmu.first_event; index != -1; index = pfm_get_event_next(index)) {
+		pfm_event_info_t event = { .size = sizeof(event) };
+
+		if (pfm_get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS)
+			g_ptr_array_add(names, g_strdup_printf("%s::%s", pmu.name, event.name));
+	}
+}
+
+GPtrArray *event_model_names(void)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+	G_LOCK(libpfm);
+	if (pfm_initialize() == PFM_SUCCESS)
+		for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++)
+			list_model(id, names);
+	G_UNLOCK(libpfm);
+	return names;
+}

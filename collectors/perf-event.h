@@ -1,0 +1,21 @@
+/* perf_event_open(), and sentences for its refusals. */
+#pragma once
+#include <glib.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Sets attr->size. The result is close-on-exec, or -1 with errno set. */
+int perf_event_open_fd(struct perf_event_attr *attr, pid_t pid, int cpu);
+/* A software event that counts nothing and needs no privilege: a carrier for records. */
+struct perf_event_attr perf_event_dummy(void);
+/*
+ * Opens an event on @launcher that its children do not inherit. While it is open, the kernel
+ * does not take a child's events for clones of the launcher's. It would swap clones at a switch,
+ * and the child's exec would then use up the original's enable_on_exec. -1 with errno set.
+ */
+int perf_event_anchor(pid_t launcher);
+/* Why perf_event_open_fd() gave @errnum, and the way out, as a clause. The caller owns it. */
+char *perf_event_explain(int errnum, const struct perf_event_attr *attr, pid_t pid);
+/* How many more events may be opened, leaving descriptors for the rest of the run. */
+size_t perf_event_budget(void);

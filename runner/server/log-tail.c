@@ -1,0 +1,205 @@
+#include "runner/server/log-tail.h"
+
+#include <string.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/error.h"
+#include "util/io.h"
+
+#define CHUNK_BYTES (64 << 10)
+/* So that a log that grows faster than it is read cannot hold up the caller. */
+#define CHUNKS_PER_POLL 256
+#define LANDMARK_BYTES 4096
+
+struct log_tail {
+	char *path;
+	OutputLines *reader;
+	void *data;
+	int fd;
+	off_t offset;
+	/* The bytes before @offset. When the file no longer has them there, it was begun anew. */
+	char landmark[LANDMARK_BYTES];
+	size_t landmark_size;
+	/*
+	 * A server that truncates its log may write the very same bytes again, between two polls.
+	 * Only inotify tells that from `touch`. It is asked until the file has first changed.
+	 */
+	int inotify_fd;
+	bool unchanged;
+	/* The start of a line whose end has not come yet. */
+	GString *partial;
+	bool skipping_long_line;
+};
+
+static size_t read_landmark(const LogTail *tail, char *bytes)
+{
+	size_t wanted = MIN(tail->offset, LANDMARK_BYTES);
+	ssize_t size = pread(tail->fd, bytes, wanted, tail->offset - (off_t)wanted);
+
+	return MAX(size, 0);
+}
+
+static void start_at(LogTail *tail, off_t offset)
+{
+	tail->offset = offset;
+	tail->landmark_size = read_landmark(tail, tail->landmark);
+	tail->unchanged = offset > 0;
+	tail->skipping_long_line = false;
+	g_string_truncate(tail->partial, 0);
+}
+
+/* Keeps the file that it has, if there is none by that name. */
+static bool open_by_name(LogTail *tail, bool at_end, GError **error)
+{
+	auto_close int fd = open(tail->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct stat info;
+
+	if (fd < 0 && errno == ENOENT)
+		return true;
+	if (fd < 0 || fstat(fd, &info) < 0)
+		return fail_errno(error, "cannot read the log %s", tail->path);
+	if (!S_ISREG(info.st_mode))
+		return fail(error, EINVAL, "the log %s is not a regular file", tail->path);
+	close_if_open(&tail->fd);
+	tail->fd = g_steal_fd(&fd);
+	start_at(tail, at_end ? info.st_size : 0);
+	return true;
+}
+
+LogTail *log_tail_new(const char *path, OutputLines *reader, void *data, GError **error)
+{
+	g_autoptr(LogTail) tail = g_new(LogTail, 1);
+
+	*tail = (LogTail){
+		.path = g_strdup(path),
+		.reader = reader,
+		.data = data,
+		.fd = -1,
+		.inotify_fd = -1,
+		.partial = g_string_new(NULL),
+	};
+	if (!open_by_name(tail, true, error))
+		return NULL;
+	if (tail->unchanged) {
+		tail->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+		inotify_add_watch(tail->inotify_fd, path, IN_MODIFY);
+	}
+	return g_steal_pointer(&tail);
+}
+
+void log_tail_free(LogTail *tail)
+{
+	if (!tail)
+		return;
+	close_if_open(&tail->fd);
+	close_if_open(&tail->inotify_fd);
+	g_string_free(tail->partial, TRUE);
+	g_free(tail->path);
+	g_free(tail);
+}
+
+static bool was_written(const LogTail *tail)
+{
+	struct inotify_event event;
+
+	return read(tail->inotify_fd, &event, sizeof(event)) > 0 && (event.mask & IN_MODIFY);
+}
+
+static bool was_begun_anew(const LogTail *tail)
+{
+	char bytes[LANDMARK_BYTES];
+	struct stat info;
+
+	/* In this order: an append has changed the size by the time that it is reported. */
+	if (tail->unchanged && was_written(tail) && fstat(tail->fd, &info) == 0 &&
+	    info.st_size <= tail->offset)
+		return true;
+	return read_landmark(tail, bytes) != tail->landmark_size ||
+	       memcmp(bytes, tail->landmark, tail->landmark_size) != 0;
+}
+
+static void take_bytes(LogTail *tail, const char *bytes, size_t size)
+{
+	const char *end = bytes + size;
+
+	if (tail->skipping_long_line) {
+		bytes = memchr(bytes, '\n', size);
+		if (!bytes++)
+			return;
+		tail->skipping_long_line = false;
+	}
+
+	const char *newline = memrchr(bytes, '\n', end - bytes);
+	if (newline) {
+		g_string_append_len(tail->partial, bytes, newline + 1 - bytes);
+		tail->reader(tail->data, tail->partial->str, tail->partial->len);
+		g_string_truncate(tail->partial, 0);
+		bytes = newline + 1;
+	}
+	g_string_append_len(tail->partial, bytes, end - bytes);
+	if (tail->partial->len > OUTPUT_LINE_BYTES_MAX) {
+		g_string_truncate(tail->partial, 0);
+		tail->skipping_long_line = true;
+	}
+}
+
+/* From the bytes that were read, as the file itself may have been rewritten since. */
+static void advance(LogTail *tail, const char *bytes, size_t size)
+{
+	size_t added = MIN(size, LANDMARK_BYTES);
+	size_t kept = MIN(tail->landmark_size, LANDMARK_BYTES - added);
+
+	memmove(tail->landmark, tail->landmark + tail->landmark_size - kept, kept);
+	memcpy(tail->landmark + kept, bytes + size - added, added);
+	tail->landmark_size = kept + added;
+	tail->offset += (off_t)size;
+	tail->unchanged = false;
+}
+
+/* Whether it has reached the end. */
+static bool read_on(LogTail *tail)
+{
+	char bytes[CHUNK_BYTES];
+
+	if (tail->fd < 0)
+		return true;
+	if (was_begun_anew(tail))
+		start_at(tail, 0);
+	for (int i = 0; i < CHUNKS_PER_POLL; i++) {
+		ssize_t size = pread(tail->fd, bytes, sizeof(bytes), tail->offset);
+
+		if (size <= 0)
+			return true;
+		advance(tail, bytes, size);
+		take_bytes(tail, bytes, size);
+	}
+	return false;
+}
+
+static bool name_has_moved(const LogTail *tail)
+{
+	struct stat named, held;
+
+	return tail->fd < 0 || (stat(tail->path, &named) == 0 && fstat(tail->fd, &held) == 0 &&
+				(named.st_ino != held.st_ino || named.st_dev != held.st_dev));
+}
+
+bool log_tail_poll(LogTail *tail, GError **error)
+{
+	/* Asked first, so that the old file's last lines are read after it was rotated. */
+	bool moved = name_has_moved(tail);
+
+	if (!read_on(tail) || !moved)
+		return true;
+	if (!open_by_name(tail, false, error))
+		return false;
+	read_on(tail);
+	return true;
+}
+
+bool log_tail_found(const LogTail *tail)
+{
+	return tail->fd >= 0;
+}

@@ -1,0 +1,208 @@
+#include "runner/server/pulse.h"
+
+#include <math.h>
+
+#include "runner/metric-scan.h"
+#include "runner/server/load-meter.h"
+#include "runner/server/load-result.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/units.h"
+
+typedef struct {
+	Step *step;
+	const LoadSettings *load;
+	Pulse *pulse;
+	LoadOutput *output;
+	MetricScan *scan;
+	LoadMeter meter;
+	/* Of Metric: the server's totals when the pulse began. */
+	GArray *before;
+	Process *process;
+} PulseRun;
+
+static void pulse_run_clear(PulseRun *run)
+{
+	process_free(run->process);
+	metric_scan_free(run->scan);
+	load_output_free(run->output);
+	g_array_unref(run->before);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PulseRun, pulse_run_clear)
+
+static void take_lines(void *data, const char *lines, size_t size)
+{
+	PulseRun *run = data;
+
+	load_output_feed(run->output, lines, size);
+	metric_scan_feed(run->scan, lines, size);
+}
+
+static bool start_load(PulseRun *run, Launcher *launcher, GError **error)
+{
+	const Step *step = run->step;
+	g_autofree char *number = g_strdup_printf("%u", step->it->pulses->len);
+	g_autofree char *prefix = g_strdup_printf("pulses/%s/", number);
+	g_auto(GStrv) env = g_environ_setenv(g_strdupv(step->env), "PERFMNT_PULSE", number, TRUE);
+	ProcessOptions options = step_options(step, run->load->command);
+
+	options.env = env;
+	options.cpus = &run->load->cpus.list;
+	options.reader = take_lines;
+	options.reader_data = run;
+	load_meter_init(&run->meter, launcher_pid(launcher));
+	run->process = process_start(launcher, &options, error);
+	return run->process &&
+	       (step->dir_fd < 0 || process_save_output(run->process, step->dir_fd, prefix, error));
+}
+
+static bool await_load(PulseRun *run, GError **error)
+{
+	const RunContext *context = run->step->context;
+
+	while (!process_has_ended(run->process) && !context->end_requests) {
+		if (process_has_ended(run->step->command))
+			return fail(error, ECHILD, "the server has gone");
+		context_wait(run->meter.due_ns);
+		load_meter_poll(&run->meter);
+	}
+	if (!context_await(context, run->process))
+		return context_fail_ended(error);
+	if (process_succeeded(run->process, NULL))
+		return true;
+
+	g_autofree char *end = process_describe_end(run->process);
+	return fail(error, EIO, "it %s", end);
+}
+
+/* The collectors give totals so far, so a pulse's share of each is a difference. */
+static void add_server_metrics(PulseRun *run)
+{
+	const Iteration *it = run->step->it;
+
+	for (unsigned i = 0; i < it->metrics->len; i++) {
+		const Metric *total = &g_array_index(it->metrics, Metric, i);
+		double before = metrics_get(run->before, total->name);
+
+		if (g_str_has_prefix(total->name, "rss_"))
+			continue;
+		/* These are absent until the first such thread exists. */
+		if (isnan(before) &&
+		    (g_str_has_prefix(total->name, "jit_") || g_str_has_prefix(total->name, "gc_")))
+			before = 0;
+		if (!isnan(before))
+			metrics_set(run->pulse->metrics, total->name,
+				    fmax(total->value - before, 0));
+	}
+	if (it->rss.bytes != NOT_MEASURED)
+		metrics_set(run->pulse->metrics, "rss_bytes", (double)it->rss.bytes);
+}
+
+static void add_load_use(PulseRun *run)
+{
+	const LaunchReport *end = process_report(run->process);
+	const CpuList *cpus = &run->load->cpus.list;
+	Iteration *it = run->step->it;
+	GArray *metrics = run->pulse->metrics;
+
+	run->pulse->start_ns = end->start_ns - it->start_ns;
+	run->pulse->end_ns = end->end_ns - it->start_ns;
+	metrics_set(metrics, "wall_seconds", ns_to_seconds(end->end_ns - end->start_ns));
+	metrics_set(metrics, "load_cpu_seconds", ns_to_seconds(end->user_ns + end->system_ns));
+	/* On CPUs that they share, neither of the two can be called the busier. */
+	if (!cpu_list_overlaps(cpus, &it->cpus))
+		metrics_set(metrics, "load_busy_ratio",
+			    load_meter_busy_ratio(&run->meter, end, cpus));
+	else if (run->pulse->measured)
+		iteration_warn(
+			it, "load-shares-cpus",
+			"[load %s] shares CPUs with the server, so each slows the other; give "
+			"it cpus of its own",
+			run->load->name);
+}
+
+static bool check_saved_output(const Process *process, GError **error)
+{
+	return output_check(process_stdout(process), error) &&
+	       output_check(process_stderr(process), error);
+}
+
+static bool measure(PulseRun *run, Launcher *launcher, GError **error)
+{
+	Step *step = run->step;
+
+	watch_refresh(step->watch);
+	g_array_append_vals(run->before, step->it->metrics->data, step->it->metrics->len);
+	run->pulse->start_ns = clock_now_ns() - step->it->start_ns;
+
+	bool ended = start_load(run, launcher, error) && await_load(run, error);
+	run->pulse->end_ns = clock_now_ns() - step->it->start_ns;
+	if (!ended)
+		return false;
+	watch_refresh(step->watch);
+
+	LoadReport report = load_output_report(run->output);
+	metric_scan_apply(run->scan, run->pulse->metrics, step->it);
+	load_result_add(&report, run->pulse->metrics);
+	add_server_metrics(run);
+	add_load_use(run);
+	return load_result_judge(&report, step->settings, step->it, error) &&
+	       check_saved_output(run->process, error);
+}
+
+bool pulse_run(Step *step, Launcher *launcher, const LoadSettings *load, bool measured,
+	       GError **error)
+{
+	g_auto(PulseRun) run = {
+		.step = step,
+		.load = load,
+		.pulse = iteration_add_pulse(step->it, load->name, measured),
+		.output = load_output_new(),
+		.scan = metric_scan_new(step->settings->metrics),
+		.before = g_array_new(FALSE, FALSE, sizeof(Metric)),
+	};
+	unsigned number = step->it->pulses->len;
+
+	if (!measure(&run, launcher, error)) {
+		if (!step->context->end_requests)
+			g_prefix_error(error, "[load %s] failed in pulse %u: ", load->name, number);
+		return false;
+	}
+	record_log(step->context->record, "iteration %u pulse %u of %s ended: throughput_rps %s",
+		   step->it->number, number, load->name,
+		   units_exact(metrics_get(run.pulse->metrics, "throughput_rps")).text);
+	return true;
+}
+
+/* With @in_all, a metric that some measured pulse lacks has no mean: the rest would be biased. */
+static void take_mean(Iteration *it, const char *name, bool in_all)
+{
+	unsigned count = 0;
+	double sum = 0;
+
+	for (unsigned i = 0; i < it->pulses->len; i++) {
+		const Pulse *pulse = &g_array_index(it->pulses, Pulse, i);
+		double value = metrics_get(pulse->metrics, name);
+
+		if (pulse->measured && (in_all || !isnan(value))) {
+			sum += value;
+			count++;
+		}
+	}
+	if (count > 0)
+		metrics_set(it->metrics, name, sum / count);
+}
+
+void pulses_take_means(Step *step)
+{
+	const GPtrArray *wanted = step->settings->metrics;
+
+	take_mean(step->it, "throughput_rps", true);
+	for (int i = 0; i < LATENCY_COUNT; i++)
+		take_mean(step->it, latency_metric(i), true);
+	take_mean(step->it, "errors", true);
+	/* Each of the user's may belong to one load only. */
+	for (unsigned i = 0; i < wanted->len; i++)
+		take_mean(step->it, ((const MetricSettings *)wanted->pdata[i])->name, false);
+}

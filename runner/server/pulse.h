@@ -1,0 +1,9 @@
+/* One run of a load against a server that is ready. */
+#pragma once
+#include "runner/step.h"
+
+/* Runs it through @launcher, which is idle, and adds the pulse to the iteration. */
+bool pulse_run(Step *step, Launcher *launcher, const LoadSettings *load, bool measured,
+	       GError **error);
+/* Gives the iteration the means of what the loads reported in its measured pulses. */
+void pulses_take_means(Step *step);

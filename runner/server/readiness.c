@@ -1,0 +1,307 @@
+#include "runner/server/readiness.h"
+
+#include "runner/pattern.h"
+#include "runner/server/log-tail.h"
+#include "runner/server/probe.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/units.h"
+
+#define QUOTED_BYTES_MAX 300
+
+/* Each is looked for only once those before it hold, so the dearer ones are tried least often. */
+typedef enum {
+	AWAIT_LINE,
+	AWAIT_PORT,
+	AWAIT_URL,
+	AWAIT_COMMAND,
+	AWAIT_NOTHING,
+} Stage;
+
+struct readiness {
+	const Step *step;
+	const ReadySettings *settings;
+	const char *subject;
+	bool waiting;
+	Stage stage;
+	uint64_t start_ns;
+	/* When the latest condition came to hold. */
+	uint64_t held_ns;
+	/* Why it never will be ready. */
+	GError *fault;
+
+	LogTail *log;
+	Probe *port, *url;
+	Launcher *launcher;
+	Process *command;
+	/* How ready-command last ended, and when to try it again. */
+	char *command_end;
+	uint64_t command_due_ns;
+};
+
+static bool found_fail(void *data, G_GNUC_UNUSED const GMatchInfo *match, const char *line,
+		       size_t size)
+{
+	Readiness *readiness = data;
+
+	return fail(&readiness->fault, EIO, "%s will not get ready: `fail` matches its line: %.*s",
+		    readiness->subject, (int)MIN(size, QUOTED_BYTES_MAX), line);
+}
+
+static bool found_ready(void *data, G_GNUC_UNUSED const GMatchInfo *match,
+			G_GNUC_UNUSED const char *line, G_GNUC_UNUSED size_t size)
+{
+	Readiness *readiness = data;
+
+	readiness->stage = AWAIT_PORT;
+	readiness->held_ns = clock_now_ns();
+	return false;
+}
+
+static void search(Readiness *readiness, const GRegex *pattern, PatternFound *found,
+		   const char *lines, size_t size)
+{
+	if (pattern && !readiness->fault)
+		pattern_search(pattern, lines, size, found, readiness, &readiness->fault);
+}
+
+static void take_lines(void *data, const char *lines, size_t size)
+{
+	Readiness *readiness = data;
+
+	if (readiness->stage == AWAIT_LINE)
+		search(readiness, readiness->settings->ready, found_ready, lines, size);
+	search(readiness, readiness->settings->fail, found_fail, lines, size);
+}
+
+void readiness_feed(void *data, const char *lines, size_t size)
+{
+	Readiness *readiness = data;
+
+	if (!readiness->waiting)
+		return;
+	/* With a log, `ready` looks only there: the output may well repeat its old lines. */
+	if (readiness->log)
+		search(readiness, readiness->settings->fail, found_fail, lines, size);
+	else
+		take_lines(readiness, lines, size);
+}
+
+static bool open_probes(Readiness *readiness, GError **error)
+{
+	const ReadySettings *settings = readiness->settings;
+	g_autofree char *taken = NULL;
+
+	if (settings->port)
+		readiness->port = probe_new_port((unsigned)settings->port);
+	if (settings->url) {
+		readiness->url = probe_new_url(settings->url, error);
+		if (!readiness->url)
+			return false;
+	}
+	if (readiness->port && probe_is_listening(readiness->port))
+		taken = g_strdup_printf("port %u", (unsigned)settings->port);
+	else if (readiness->url && probe_is_listening(readiness->url))
+		taken = g_strdup_printf("the port of %s", settings->url);
+	return !taken || fail(error, EADDRINUSE,
+			      "%s is already answering before %s has started; stop what listens "
+			      "there, or use {port}",
+			      taken, readiness->subject);
+}
+
+Readiness *readiness_new(const Step *step, const ReadySettings *settings, const char *subject,
+			 GError **error)
+{
+	g_autoptr(Readiness) readiness = g_new(Readiness, 1);
+
+	*readiness = (Readiness){
+		.step = step,
+		.settings = settings,
+		.subject = subject,
+		.waiting = true,
+		.stage = settings->ready ? AWAIT_LINE : AWAIT_PORT,
+	};
+	if (!open_probes(readiness, error))
+		return NULL;
+	if (settings->command) {
+		readiness->launcher = launcher_new(step->context->place->launcher_fd, error);
+		if (!readiness->launcher)
+			return NULL;
+	}
+	if (settings->log) {
+		g_autofree char *path =
+			g_path_is_absolute(settings->log)
+				? g_strdup(settings->log)
+				: g_build_filename(step->settings->dir, settings->log, NULL);
+
+		readiness->log = log_tail_new(path, take_lines, readiness, error);
+		if (!readiness->log)
+			return NULL;
+	}
+	readiness->held_ns = readiness->start_ns = clock_now_ns();
+	return g_steal_pointer(&readiness);
+}
+
+static void stop_waiting(Readiness *readiness)
+{
+	readiness->waiting = false;
+	g_clear_pointer(&readiness->command, process_free);
+	g_clear_pointer(&readiness->launcher, launcher_free);
+	g_clear_pointer(&readiness->port, probe_free);
+	g_clear_pointer(&readiness->url, probe_free);
+	g_clear_pointer(&readiness->log, log_tail_free);
+}
+
+void readiness_free(Readiness *readiness)
+{
+	if (!readiness)
+		return;
+	stop_waiting(readiness);
+	g_clear_error(&readiness->fault);
+	g_free(readiness->command_end);
+	g_free(readiness);
+}
+
+/* Asking this often overstates the start-up time by at most 1 ms, or 0.2% of it. */
+static uint64_t poll_step_ns(const Readiness *readiness)
+{
+	return CLAMP((clock_now_ns() - readiness->start_ns) / 500, NS_PER_MS, 50 * NS_PER_MS);
+}
+
+static void start_command(Readiness *readiness)
+{
+	ProcessOptions options = step_options(readiness->step, readiness->settings->command);
+
+	options.cpus = &readiness->step->context->own_cpus;
+	options.keep_bytes = 4096;
+	readiness->command = process_start(readiness->launcher, &options, &readiness->fault);
+	g_prefix_error(&readiness->fault, "ready-command of %s: ", readiness->subject);
+}
+
+static bool command_holds(Readiness *readiness)
+{
+	if (!readiness->settings->command)
+		return true;
+	if (!readiness->command && clock_now_ns() >= readiness->command_due_ns)
+		start_command(readiness);
+	if (!readiness->command || !process_has_ended(readiness->command))
+		return false;
+
+	g_autoptr(Process) ended = g_steal_pointer(&readiness->command);
+	if (process_succeeded(ended, NULL)) {
+		readiness->held_ns = process_report(ended)->end_ns;
+		return true;
+	}
+	g_free(readiness->command_end);
+	readiness->command_end = process_describe_end(ended);
+	readiness->command_due_ns = clock_now_ns() + 10 * poll_step_ns(readiness);
+	return false;
+}
+
+static bool probe_holds(Readiness *readiness, Probe *probe)
+{
+	if (!probe)
+		return true;
+	if (!probe_poll(probe))
+		return false;
+	readiness->held_ns = clock_now_ns();
+	return true;
+}
+
+static void poll_log(Readiness *readiness)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (readiness->log && !log_tail_poll(readiness->log, &error) && !readiness->fault)
+		readiness->fault = g_steal_pointer(&error);
+}
+
+static void poll_conditions(Readiness *readiness)
+{
+	poll_log(readiness);
+	if (readiness->stage == AWAIT_PORT && probe_holds(readiness, readiness->port))
+		readiness->stage = AWAIT_URL;
+	if (readiness->stage == AWAIT_URL && probe_holds(readiness, readiness->url))
+		readiness->stage = AWAIT_COMMAND;
+	if (readiness->stage == AWAIT_COMMAND && !readiness->fault && command_holds(readiness))
+		readiness->stage = AWAIT_NOTHING;
+}
+
+static char *describe_obstacle(const Readiness *readiness)
+{
+	const ReadySettings *settings = readiness->settings;
+
+	if (readiness->stage == AWAIT_PORT)
+		return g_strdup_printf("port %u of the loopback addresses gives: %s",
+				       (unsigned)settings->port, probe_obstacle(readiness->port));
+	if (readiness->stage == AWAIT_URL)
+		return g_strdup_printf("%s gives: %s", settings->url,
+				       probe_obstacle(readiness->url));
+	if (readiness->stage == AWAIT_COMMAND)
+		return g_strdup_printf("ready-command %s", readiness->command_end
+								   ? readiness->command_end
+								   : "has not ended");
+	if (readiness->log && !log_tail_found(readiness->log))
+		return g_strdup_printf("there is no log %s", settings->log);
+	return g_strdup_printf("no %s of %s matches \"%s\"", readiness->log ? "new line" : "line",
+			       readiness->log ? settings->log : "its output",
+			       pattern_text(settings->ready));
+}
+
+static bool fail_late(const Readiness *readiness, GError **error)
+{
+	g_autofree char *obstacle = describe_obstacle(readiness);
+
+	return fail(error, ETIMEDOUT,
+		    "%s was not ready within %s: %s; if it only needs longer, raise start-timeout",
+		    readiness->subject,
+		    units_seconds(ns_to_seconds(readiness->settings->timeout_ns)).text, obstacle);
+}
+
+static bool fail_gone(const Readiness *readiness, const Process *process, GError **error)
+{
+	g_autofree char *end = process_describe_end(process);
+
+	return fail(error, ECHILD, "%s ended before it was ready: it %s%s", readiness->subject, end,
+		    process_succeeded(process, NULL) ? "; it must stay in the foreground" : "");
+}
+
+static bool wait_until_ready(Readiness *readiness, const Process *process, GError **error)
+{
+	uint64_t timeout_ns = readiness->settings->timeout_ns;
+	uint64_t deadline_ns = timeout_ns ? readiness->start_ns + timeout_ns : NO_DEADLINE;
+	uint64_t poll_ns = 0;
+
+	for (Stage polled = readiness->stage;;) {
+		bool ended = process_has_ended(process);
+
+		/* A flood of output ends each wait at once, and is no reason to ask more often. */
+		if (ended || readiness->stage != polled || clock_now_ns() >= poll_ns) {
+			poll_conditions(readiness);
+			polled = readiness->stage;
+			poll_ns = clock_now_ns() + poll_step_ns(readiness);
+		}
+		if (readiness->step->context->end_requests)
+			return context_fail_ended(error);
+		if (readiness->fault) {
+			g_propagate_error(error, g_steal_pointer(&readiness->fault));
+			return false;
+		}
+		if (ended && readiness->stage != AWAIT_NOTHING)
+			return fail_gone(readiness, process, error);
+		if (readiness->stage == AWAIT_NOTHING)
+			return true;
+		if (clock_now_ns() >= deadline_ns)
+			return fail_late(readiness, error);
+		context_wait(readiness->stage == AWAIT_LINE && !readiness->log ? deadline_ns
+									       : poll_ns);
+	}
+}
+
+uint64_t readiness_await(Readiness *readiness, const Process *process, GError **error)
+{
+	bool ready = wait_until_ready(readiness, process, error);
+
+	stop_waiting(readiness);
+	return ready ? readiness->held_ns : 0;
+}

@@ -1,0 +1,150 @@
+#include "runner/server/server.h"
+
+#include "runner/server/probe.h"
+#include "runner/server/pulse.h"
+#include "runner/server/readiness.h"
+#include "runner/server/validity.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/units.h"
+
+/* A load may notice that the server has died before the launcher has told of it. */
+#define DEATH_NEWS_NS (100 * NS_PER_MS)
+
+/*
+ * Some servers only log that their port is taken, and then say that they are ready. The loads
+ * would measure whatever has the port. ready-port and ready-url name the server's own port, and
+ * are checked with the other conditions; then a load may well go through a proxy.
+ */
+static bool check_load_ports(const Settings *settings, GError **error)
+{
+	if (settings->readiness.port || settings->readiness.url)
+		return true;
+	for (unsigned i = 0; i < settings->loads->len; i++) {
+		const LoadSettings *load = settings->loads->pdata[i];
+		unsigned port = endpoint_local_port(load->command);
+		g_autoptr(Probe) probe = port ? probe_new_port(port) : NULL;
+
+		if (probe && probe_is_listening(probe))
+			return fail(error, EADDRINUSE,
+				    "port %u, which [load %s] calls, is already answering before "
+				    "the server has started; stop what listens there, or use "
+				    "{port}; if that is a proxy, give the server's own ready-port",
+				    port, load->name);
+	}
+	return true;
+}
+
+/* Whether the server is still there at @deadline_ns. */
+static bool outlasts(const Step *step, uint64_t deadline_ns, GError **error)
+{
+	for (;; context_wait(deadline_ns)) {
+		if (step->context->end_requests)
+			return context_fail_ended(error);
+		if (process_has_ended(step->command))
+			return fail(error, ECHILD, "the server has gone");
+		if (clock_now_ns() >= deadline_ns)
+			return true;
+	}
+}
+
+static bool run_load(Step *step, Launcher *launcher, const LoadSettings *load, bool last_load,
+		     GError **error)
+{
+	g_autofree char *phase = g_strconcat("load ", load->name, NULL);
+
+	context_set_phase(step->context, g_intern_string(phase));
+	for (uint64_t left = load->repeat; left > 0; left--) {
+		bool last = last_load && left == 1;
+
+		if (!outlasts(step, clock_now_ns() + load->delay_ns, error))
+			return false;
+		if (last)
+			step_tell_last_pulse(step, true);
+
+		bool ok = pulse_run(step, launcher, load, left <= load->measure_last, error);
+		if (last)
+			step_tell_last_pulse(step, false);
+		if (!ok)
+			return false;
+	}
+	return true;
+}
+
+static bool run_loads(Step *step, GError **error)
+{
+	const GPtrArray *loads = step->settings->loads;
+
+	if (loads->len == 0)
+		return true;
+
+	g_autoptr(Launcher) launcher = launcher_new(step->context->place->launcher_fd, error);
+	if (!launcher)
+		return false;
+	for (unsigned i = 0; i < loads->len; i++) {
+		if (!run_load(step, launcher, loads->pdata[i], i + 1 == loads->len, error)) {
+			outlasts(step, clock_now_ns() + DEATH_NEWS_NS, NULL);
+			return false;
+		}
+	}
+	return true;
+}
+
+/* From ready until just before the stop. */
+static bool serve(Step *step, uint64_t ready_ns, GError **error)
+{
+	Iteration *it = step->it;
+	double startup_seconds = ns_to_seconds(MAX(ready_ns, it->start_ns) - it->start_ns);
+
+	record_log(step->context->record, "iteration %u ready after %s", it->number,
+		   units_seconds(startup_seconds).text);
+	step_tell_ready(step);
+	if (!run_loads(step, error))
+		return false;
+
+	watch_refresh(step->watch);
+	if (it->rss.bytes != NOT_MEASURED)
+		metrics_set(it->metrics, "rss_bytes", (double)it->rss.bytes);
+	metrics_set(it->metrics, "startup_seconds", startup_seconds);
+	step_tell_stopping(step);
+	return true;
+}
+
+/* When the server ended by itself, that is the cause of whatever else went wrong. */
+static bool check_was_stopped(const Step *step, GError **error)
+{
+	const LaunchReport *report = process_report(step->command);
+
+	if (step->context->end_requests || (report->stopped && !report->timed_out))
+		return true;
+
+	g_autofree char *end = process_describe_end(step->command);
+	g_clear_error(error);
+	return fail(error, ECHILD, "the server ended before perfmnt stopped it: it %s", end);
+}
+
+bool server_iterate(Step *step, GError **error)
+{
+	if (!check_load_ports(step->settings, error))
+		return false;
+
+	g_autoptr(Readiness) readiness =
+		readiness_new(step, &step->settings->readiness, "the server", error);
+	if (!readiness)
+		return false;
+	context_set_phase(step->context, "starting");
+	if (!step_launch(step, readiness_feed, readiness, error))
+		return false;
+
+	uint64_t ready_ns = readiness_await(readiness, step->command, error);
+	bool served = ready_ns && serve(step, ready_ns, error);
+
+	context_set_phase(step->context, "stopping");
+	step_collect(step);
+	if (!ready_ns || !check_was_stopped(step, error) || !served)
+		return false;
+	pulses_take_means(step);
+	if (step->it->kind == KIND_MEASURED)
+		validity_check(step->it);
+	return true;
+}

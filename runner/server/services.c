@@ -1,0 +1,187 @@
+#include <string.h>
+
+#include "runner/server/readiness.h"
+#include "runner/server/server.h"
+#include "util/error.h"
+#include "util/text.h"
+
+typedef struct {
+	char *name, *command;
+	CpuList cpus;
+	/* "[service NAME]", for messages. */
+	char *subject;
+	Launcher *launcher;
+	/* Sees the process's output for as long as that lives. */
+	Readiness *readiness;
+	Process *process;
+} Service;
+
+struct services {
+	RunContext *context;
+	/* Of Service, in the order in which they started. */
+	GPtrArray *running;
+};
+
+Services *services_new(RunContext *context)
+{
+	Services *services = g_new(Services, 1);
+
+	*services = (Services){ context, g_ptr_array_new() };
+	return services;
+}
+
+static void stop_gracefully(RunContext *context, const Service *service)
+{
+	unsigned end_requests = context->end_requests;
+
+	if (!service->process || process_has_ended(service->process))
+		return;
+	process_stop(service->process);
+	while (!process_has_ended(service->process)) {
+		if (context->end_requests > MAX(end_requests, 1))
+			process_kill(service->process);
+		context_wait(NO_DEADLINE);
+	}
+	record_log(context->record, "service %s stopped", service->name);
+	if (process_report(service->process)->killed)
+		warnings_add(record_warnings(context->record), service->subject, 0,
+			     "%s had to be killed; choose a stop-signal that it obeys, or raise "
+			     "stop-timeout",
+			     service->subject);
+}
+
+static void remove_service(Services *services, unsigned index)
+{
+	Service *service = g_ptr_array_steal_index(services->running, index);
+
+	stop_gracefully(services->context, service);
+	process_free(service->process);
+	readiness_free(service->readiness);
+	launcher_free(service->launcher);
+	g_free(service->name);
+	g_free(service->command);
+	g_free(service->subject);
+	g_free(service);
+}
+
+void services_free(Services *services)
+{
+	if (!services)
+		return;
+	/* A later one may depend on an earlier one. */
+	while (services->running->len > 0)
+		remove_service(services, services->running->len - 1);
+	g_ptr_array_unref(services->running);
+	g_free(services);
+}
+
+static gboolean is_as_wanted(const void *running, const void *wanted)
+{
+	const Service *service = running;
+	const ServiceSettings *settings = wanted;
+
+	return strcmp(service->name, settings->name) == 0 &&
+	       strcmp(service->command, settings->command) == 0 &&
+	       memcmp(&service->cpus, &settings->cpus.list, sizeof(CpuList)) == 0;
+}
+
+static bool is_wanted(const Service *service, const GPtrArray *wanted)
+{
+	for (unsigned i = 0; i < wanted->len; i++)
+		if (is_as_wanted(service, wanted->pdata[i]))
+			return true;
+	return false;
+}
+
+static bool save_output(const Service *service, int dir_fd, GError **error)
+{
+	g_autoptr(GString) prefix = g_string_new("services/");
+
+	text_append_file_name(prefix, service->name);
+	g_string_append_c(prefix, '/');
+	return dir_fd < 0 || process_save_output(service->process, dir_fd, prefix->str, error);
+}
+
+static bool launch(Service *service, const ServiceSettings *settings, const Step *step,
+		   GError **error)
+{
+	ProcessOptions options = step_options(step, service->command);
+
+	service->launcher = launcher_new(step->context->place->launcher_fd, error);
+	if (!service->launcher)
+		return false;
+	service->readiness = readiness_new(step, &settings->readiness, service->subject, error);
+	if (!service->readiness)
+		return false;
+
+	options.cpus = &service->cpus;
+	options.reader = readiness_feed;
+	options.reader_data = service->readiness;
+	service->process = process_start(service->launcher, &options, error);
+	if (!service->process) {
+		g_prefix_error(error, "%s: ", service->subject);
+		return false;
+	}
+	return save_output(service, step->dir_fd, error) &&
+	       readiness_await(service->readiness, service->process, error);
+}
+
+static bool start_service(Services *services, const ServiceSettings *settings, const Step *step,
+			  GError **error)
+{
+	g_autofree char *phase = g_strconcat("service ", settings->name, NULL);
+	Service *service = g_new(Service, 1);
+
+	*service = (Service){
+		.name = g_strdup(settings->name),
+		.command = g_strdup(settings->command),
+		.cpus = settings->cpus.list,
+		.subject = g_strdup_printf("[service %s]", settings->name),
+	};
+	g_ptr_array_add(services->running, service);
+	context_set_phase(services->context, g_intern_string(phase));
+	if (!launch(service, settings, step, error)) {
+		remove_service(services, services->running->len - 1);
+		return false;
+	}
+	record_log(services->context->record, "service %s ready", service->name);
+	return true;
+}
+
+bool services_provide(Services *services, const Step *step, GError **error)
+{
+	const GPtrArray *wanted = step->settings->services;
+
+	for (unsigned i = services->running->len; i-- > 0;) {
+		const Service *service = services->running->pdata[i];
+
+		if (!is_wanted(service, wanted))
+			remove_service(services, i);
+	}
+	for (unsigned i = 0; i < wanted->len; i++)
+		if (!g_ptr_array_find_with_equal_func(services->running, wanted->pdata[i],
+						      is_as_wanted, NULL) &&
+		    !start_service(services, wanted->pdata[i], step, error))
+			return false;
+	return true;
+}
+
+bool services_check(Services *services, GError **error)
+{
+	bool ok = true;
+
+	for (unsigned i = services->running->len; i-- > 0;) {
+		const Service *service = services->running->pdata[i];
+
+		if (!process_has_ended(service->process))
+			continue;
+
+		g_autofree char *end = process_describe_end(service->process);
+		if (ok)
+			ok = fail(error, ECHILD, "%s ended while it was needed: it %s",
+				  service->subject, end);
+		/* If the run goes on, the next iteration starts it again. */
+		remove_service(services, i);
+	}
+	return ok;
+}

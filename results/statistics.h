@@ -1,0 +1,33 @@
+/* Descriptions of samples, and Student's t. What is not defined for the samples is NaN. */
+#pragma once
+#include <stddef.h>
+
+/* One minus the confidence of every interval. */
+#define ALPHA 0.05
+
+/* A running mean and variance, by Welford's method. Starts as all zeros. */
+typedef struct {
+	size_t n;
+	double mean, squares;
+} Moments;
+
+typedef struct {
+	size_t n;
+	double mean, stddev, min, median, max, geomean, ci95_low, ci95_high;
+	/* A value outside these is an outlier. It still counts in everything above. */
+	double low_fence, high_fence;
+	size_t outliers;
+} Statistics;
+
+void moments_add(Moments *moments, double value);
+/* The square of the mean's standard error. NaN below two values. */
+double moments_squared_error(const Moments *moments);
+
+/* The t that a share @tail, below a half, of the distribution lies above. @df may be fractional. */
+double student_t_above(double tail, double df);
+
+Statistics statistics_describe(const double *values, size_t n);
+/* Half of the interval's width, as a fraction of the mean. */
+double statistics_margin(const Statistics *stats);
+/* (max - min) / min, if all values are positive. */
+double statistics_spread(const Statistics *stats);

@@ -12,3 +12,10 @@
 char **events_parse_list(const char *text, GError **error);
 /* The `events` table: names, and whether the calling user can count them here. */
 void events_render_table(GString *out);
+
+/* NULL-terminated. */
+extern const char *const events_default[];
+/* Whether a member of the default set is left out in silence where it cannot be counted. */
+bool events_is_optional(const char *name);
+/* Whether this user may count what the kernel does for a process. */
+bool events_kernel_is_countable(void);

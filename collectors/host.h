@@ -7,3 +7,7 @@
 void host_render(GString *out);
 /* Warns of the settings that make measurements on @cpus vary. */
 void host_warn(const CpuList *cpus, Warnings *warnings);
+
+/* The same for a machine whose /proc and /sys are under @root. */
+void host_render_at(const char *root, GString *out);
+void host_warn_at(const char *root, const CpuList *cpus, Warnings *warnings);

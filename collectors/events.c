@@ -1,0 +1,136 @@
+#include "collectors/events.h"
+
+#include <string.h>
+
+#include "collectors/counter.h"
+#include "collectors/event-pmu.h"
+#include "collectors/perf-event.h"
+#include "util/error.h"
+#include "util/io.h"
+#include "util/text.h"
+#include "util/topology.h"
+
+/* A name becomes a file's, in which a slash takes three bytes. */
+#define EVENT_NAME_MAX 240
+
+const char *const events_default[] = {
+	"task-clock", "context-switches", "cpu-migrations", "page-faults", "cycles", "instructions",
+	NULL,
+};
+
+bool events_is_optional(const char *name)
+{
+	return strcmp(name, "cycles") == 0 || strcmp(name, "instructions") == 0;
+}
+
+static bool opens_for_self(bool with_kernel)
+{
+	struct perf_event_attr attr = perf_event_dummy();
+
+	attr.exclude_kernel = !with_kernel;
+
+	auto_close int fd = perf_event_open_fd(&attr, 0, -1);
+	return fd >= 0;
+}
+
+bool events_kernel_is_countable(void)
+{
+	return opens_for_self(true);
+}
+
+static bool check_name(const char *name, const GPtrArray *earlier, GError **error)
+{
+	g_autoptr(GString) file_name = g_string_new(NULL);
+	g_autoptr(GError) reason = NULL;
+	EventCode code;
+
+	if (!*name)
+		return fail(error, EINVAL, "an event's name is empty; put one comma between names");
+	if (earlier->len == EVENTS_MAX)
+		return fail(error, EFBIG, "there are more than %d events", EVENTS_MAX);
+	text_append_file_name(file_name, name);
+	if (file_name->len > EVENT_NAME_MAX)
+		return fail(error, EFBIG, "an event's name is longer than %d bytes",
+			    EVENT_NAME_MAX);
+	for (const char *c = name; *c; c++)
+		if (!g_ascii_isgraph(*c))
+			return fail(error, EINVAL,
+				    "\"%s\" is no event's name; put a comma between names", name);
+	for (unsigned i = 0; i < earlier->len; i++)
+		if (strcmp(earlier->pdata[i], name) == 0)
+			return fail(error, EINVAL, "event \"%s\" is listed twice", name);
+	if (!event_encode(name, &code, &reason) && reason->code != ENODEV)
+		return fail(error, EINVAL, "event \"%s\": %s", name, reason->message);
+	return true;
+}
+
+char **events_parse_list(const char *text, GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	bool between_slashes = false;
+
+	for (const char *start = text, *end = text;; end++) {
+		between_slashes ^= *end == '/';
+		if (*end && (*end != ',' || between_slashes))
+			continue;
+
+		g_autofree char *name = g_strstrip(g_strndup(start, end - start));
+		if (!check_name(name, names, error))
+			return NULL;
+		g_ptr_array_add(names, g_steal_pointer(&name));
+		if (!*end)
+			break;
+		start = end + 1;
+	}
+	g_ptr_array_add(names, NULL);
+	return (char **)g_ptr_array_free(g_steal_pointer(&names), FALSE);
+}
+
+/* These two come from the switch records, which need no privilege. */
+static bool comes_from_records(const char *name)
+{
+	return strcmp(name, "context-switches") == 0 || strcmp(name, "cpu-migrations") == 0;
+}
+
+static void render_row(GString *out, const char *name, const char *kind)
+{
+	const CpuList *cpus = &topology_of_host()->online;
+	g_autoptr(GError) reason = NULL;
+	g_autoptr(Counter) counter = counter_new(name, cpus, false, &reason);
+	g_autoptr(Counter) system = counter ? NULL : counter_new(name, cpus, true, NULL);
+	bool countable = counter || system || (comes_from_records(name) && opens_for_self(false));
+
+	text_append_cell(out, name);
+	g_string_append_printf(out, "\t%s\t%s\t", kind, countable ? "yes" : "no");
+	text_append_cell(out, !countable		      ? reason->message
+			      : system			      ? "only with scope = system"
+			      : counter && counter->user_only ? "in user mode only"
+							      : "");
+	g_string_append_c(out, '\n');
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void events_render_table(GString *out)
+{
+	g_autoptr(GPtrArray) usual = event_usual_names();
+	g_autoptr(GPtrArray) pmu = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) model = event_model_names();
+	EventCode code;
+
+	g_string_append(out, "event\tkind\tcountable\tnote\n");
+	for (unsigned i = 0; i < usual->len; i++) {
+		event_encode(usual->pdata[i], &code, NULL);
+		render_row(out, usual->pdata[i],
+			   code.attr.type == PERF_TYPE_SOFTWARE ? "software" : "hardware");
+	}
+	event_list_pmus(PMU_DIR, pmu);
+	g_ptr_array_sort(pmu, by_name);
+	for (unsigned i = 0; i < pmu->len; i++)
+		render_row(out, pmu->pdata[i], "pmu");
+	for (unsigned i = 0; i < model->len; i++)
+		render_row(out, model->pdata[i], "libpfm4");
+}

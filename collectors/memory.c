@@ -1,0 +1,107 @@
+/* The resident memory of the watched processes. */
+#include <stdlib.h>
+
+#include "collectors/collector.h"
+#include "collectors/tenancy/ledger.h"
+#include "util/io.h"
+#include "util/proc.h"
+
+typedef struct {
+	uint64_t bytes, peak_bytes;
+} Resident;
+
+static bool memory_wanted(const Scene *scene)
+{
+	/* Only a command's peak comes from elsewhere. */
+	return scene->options->memory || !scene->launcher;
+}
+
+static void *memory_open(Scene *scene, GError **error G_GNUC_UNUSED)
+{
+	return scene;
+}
+
+static bool read_thread(pid_t pid, pid_t tid, Resident *resident)
+{
+	g_autofree char *status = io_read_value("/proc/%d/task/%d/status", pid, tid);
+	g_autofree char *now = status ? proc_status_field(status, "VmRSS") : NULL;
+	g_autofree char *peak = status ? proc_status_field(status, "VmHWM") : NULL;
+
+	if (!now || !peak)
+		return false;
+	*resident = (Resident){ strtoull(now, NULL, 10) << 10, strtoull(peak, NULL, 10) << 10 };
+	return true;
+}
+
+static bool read_process(pid_t pid, Resident *resident)
+{
+	if (read_thread(pid, pid, resident))
+		return true;
+
+	/* A main thread that has exited shows no memory, though the others live on. */
+	g_autoptr(GArray) tids = proc_list_threads(pid);
+	return tids->len > 1 && read_thread(pid, g_array_index(tids, pid_t, 1), resident);
+}
+
+static void raise_to(uint64_t *mark, uint64_t bytes)
+{
+	if (bytes != NOT_MEASURED && (*mark == NOT_MEASURED || bytes > *mark))
+		*mark = bytes;
+}
+
+/* False if no process is left to read. */
+static bool sample(const Scene *scene)
+{
+	g_autoptr(GArray) pids = scene_list_processes(scene);
+	Iteration *it = scene->it;
+	uint64_t bytes = 0;
+
+	for (unsigned i = 0; i < pids->len; i++) {
+		Resident resident;
+
+		if (!read_process(g_array_index(pids, pid_t, i), &resident))
+			continue;
+		bytes += resident.bytes;
+		raise_to(&it->rss.peak_bytes, resident.peak_bytes);
+	}
+	if (bytes > 0 && scene->options->memory) {
+		it->rss.bytes = bytes;
+		raise_to(&it->rss.tree_peak_bytes, bytes);
+	}
+	return bytes > 0;
+}
+
+static bool memory_attach(void *state, pid_t pid G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+	const Scene *scene = state;
+
+	if (scene->roots->len == 1)
+		sample(scene);
+	return true;
+}
+
+static void memory_update(void *state, Update update)
+{
+	const Scene *scene = state;
+	Iteration *it = scene->it;
+	bool alive = (update != UPDATE_FINAL || !scene->launcher) && sample(scene);
+
+	/* A command that was too short to sample may have had many processes at once. */
+	if (it->rss.tree_peak_bytes != NOT_MEASURED ||
+	    (scene->options->memory && scene->ledger && scene->ledger->exact &&
+	     scene->ledger->births == 1))
+		raise_to(&it->rss.tree_peak_bytes, it->rss.peak_bytes);
+	if (update != UPDATE_FINAL || scene->launcher)
+		return;
+	if (it->rss.peak_bytes != NOT_MEASURED)
+		metrics_set(it->metrics, "rss_peak_bytes", (double)it->rss.peak_bytes);
+	if (alive && scene->options->memory)
+		metrics_set(it->metrics, "rss_bytes", (double)it->rss.bytes);
+}
+
+const Collector memory_collector = {
+	.wanted = memory_wanted,
+	.open = memory_open,
+	.attach = memory_attach,
+	.update = memory_update,
+};

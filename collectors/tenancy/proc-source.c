@@ -1,0 +1,168 @@
+/* The last resort: polls /proc, and so misses what a thread does after the last poll. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "collectors/alarm.h"
+#include "collectors/tenancy/source.h"
+#include "util/clock.h"
+#include "util/io.h"
+#include "util/proc.h"
+
+/* Polls come sooner at the start of a command, so that a short one is seen at all. */
+#define FIRST_POLL_NS (5 * NS_PER_MS)
+
+typedef struct {
+	Scene *scene;
+	GSource *alarm;
+	uint64_t polled_ns;
+	unsigned polls;
+} Poller;
+
+typedef struct {
+	uint64_t clock_ns;
+	unsigned last_poll;
+} Notes;
+
+bool source_read_clock(pid_t pid, pid_t tid, uint64_t *cpu_ns)
+{
+	char path[64], text[80];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/schedstat", pid, tid);
+
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
+	if (length <= 0)
+		return false;
+	text[length] = '\0';
+	*cpu_ns = strtoull(text, NULL, 10);
+	return true;
+}
+
+/* With @from_now, what a thread that is new to the poller has used so far is left out. */
+static void poll_thread(Poller *poller, pid_t pid, pid_t tid, bool from_now)
+{
+	Ledger *ledger = poller->scene->ledger;
+	Track *track = ledger_find(ledger, tid);
+	Notes *notes = track ? track->notes : NULL;
+	uint64_t clock_ns = 0;
+	bool precise = source_read_clock(pid, tid, &clock_ns);
+	ProcStat stat;
+
+	if (notes && precise && clock_ns == notes->clock_ns) {
+		notes->last_poll = poller->polls;
+		return;
+	}
+	if (!proc_read_stat(pid, tid, &stat) || stat.cpu < 0)
+		return;
+	if (!precise)
+		clock_ns = stat.user_ns + stat.system_ns;
+	if (!notes || clock_ns < notes->clock_ns) {
+		track = ledger_add(ledger, pid, tid, sizeof(Notes));
+		notes = track->notes;
+		notes->clock_ns = from_now ? clock_ns : 0;
+	}
+	ledger_rename(ledger, track, stat.name);
+
+	Slice slice = { stat.cpu, poller->polled_ns, clock_now_ns(),
+			.cpu_ns = clock_ns - notes->clock_ns };
+	if (slice.cpu_ns > 0)
+		ledger_credit(ledger, track, &slice);
+	*notes = (Notes){ clock_ns, poller->polls };
+}
+
+static void poll_processes(Poller *poller, const GArray *pids, bool from_now)
+{
+	for (unsigned i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+		g_autoptr(GArray) tids = proc_list_threads(pid);
+
+		for (unsigned j = 0; j < tids->len; j++)
+			poll_thread(poller, pid, g_array_index(tids, pid_t, j), from_now);
+	}
+}
+
+static void poll_all(Poller *poller)
+{
+	g_autoptr(GArray) pids = scene_list_processes(poller->scene);
+	Ledger *ledger = poller->scene->ledger;
+
+	poller->polls++;
+	poll_processes(poller, pids, false);
+	poller->polled_ns = clock_now_ns();
+	for (unsigned i = ledger->alive->len; i-- > 0;) {
+		Track *track = ledger->alive->pdata[i];
+
+		if (((Notes *)track->notes)->last_poll != poller->polls)
+			ledger_exit(ledger, track);
+	}
+}
+
+static void poll_early(void *data)
+{
+	Poller *poller = data;
+
+	poll_all(poller);
+
+	uint64_t age_ns = poller->polled_ns - poller->scene->it->start_ns;
+	if (2 * age_ns < poller->scene->options->interval_ns)
+		alarm_set(poller->alarm, poller->polled_ns + age_ns);
+}
+
+static void *poller_open(Scene *scene, GError **error G_GNUC_UNUSED)
+{
+	Poller *poller = g_new0(Poller, 1);
+
+	poller->scene = scene;
+	poller->alarm = alarm_new(poll_early, poller);
+	return poller;
+}
+
+static void poller_begin(void *state)
+{
+	Poller *poller = state;
+
+	poller->polled_ns = clock_now_ns();
+	if (poller->scene->launcher)
+		alarm_set(poller->alarm, poller->polled_ns + FIRST_POLL_NS);
+}
+
+static bool poller_attach(void *state, pid_t pid, GError **error G_GNUC_UNUSED)
+{
+	Poller *poller = state;
+	g_autoptr(GArray) pids = scene_list_new_tree(poller->scene, pid);
+
+	poll_processes(poller, pids, true);
+	return true;
+}
+
+static void poller_update(void *state, Update update)
+{
+	Poller *poller = state;
+
+	if (update != UPDATE_FINAL || !poller->scene->launcher)
+		poll_all(poller);
+	if (update != UPDATE_FINAL)
+		return;
+	alarm_set(poller->alarm, ALARM_OFF);
+	warnings_add(poller->scene->warnings, "tenancy-polled", 0,
+		     "threads were polled in /proc: their times, and the JIT and GC times, lack "
+		     "what a thread did after its last poll, and its CPU is the one where a poll "
+		     "found it; a shorter `interval` misses less");
+}
+
+static void poller_close(void *state)
+{
+	alarm_free(((Poller *)state)->alarm);
+	g_free(state);
+}
+
+const Source proc_source = {
+	.id = TENANCY_PROC,
+	.name = "proc",
+	.open = poller_open,
+	.begin = poller_begin,
+	.attach = poller_attach,
+	.update = poller_update,
+	.close = poller_close,
+};

@@ -1,0 +1,192 @@
+/* Chooses a source, and turns its ledger into an iteration's threads and metrics. */
+#include <math.h>
+
+#include "collectors/events.h"
+#include "collectors/tenancy/source.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/units.h"
+
+/* The best first. */
+static const Source *const sources[] = { &switch_records_source, &proc_source };
+
+typedef struct {
+	Scene *scene;
+	const Source *source;
+	void *state;
+} Tenancy;
+
+static bool tenancy_wanted(const Scene *scene)
+{
+	const CollectOptions *options = scene->options;
+
+	/* Without privilege, switches and migrations can only be counted this way. */
+	return options->tenancy ||
+	       (options->counters && !options->system_wide && !events_kernel_is_countable());
+}
+
+static bool use_source(Tenancy *tenancy, const Source *source, GError **error)
+{
+	Ledger *ledger = tenancy->scene->ledger;
+
+	tenancy->source = source;
+	ledger->source_name = source->name;
+	ledger->exact = source->exact;
+	ledger->kernel_clock = source->kernel_clock;
+	ledger->counts_faults = false;
+	tenancy->state = source->open(tenancy->scene, error);
+	return tenancy->state != NULL;
+}
+
+static void warn_of_polling(const Tenancy *tenancy, const GError *reason)
+{
+	if (tenancy->scene->options->tenancy)
+		warnings_add(tenancy->scene->warnings, "tenancy-source", 0,
+			     "exact tenancy is not available: %s", reason->message);
+}
+
+static bool choose_source(Tenancy *tenancy, GError **error)
+{
+	TenancySource forced = tenancy->scene->options->tenancy_source;
+	g_autoptr(GError) reason = NULL;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+		if (forced != TENANCY_AUTO && forced != sources[i]->id)
+			continue;
+		if (reason && !sources[i]->exact)
+			warn_of_polling(tenancy, reason);
+		g_clear_error(&reason);
+		if (use_source(tenancy, sources[i], &reason))
+			return true;
+	}
+	if (!reason)
+		return fail(error, ENOTSUP,
+			    "this perfmnt was built without BPF; leave `tenancy-source` at auto");
+	return fail(error, reason->code, "tenancy-source = %s cannot be used: %s",
+		    tenancy->source->name, reason->message);
+}
+
+static void tenancy_close(void *state)
+{
+	Tenancy *tenancy = state;
+
+	if (tenancy->state)
+		tenancy->source->close(tenancy->state);
+	g_clear_pointer(&tenancy->scene->ledger, ledger_free);
+	g_free(tenancy);
+}
+
+static void update_ledger(void *data)
+{
+	Tenancy *tenancy = data;
+
+	tenancy->source->update(tenancy->state, UPDATE_SAMPLE);
+}
+
+static void *tenancy_open(Scene *scene, GError **error)
+{
+	Tenancy *tenancy = g_new0(Tenancy, 1);
+
+	tenancy->scene = scene;
+	scene->ledger = ledger_new(scene->options->jit_threads, scene->options->gc_threads);
+	scene->update_ledger = update_ledger;
+	scene->update_ledger_data = tenancy;
+	if (choose_source(tenancy, error))
+		return tenancy;
+	tenancy_close(tenancy);
+	return NULL;
+}
+
+static void tenancy_begin(void *state)
+{
+	Tenancy *tenancy = state;
+
+	ledger_reset(tenancy->scene->ledger);
+	tenancy->source->begin(tenancy->state);
+}
+
+/* The threads that are known keep what they have used, and go on as new rows. */
+static bool fall_back_to_polling(Tenancy *tenancy, GError **error)
+{
+	Scene *scene = tenancy->scene;
+
+	tenancy->source->update(tenancy->state, UPDATE_REFRESH);
+	tenancy->source->close(tenancy->state);
+	if (ledger_cpu_ns(scene->ledger) == 0 || scene->roots->len == 1)
+		ledger_reset(scene->ledger);
+	while (scene->ledger->alive->len > 0)
+		ledger_exit(scene->ledger, scene->ledger->alive->pdata[0]);
+
+	bool attached = use_source(tenancy, &proc_source, error);
+	proc_source.begin(tenancy->state);
+	for (unsigned i = 0; attached && i < scene->roots->len; i++)
+		attached = proc_source.attach(tenancy->state, g_array_index(scene->roots, pid_t, i),
+					      error);
+	return attached;
+}
+
+static bool tenancy_attach(void *state, pid_t pid, GError **error)
+{
+	Tenancy *tenancy = state;
+	g_autoptr(GError) reason = NULL;
+
+	if (tenancy->source->attach(tenancy->state, pid, &reason))
+		return true;
+	if (tenancy->scene->options->tenancy_source != TENANCY_AUTO)
+		return fail(error, reason->code, "tenancy-source = %s cannot be used: %s",
+			    tenancy->source->name, reason->message);
+	warn_of_polling(tenancy, reason);
+	return fall_back_to_polling(tenancy, error);
+}
+
+static void set_role_metrics(const Ledger *ledger, Iteration *it)
+{
+	RoleTotal jit = ledger_role_total(ledger, ROLE_JIT),
+		  gc = ledger_role_total(ledger, ROLE_GC);
+	bool has_preempted = jit.threads > 0 && jit.preempted_ns != NOT_MEASURED;
+
+	metrics_set(it->metrics, "jit_cpu_seconds", jit.threads ? ns_to_seconds(jit.cpu_ns) : NAN);
+	metrics_set(it->metrics, "jit_preempted_seconds",
+		    has_preempted ? ns_to_seconds(jit.preempted_ns) : NAN);
+	metrics_set(it->metrics, "gc_cpu_seconds", gc.threads ? ns_to_seconds(gc.cpu_ns) : NAN);
+}
+
+static void warn_of_limits(const Ledger *ledger, Iteration *it)
+{
+	if (ledger->stays_dropped)
+		iteration_warn(it, "stays-limit",
+			       "only the first %d stays are listed; tenancy.tsv has the complete "
+			       "totals",
+			       STAYS_PER_ITERATION_MAX);
+	if (ledger->births > THREADS_PER_ITERATION_MAX)
+		iteration_warn(it, "threads-limit",
+			       "there were more than %d threads; the later ones are added up under "
+			       "tid 0",
+			       THREADS_PER_ITERATION_MAX);
+}
+
+static void tenancy_update(void *state, Update update)
+{
+	Tenancy *tenancy = state;
+	const Scene *scene = tenancy->scene;
+
+	if (!scene_has_processes(scene))
+		return;
+	tenancy->source->update(tenancy->state, update);
+	if (!scene->options->tenancy)
+		return;
+	set_role_metrics(scene->ledger, scene->it);
+	if (update != UPDATE_SAMPLE)
+		ledger_publish(scene->ledger, scene->it);
+	if (update == UPDATE_FINAL)
+		warn_of_limits(scene->ledger, scene->it);
+}
+
+const Collector tenancy_collector = {
+	.wanted = tenancy_wanted,
+	.open = tenancy_open,
+	.begin = tenancy_begin,
+	.attach = tenancy_attach,
+	.update = tenancy_update,
+	.close = tenancy_close,
+};

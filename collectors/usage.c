@@ -1,0 +1,226 @@
+/*
+ * CPU time where wait4() cannot give it: while a command runs, and for attached processes. And at
+ * a command's end, a comparison of wait4()'s figure with what the threads were seen to do.
+ */
+#include <math.h>
+
+#include "collectors/collector.h"
+#include "collectors/tenancy/ledger.h"
+#include "util/clock.h"
+#include "util/proc.h"
+#include "util/units.h"
+
+/* What switch records cannot see: a command before its exec, and a process freeing its memory. */
+#define UNSEEN_PER_THREAD_SECONDS 0.001
+#define UNSEEN_PER_BYTE_SECONDS 0.5e-9
+#define DISAGREEMENT_SECONDS 0.02
+#define DISAGREEMENT_SHARE 0.25
+
+typedef struct {
+	int64_t user_ns, system_ns;
+} Times;
+
+typedef struct {
+	/* With the children that it has waited for. */
+	Times times;
+	pid_t parent;
+} Process;
+
+typedef struct {
+	Scene *scene;
+	/* Process by pid, as last read. */
+	GHashTable *processes;
+	/* Of the processes that have gone, less what all had used before they were attached. */
+	Times settled;
+} Usage;
+
+static bool usage_wanted(const Scene *scene G_GNUC_UNUSED)
+{
+	return true;
+}
+
+static GHashTable *process_table_new(void)
+{
+	return g_hash_table_new_full(NULL, NULL, NULL, g_free);
+}
+
+static void *usage_open(Scene *scene, GError **error G_GNUC_UNUSED)
+{
+	Usage *usage = g_new0(Usage, 1);
+
+	usage->scene = scene;
+	usage->processes = process_table_new();
+	return usage;
+}
+
+static void usage_close(void *state)
+{
+	g_hash_table_unref(((Usage *)state)->processes);
+	g_free(state);
+}
+
+static void usage_begin(void *state)
+{
+	Usage *usage = state;
+
+	g_hash_table_remove_all(usage->processes);
+	usage->settled = (Times){ 0 };
+}
+
+static void add_times(Times *sum, Times times, int sign)
+{
+	sum->user_ns += sign * times.user_ns;
+	sum->system_ns += sign * times.system_ns;
+}
+
+/* NULL if it has gone, or is in the table already. */
+static Process *read_into(GHashTable *table, pid_t pid)
+{
+	ProcStat stat;
+
+	if (g_hash_table_contains(table, GINT_TO_POINTER(pid)) || !proc_read_stat(pid, 0, &stat))
+		return NULL;
+
+	Process *process = g_new(Process, 1);
+	*process = (Process){ { (int64_t)(stat.user_ns + stat.children_user_ns),
+				(int64_t)(stat.system_ns + stat.children_system_ns) },
+			      stat.parent };
+	g_hash_table_insert(table, GINT_TO_POINTER(pid), process);
+	return process;
+}
+
+static bool usage_attach(void *state, pid_t pid, GError **error G_GNUC_UNUSED)
+{
+	Usage *usage = state;
+	g_autoptr(GArray) tree = scene_list_new_tree(usage->scene, pid);
+
+	for (unsigned i = 0; i < tree->len; i++) {
+		const Process *process = read_into(usage->processes, g_array_index(tree, pid_t, i));
+
+		if (process)
+			add_times(&usage->settled, process->times, -1);
+	}
+	return true;
+}
+
+/* The time of a process that has gone is in its parent's figures, if that is watched. */
+static Times read_times(Usage *usage)
+{
+	g_autoptr(GArray) pids = scene_list_processes(usage->scene);
+	g_autoptr(GHashTable) before = g_steal_pointer(&usage->processes);
+	GHashTableIter iter;
+	Process *process;
+	void *pid;
+
+	usage->processes = process_table_new();
+	for (unsigned i = 0; i < pids->len; i++)
+		read_into(usage->processes, g_array_index(pids, pid_t, i));
+	for (g_hash_table_iter_init(&iter, before);
+	     g_hash_table_iter_next(&iter, &pid, (void **)&process);) {
+		/* A zombie is no longer listed, but has not been waited for either. */
+		read_into(usage->processes, GPOINTER_TO_INT(pid));
+		if (!g_hash_table_contains(usage->processes, pid) &&
+		    !g_hash_table_contains(before, GINT_TO_POINTER(process->parent)))
+			add_times(&usage->settled, process->times, 1);
+	}
+
+	Times times = usage->settled;
+	for (g_hash_table_iter_init(&iter, usage->processes);
+	     g_hash_table_iter_next(&iter, NULL, (void **)&process);)
+		add_times(&times, process->times, 1);
+	return (Times){ MAX(times.user_ns, 0), MAX(times.system_ns, 0) };
+}
+
+static bool ledger_is_whole(const Scene *scene)
+{
+	return scene->ledger && scene->ledger->exact && !scene->ledger->lossy;
+}
+
+/* /proc counts in hundredths of a second, so it only splits a better total where there is one. */
+static void set_times(Usage *usage)
+{
+	const Scene *scene = usage->scene;
+	GArray *metrics = scene->it->metrics;
+	Times times = scene->launcher && ledger_is_whole(scene) ? (Times){ 0 } : read_times(usage);
+	uint64_t ticked_ns = (uint64_t)(times.user_ns + times.system_ns);
+	double cpu =
+		ns_to_seconds(ledger_is_whole(scene) ? ledger_cpu_ns(scene->ledger) : ticked_ns);
+	double system = ticked_ns ? cpu * (double)times.system_ns / (double)ticked_ns : 0;
+
+	metrics_set(metrics, "cpu_seconds", cpu);
+	if (scene->launcher)
+		return;
+	metrics_set(metrics, "user_seconds", cpu - system);
+	metrics_set(metrics, "system_seconds", system);
+}
+
+static void warn_of_other_cpus(const Ledger *ledger, Iteration *it)
+{
+	CpuList others = { 0 };
+	uint64_t away_ns = 0;
+
+	for (unsigned cpu = 0; cpu < ledger->tallies->len; cpu++) {
+		if (cpu_list_has(&it->cpus, cpu) || ledger_tally(ledger, (int)cpu).cpu_ns == 0)
+			continue;
+		cpu_list_add(&others, cpu);
+		away_ns += ledger_tally(ledger, (int)cpu).cpu_ns;
+	}
+	if (away_ns == 0)
+		return;
+
+	g_autofree char *list = cpu_list_format(&others);
+	iteration_warn(it, "left-cpus",
+		       "the command left its CPUs, and ran for %s on %s, where counters may miss "
+		       "it; add them to `cpus`",
+		       units_seconds(ns_to_seconds(away_ns)).text, list);
+}
+
+static void warn_of_escapes(const Ledger *ledger, Iteration *it)
+{
+	double waited = metrics_get(it->metrics, "cpu_seconds");
+	double seen = ns_to_seconds(ledger_cpu_ns(ledger));
+	double slack = DISAGREEMENT_SECONDS + DISAGREEMENT_SHARE * fmax(waited, seen);
+	double peak_bytes = it->rss.peak_bytes == NOT_MEASURED ? 0 : (double)it->rss.peak_bytes;
+	double unseen = (double)ledger->births * UNSEEN_PER_THREAD_SECONDS +
+			peak_bytes * UNSEEN_PER_BYTE_SECONDS;
+	double stolen =
+		ledger->kernel_clock ? 0 : fmax(metrics_get(it->metrics, "foreign_cpu_seconds"), 0);
+
+	warn_of_other_cpus(ledger, it);
+	/* A thread that is still in the ledger ended where the records did not reach. */
+	if (!ledger->kernel_clock && (ledger->alive->len > 0 || waited > seen + slack + unseen))
+		iteration_warn(it, "left-cpus",
+			       "only %s of the command's %s of CPU time was seen: it left its CPUs "
+			       "or ran a set-id program, and the tenancy and counters lack that "
+			       "part; add the CPUs that it chooses to `cpus`",
+			       units_seconds(seen).text, units_seconds(waited).text);
+	if (seen >
+	    waited + stolen + DISAGREEMENT_SECONDS + (ledger->kernel_clock ? 0.02 : 0.1) * seen)
+		iteration_warn(it, "escaped-rusage",
+			       "cpu_seconds is %s, but the threads ran for %s: some processes were "
+			       "never waited for, as when their parent ignores SIGCHLD; go by "
+			       "task-clock",
+			       units_seconds(waited).text, units_seconds(seen).text);
+}
+
+static void usage_update(void *state, Update update)
+{
+	Usage *usage = state;
+	const Scene *scene = usage->scene;
+
+	if (!scene_has_processes(scene))
+		return;
+	if (update != UPDATE_FINAL || !scene->launcher)
+		set_times(usage);
+	else if (ledger_is_whole(scene))
+		warn_of_escapes(scene->ledger, scene->it);
+}
+
+const Collector usage_collector = {
+	.wanted = usage_wanted,
+	.open = usage_open,
+	.begin = usage_begin,
+	.attach = usage_attach,
+	.update = usage_update,
+	.close = usage_close,
+};

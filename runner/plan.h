@@ -1,6 +1,6 @@
 /* A whole, valid spec turned into variants with their settings and CPUs. */
 #pragma once
-#include "runner/spec.h"
+#include "runner/variant.h"
 
 typedef struct plan Plan;
 
@@ -15,5 +15,20 @@ const CpuList *plan_cpus(const Plan *plan);
 const CpuList *plan_claimed_cpus(const Plan *plan);
 /* The number of iterations of every kind; with `iterations = auto`, the least. */
 uint64_t plan_iterations(const Plan *plan);
+
+/* All of these are borrowed. */
+const Spec *plan_spec(const Plan *plan);
+/* Of Variant, the baseline first. Never empty. */
+const GPtrArray *plan_variants(const Plan *plan);
+/* The baseline's, for what holds for the whole run. */
+const Settings *plan_settings(const Plan *plan);
+/* Sentences about what is allowed, but probably not meant. */
+const GPtrArray *plan_cautions(const Plan *plan);
+
+/* Never ORDER_AUTO. */
+Order plan_order(const Plan *plan);
+/* How many measured iterations each variant gets: at least, and at most. */
+unsigned plan_min_rounds(const Plan *plan);
+unsigned plan_max_rounds(const Plan *plan);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)

@@ -122,8 +122,7 @@ static bool bind_memory(const char *nodes)
 	if (!wanted && !bound)
 		return true;
 	bound = wanted;
-	/* The kernel refuses a mask that is longer than a page, or than its own limit of 1,024. */
-	return syscall(SYS_set_mempolicy, wanted ? MPOL_BIND : MPOL_DEFAULT, nodes, 1024) == 0;
+	return syscall(SYS_set_mempolicy, wanted ? MPOL_BIND : MPOL_DEFAULT, nodes, 8 * LAUNCH_MASK_BYTES) == 0;
 }
 
 /* All that can be inherited is set up in the launcher, so that it is no part of the time. */

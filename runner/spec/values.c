@@ -1,0 +1,409 @@
+#include "runner/spec/values.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "collectors/events.h"
+#include "runner/pattern.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/text.h"
+#include "util/units.h"
+
+#define NAME_BYTES_MAX 100
+#define METRICS_MAX 256
+
+/* The words between commas and blanks. */
+static char **split_words(const char *text)
+{
+	char **words = g_strsplit_set(text, ", \t", -1), **kept = words;
+
+	for (char **word = words; *word; word++) {
+		if (**word)
+			*kept++ = *word;
+		else
+			g_free(*word);
+	}
+	*kept = NULL;
+	return words;
+}
+
+/* The position of @text among @words, or -1. */
+static int find_word(const char *words, const char *text, GError **error)
+{
+	g_auto(GStrv) choices = split_words(words);
+	g_autofree char *folded = g_strdelimit(g_ascii_strdown(text, -1), "_", '-');
+
+	for (int i = 0; choices[i]; i++)
+		if (strcmp(choices[i], folded) == 0)
+			return i;
+
+	g_autofree char *all = g_strjoinv(", ", choices);
+	fail(error, EINVAL, "\"%.60s\" is not one of %s", text, all);
+	return -1;
+}
+
+static bool is_key_word(const Value *value)
+{
+	return value->key->words && g_ascii_strcasecmp(value->text, value->key->words) == 0;
+}
+
+bool value_check_name(const char *name, GError **error)
+{
+	if (strlen(name) > NAME_BYTES_MAX)
+		return fail(error, EFBIG, "the name \"%.40s...\" is past the limit of %d bytes", name,
+			    NAME_BYTES_MAX);
+
+	bool fit = *name && *name != '.' && g_utf8_validate(name, -1, NULL);
+	for (const char *c = name; fit && *c; c = g_utf8_next_char(c))
+		fit = *c != '/' && !g_unichar_iscntrl(g_utf8_get_char(c));
+	return fit || fail(error, EINVAL,
+			   "\"%s\" cannot name a file; use UTF-8 with no \"/\", no control "
+			   "character and no leading \".\"",
+			   name);
+}
+
+static void clear_text(void *field)
+{
+	g_clear_pointer((char **)field, g_free);
+}
+
+static void clear_words(void *field)
+{
+	g_clear_pointer((char ***)field, g_strfreev);
+}
+
+static void clear_pattern(void *field)
+{
+	g_clear_pointer((GRegex **)field, g_regex_unref);
+}
+
+static bool parse_text(const Value *value, void *field, G_GNUC_UNUSED GError **error)
+{
+	*(char **)field = *value->text ? g_strdup(value->text) : NULL;
+	return true;
+}
+
+static bool parse_names(const Value *value, void *field, G_GNUC_UNUSED GError **error)
+{
+	*(char ***)field = split_words(value->text);
+	return true;
+}
+
+static bool parse_boolean(const Value *value, void *field, GError **error)
+{
+	return units_parse_bool(value->text, field, error);
+}
+
+static bool parse_choice(const Value *value, void *field, GError **error)
+{
+	int index = find_word(value->key->words, value->text, error);
+
+	*(unsigned *)field = MAX(index, 0);
+	return index >= 0;
+}
+
+static bool parse_second_word(const Value *value, void *field, GError **error)
+{
+	int index = find_word(value->key->words, value->text, error);
+
+	*(bool *)field = index == 1;
+	return index >= 0;
+}
+
+static bool parse_shell(const Value *value, void *field, GError **error)
+{
+	bool yes;
+
+	if (g_ascii_strcasecmp(value->text, "auto") == 0)
+		*(ShellChoice *)field = SHELL_AUTO;
+	else if (units_parse_bool(value->text, &yes, NULL))
+		*(ShellChoice *)field = yes ? SHELL_YES : SHELL_NO;
+	else
+		return fail(error, EINVAL, "\"%.60s\" is not one of auto, yes, no", value->text);
+	return true;
+}
+
+static bool parse_count(const Value *value, void *field, GError **error)
+{
+	const Key *key = value->key;
+	uint64_t max = key->max ? key->max : INT64_MAX;
+	g_autoptr(GError) cause = NULL;
+
+	if (is_key_word(value)) {
+		*(uint64_t *)field = SETTING_AUTO;
+		return true;
+	}
+	if (units_parse_count(value->text, key->min, max, field, &cause))
+		return true;
+	if (max == ITERATIONS_MAX && !value->text[strspn(value->text, "0123456789")])
+		return fail(error, EFBIG, "%.60s is past the limit of 1,000,000 iterations",
+			    value->text);
+	return fail(error, EINVAL, "%s%s%s", cause->message, key->words ? ", or " : "",
+		    key->words ? key->words : "");
+}
+
+static bool parse_duration(const Value *value, void *field, GError **error)
+{
+	uint64_t *ns = field;
+
+	*ns = 0;
+	if (is_key_word(value))
+		return true;
+	if (!units_parse_duration(value->text, ns, error))
+		return false;
+	if (*ns == 0 && value->key->min)
+		return fail(error, EINVAL, "it cannot be 0; give a time, or drop the line");
+	return *ns >= value->key->min ||
+	       fail(error, EINVAL, "\"%.60s\" is too short; the least is %s", value->text,
+		    units_seconds(ns_to_seconds(value->key->min)).text);
+}
+
+static bool parse_size(const Value *value, void *field, GError **error)
+{
+	return units_parse_size(value->text, field, error);
+}
+
+static bool parse_percent(const Value *value, void *field, GError **error)
+{
+	double *fraction = field;
+
+	if (!units_parse_percent(value->text, fraction, error))
+		return false;
+	return (*fraction <= 1 && (*fraction > 0 || !value->key->min)) ||
+	       fail(error, EINVAL, "\"%.60s\" must be %s 100%%", value->text,
+		    value->key->min ? "above 0% and at most" : "at most");
+}
+
+static bool parse_percentile(const Value *value, void *field, GError **error)
+{
+	double fraction;
+
+	if (!parse_percent(value, &fraction, error))
+		return false;
+	/* Dividing by 100 and multiplying again would not give the same number. */
+	*(double *)field = g_ascii_strtod(value->text, NULL);
+	return true;
+}
+
+static bool parse_signal(const Value *value, void *field, GError **error)
+{
+	const char *name = value->text + (g_ascii_strncasecmp(value->text, "SIG", 3) ? 0 : 3);
+	uint64_t number = 0;
+
+	units_parse_count(name, 1, NSIG - 1, &number, NULL);
+	for (int signal = 1; signal < NSIG; signal++) {
+		const char *known = sigabbrev_np(signal);
+
+		if ((uint64_t)signal == number || (known && g_ascii_strcasecmp(name, known) == 0)) {
+			*(int *)field = signal;
+			return true;
+		}
+	}
+	return fail(error, EINVAL, "\"%.60s\" is not a signal; write one like TERM, INT or 15",
+		    value->text);
+}
+
+static bool parse_statuses(const Value *value, void *field, GError **error)
+{
+	g_auto(GStrv) words = split_words(value->text);
+	g_autofree char *list = g_strjoinv(",", words);
+
+	return (*list && cpu_list_parse(field, list, NULL) && cpu_list_next(field, 256) < 0) ||
+	       fail(error, EINVAL, "\"%.60s\" is not a list of statuses up to 255, like 0,1 or 0-2",
+		    value->text);
+}
+
+static bool parse_cpus(const Value *value, void *field, GError **error)
+{
+	CpuSetting *cpus = field;
+	int word = find_word("auto all", value->text, NULL);
+
+	*cpus = (CpuSetting){ .choice = word == 0 ? CPUS_AUTO : word == 1 ? CPUS_ALL : CPUS_LISTED };
+	if (word >= 0)
+		return true;
+	if (!cpu_list_parse(&cpus->list, value->text, error))
+		return false;
+
+	cpu_list_foreach(cpu, &cpus->list) {
+		if (cpu_list_has(&value->origin->allowed, cpu))
+			continue;
+
+		g_autofree char *allowed = cpu_list_format(&value->origin->allowed);
+		bool online = cpu_list_has(&value->origin->topology->online, cpu);
+		return fail(error, EINVAL, "cpu %d is %s; choose from %s", cpu,
+			    online ? "not allowed" : "absent or offline", allowed);
+	}
+	return true;
+}
+
+static bool parse_nodes(const Value *value, void *field, GError **error)
+{
+	const CpuList *present = &value->origin->topology->nodes;
+
+	if (!cpu_list_parse(field, value->text, error))
+		return false;
+	cpu_list_foreach(node, field) {
+		if (cpu_list_has(present, node))
+			continue;
+
+		g_autofree char *list = cpu_list_format(present);
+		return fail(error, EINVAL, "there is no NUMA node %d; choose from %s", node, list);
+	}
+	return true;
+}
+
+static bool parse_collect(const Value *value, void *field, GError **error)
+{
+	g_auto(GStrv) words = split_words(value->text);
+	unsigned *flags = field;
+
+	*flags = 0;
+	for (char **word = words; *word; word++) {
+		int index = find_word("none counters tenancy memory", *word, error);
+
+		if (index < 0)
+			return false;
+		if (index == 0 && words[1])
+			return fail(error, EINVAL, "\"none\" cannot stand beside other words");
+		*flags |= index ? 1U << (index - 1) : 0;
+	}
+	return *words || fail(error, EINVAL, "list some of counters, tenancy, memory; or none");
+}
+
+static bool parse_events(const Value *value, void *field, GError **error)
+{
+	return (*(char ***)field = events_parse_list(value->text, error));
+}
+
+static bool parse_event(const Value *value, void *field, GError **error)
+{
+	g_auto(GStrv) events = events_parse_list(value->text, error);
+
+	if (!events)
+		return false;
+	if (g_strv_length(events) != 1)
+		return fail(error, EINVAL, "a profile samples one event; name only one");
+	*(char **)field = g_strdup(events[0]);
+	return true;
+}
+
+static bool parse_pattern(const Value *value, void *field, GError **error)
+{
+	return (*(GRegex **)field = pattern_compile(value->text, error));
+}
+
+static bool parse_capture(const Value *value, void *field, GError **error)
+{
+	if (!parse_pattern(value, field, error))
+		return false;
+
+	int groups = g_regex_get_capture_count(*(GRegex **)field);
+	return groups == 1 ||
+	       fail(error, EINVAL,
+		    "the pattern has %d capture groups and needs one, as in score: ([\\d.]+)%s",
+		    groups, groups ? "; write the others as (?:...)" : "");
+}
+
+static bool parse_pattern_text(const Value *value, void *field, GError **error)
+{
+	g_autoptr(GRegex) pattern = pattern_compile(value->text, error);
+
+	return pattern && parse_text(value, field, error);
+}
+
+GArray *value_pids(const char *text)
+{
+	g_auto(GStrv) words = split_words(text);
+	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+
+	for (char **word = words; *word; word++) {
+		uint64_t number;
+
+		if (!units_parse_count(*word, 0, INT32_MAX, &number, NULL))
+			return NULL;
+
+		pid_t pid = (pid_t)number;
+		g_array_append_val(pids, pid);
+	}
+	return pids->len ? g_steal_pointer(&pids) : NULL;
+}
+
+static bool parse_url(const Value *value, void *field, GError **error)
+{
+	g_autoptr(GUri) uri = g_uri_parse(value->text, G_URI_FLAGS_ENCODED, NULL);
+
+	if (!uri || strcmp(g_uri_get_scheme(uri), "http") != 0 || !g_uri_get_host(uri) ||
+	    !*g_uri_get_host(uri))
+		return fail(error, EINVAL,
+			    "\"%.60s\" is not a plain HTTP address like http://127.0.0.1:8080/; "
+			    "for anything else use ready-command",
+			    value->text);
+	return parse_text(value, field, error);
+}
+
+static bool add_pair(const Value *value, void *field)
+{
+	g_ptr_array_add(*(GPtrArray **)field, g_strconcat(value->suffix, "=", value->text, NULL));
+	return true;
+}
+
+static bool parse_variable(const Value *value, void *field, GError **error)
+{
+	if (strpbrk(value->suffix, " \t"))
+		return fail(error, EINVAL, "a variable's name has no spaces; write NAME = VALUE");
+	return add_pair(value, field);
+}
+
+static bool parse_threshold(const Value *value, void *field, GError **error)
+{
+	(void)error;
+	return add_pair(value, field);
+}
+
+static bool parse_metric(const Value *value, void *field, GError **error)
+{
+	GPtrArray *metrics = *(GPtrArray **)field;
+
+	if (!value_check_name(value->suffix, error))
+		return false;
+	if (strpbrk(value->suffix, " ,"))
+		return fail(error, EINVAL, "a metric's name has no spaces or commas; use \"_\"");
+	if (metrics->len == METRICS_MAX)
+		return fail(error, EFBIG, "past the limit of %d metrics", METRICS_MAX);
+	for (unsigned i = 0; i < metrics->len; i++)
+		if (strcmp(((MetricSettings *)metrics->pdata[i])->name, value->suffix) == 0)
+			return fail(error, EINVAL, "another metric has this name; rename one");
+
+	MetricSettings *metric = g_new0(MetricSettings, 1);
+	metric->name = g_strdup(value->suffix);
+	metric->sum = *value->key->name;
+	g_ptr_array_add(metrics, metric);
+	return parse_capture(value, &metric->pattern, error);
+}
+
+const ValueType boolean_value = { parse_boolean, NULL };
+const ValueType capture_value = { parse_capture, clear_pattern };
+const ValueType choice_value = { parse_choice, NULL };
+const ValueType collect_value = { parse_collect, NULL };
+const ValueType count_value = { parse_count, NULL };
+const ValueType cpus_value = { parse_cpus, NULL };
+const ValueType duration_value = { parse_duration, NULL };
+const ValueType event_value = { parse_event, clear_text };
+const ValueType events_value = { parse_events, clear_words };
+const ValueType metric_value = { parse_metric, NULL };
+const ValueType names_value = { parse_names, clear_words };
+const ValueType nodes_value = { parse_nodes, NULL };
+const ValueType pattern_text_value = { parse_pattern_text, clear_text };
+const ValueType pattern_value = { parse_pattern, clear_pattern };
+const ValueType percent_value = { parse_percent, NULL };
+const ValueType percentile_value = { parse_percentile, NULL };
+const ValueType second_word_value = { parse_second_word, NULL };
+const ValueType shell_value = { parse_shell, NULL };
+const ValueType signal_value = { parse_signal, NULL };
+const ValueType size_value = { parse_size, NULL };
+const ValueType statuses_value = { parse_statuses, NULL };
+const ValueType text_value = { parse_text, clear_text };
+const ValueType threshold_value = { parse_threshold, NULL };
+const ValueType url_value = { parse_url, clear_text };
+const ValueType variable_value = { parse_variable, NULL };

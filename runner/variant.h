@@ -1,0 +1,43 @@
+/* One combination of a [variant] section and the values of [params]. */
+#pragma once
+#include "runner/spec/sections.h"
+
+typedef struct {
+	char *name;
+	/* Its place among the plan's variants; the baseline is 0. */
+	unsigned index;
+	/* NULL if the spec has no [variant] section. */
+	const Section *section;
+	/* Of Binding: every parameter. */
+	GArray *bindings;
+	/* With stand-ins for {port} and {files}. NULL until the plan fills it in. */
+	Settings *settings;
+	/* Whether any of its values holds these, and so differs from one iteration to the next. */
+	bool uses_port, uses_files;
+} Variant;
+
+/* Both are borrowed from the spec. */
+typedef struct {
+	const char *name, *text;
+} Binding;
+
+/* What {port}, {files} and {snapshot-args} stand for in one iteration. */
+typedef struct {
+	unsigned port;
+	const char *files;
+	bool snapshot;
+} Moment;
+
+/* What resolving has come across. All of it adds up from call to call. */
+typedef struct {
+	bool port, files;
+	size_t bytes;
+	/* Optional: the set of the names of parameters, which are borrowed. */
+	GHashTable *params;
+} Usage;
+
+/* Of Variant, in order, before `skip`. NULL past a limit. Release with g_ptr_array_unref(). */
+GPtrArray *variants_list(const Spec *spec, GError **error);
+/* The caller owns the result, which is NULL if a value is bad once its braces are replaced. */
+Settings *variant_resolve(const Variant *variant, const Spec *spec, const Moment *moment,
+			  Usage *usage, GError **error);

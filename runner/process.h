@@ -42,6 +42,8 @@ void process_free(Process *process);
 bool process_has_ended(const Process *process);
 /* All zeros until the launcher has told of the start or the end. Borrowed. */
 const LaunchReport *process_report(const Process *process);
+/* The absolute path of what was executed. Borrowed. */
+const char *process_program(const Process *process);
 /* Sends the stop signal to the whole tree, and SIGKILL after the stop timeout. Does not wait. */
 void process_stop(Process *process);
 void process_kill(Process *process);

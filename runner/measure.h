@@ -1,0 +1,6 @@
+/* The measured part of an iteration, whichever kind of run it belongs to. */
+#pragma once
+#include "runner/step.h"
+
+/* From the addons' start to their finish. An error fails the iteration. */
+bool measure(Step *step, GError **error);

@@ -1,0 +1,268 @@
+#include "runner/process.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "runner/command-line.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/io.h"
+#include "util/units.h"
+
+G_STATIC_ASSERT(sizeof(CpuList) == LAUNCH_MASK_BYTES);
+
+struct process {
+	/* NULL unless it runs. */
+	Launcher *launcher;
+	char *program, *dir;
+	uint64_t timeout_ns;
+	Output *out, *err;
+	LaunchReport report;
+	bool launcher_died;
+};
+
+static void on_news(void *data, const LaunchReport *report)
+{
+	Process *process = data;
+
+	if (report)
+		process->report = *report;
+	if (report && report->news == LAUNCH_STARTED)
+		return;
+	if (!report) {
+		process->launcher_died = true;
+		process->report.end_ns = clock_now_ns();
+	}
+	launcher_listen(g_steal_pointer(&process->launcher), NULL, NULL);
+	if (process->out) {
+		output_drain(process->out);
+		output_drain(process->err);
+	}
+}
+
+static int open_input(const ProcessOptions *options, GError **error)
+{
+	g_autofree char *path = g_path_is_absolute(options->input)
+					? g_strdup(options->input)
+					: g_build_filename(options->dir, options->input, NULL);
+	/* A FIFO with no writer would block the open. */
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	struct stat status;
+
+	if (fd >= 0 && fstat(fd, &status) == 0 && S_ISDIR(status.st_mode))
+		errno = EISDIR;
+	else if (fd >= 0 && fcntl(fd, F_SETFL, 0) == 0)
+		return g_steal_fd(&fd);
+	fail_errno(error, "cannot read the input %s", path);
+	return -1;
+}
+
+static unsigned append_strings(GString *body, char **strings)
+{
+	unsigned count = 0;
+
+	for (; strings[count]; count++)
+		g_string_append_len(body, strings[count], (gssize)strlen(strings[count]) + 1);
+	return count;
+}
+
+static bool send_start(Process *process, Launcher *launcher, const ProcessOptions *options,
+		       char **argv, const int *fds, GError **error)
+{
+	static const CpuList no_nodes;
+	g_autoptr(GString) body = g_string_sized_new(16384);
+	LaunchRequest request = {
+		.verb = LAUNCH_START,
+		.umask = options->umask,
+		.stop_signal = options->stop_signal,
+		.timeout_ns = options->timeout_ns,
+		.stop_timeout_ns = options->stop_timeout_ns,
+		.report_start = options->report_start,
+		.keep_leftovers = options->keep_leftovers,
+	};
+
+	g_string_append_len(body, (const char *)options->cpus, sizeof(CpuList));
+	g_string_append_len(body, (const char *)(options->memory_nodes ? options->memory_nodes : &no_nodes),
+			    sizeof(CpuList));
+	append_strings(body, (char *[]){ process->dir, process->program, NULL });
+	request.argc = append_strings(body, argv);
+	request.envc = append_strings(body, options->env);
+	request.size = body->len;
+	return launcher_send(launcher, &request, body->str, fds, error);
+}
+
+static bool open_outputs(Process *process, const ProcessOptions *options, GError **error)
+{
+	if (!options->keep_bytes && !options->reader)
+		return true;
+	process->out = output_new(options->keep_bytes, options->reader, options->reader_data, error);
+	if (process->out)
+		process->err = output_new(options->keep_bytes, options->reader, options->reader_data, error);
+	return process->err;
+}
+
+Process *process_start(Launcher *launcher, const ProcessOptions *options, GError **error)
+{
+	g_auto(GStrv) argv = command_line_split(options->command, options->shell, error);
+	g_autoptr(Process) process = g_new0(Process, 1);
+
+	if (!argv)
+		return NULL;
+	process->dir = g_strdup(options->dir);
+	process->timeout_ns = options->timeout_ns;
+	process->program = command_line_find_program(argv[0], options->dir, options->env, error);
+	if (!process->program || !open_outputs(process, options, error))
+		return NULL;
+
+	auto_close int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+	auto_close int input_fd = null_fd >= 0 && options->input ? open_input(options, error) : -1;
+	if (null_fd < 0)
+		fail_errno(error, "cannot open /dev/null");
+	if (null_fd < 0 || (options->input && input_fd < 0))
+		return NULL;
+
+	const int fds[] = {
+		options->input ? input_fd : null_fd,
+		process->out ? output_write_fd(process->out) : null_fd,
+		process->err ? output_write_fd(process->err) : null_fd,
+	};
+	if (!send_start(process, launcher, options, argv, fds, error))
+		return NULL;
+	process->launcher = launcher;
+	launcher_listen(launcher, on_news, process);
+	return g_steal_pointer(&process);
+}
+
+void process_free(Process *process)
+{
+	if (!process)
+		return;
+	process_kill(process);
+	while (!process_has_ended(process))
+		g_main_context_iteration(NULL, TRUE);
+	output_free(process->out);
+	output_free(process->err);
+	g_free(process->program);
+	g_free(process->dir);
+	g_free(process);
+}
+
+bool process_has_ended(const Process *process)
+{
+	return !process->launcher;
+}
+
+const LaunchReport *process_report(const Process *process)
+{
+	return &process->report;
+}
+
+const char *process_program(const Process *process)
+{
+	return process->program;
+}
+
+/* If the launcher has died, its closed socket ends the process. */
+static void order(Process *process, LaunchVerb verb)
+{
+	if (process->launcher)
+		launcher_send(process->launcher, &(LaunchRequest){ .verb = verb }, NULL, NULL, NULL);
+}
+
+void process_stop(Process *process)
+{
+	order(process, LAUNCH_STOP);
+}
+
+void process_kill(Process *process)
+{
+	order(process, LAUNCH_KILL);
+}
+
+int process_exit_code(const Process *process)
+{
+	int status = process->report.wait_status;
+
+	if (process->launcher || process->launcher_died || process->report.fault)
+		return -1;
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+bool process_succeeded(const Process *process, const CpuList *ok_exit)
+{
+	int code = process_exit_code(process);
+
+	if (code < 0 || process->report.timed_out || process->report.survivors)
+		return false;
+	return ok_exit ? cpu_list_has(ok_exit, code) : code == 0;
+}
+
+static void describe_fault(const Process *process, GString *out)
+{
+	int errnum = process->report.errnum;
+	const char *cause = g_strerror(errnum);
+
+	g_string_append(out, "could not be started: ");
+	if (process->report.fault == LAUNCH_FAULT_CPUS)
+		g_string_append_printf(out, "cannot pin it to its CPUs: %s", cause);
+	else if (process->report.fault == LAUNCH_FAULT_NODES)
+		g_string_append_printf(out, "cannot bind it to memory-nodes: %s", cause);
+	else if (process->report.fault == LAUNCH_FAULT_DIR)
+		g_string_append_printf(out, "cannot enter %s: %s; set \"dir\"", process->dir, cause);
+	else
+		g_string_append_printf(out, "cannot execute %s: %s%s", process->program, cause,
+				       errnum == ENOEXEC  ? "; a script needs a #! line"
+				       : errnum == ENOENT ? "; check the interpreter on its #! line"
+				       : errnum == EACCES ? "; check that it is an executable file"
+							  : "");
+}
+
+char *process_describe_end(const Process *process)
+{
+	const LaunchReport *report = &process->report;
+	GString *out = g_string_new(NULL);
+	int status = report->wait_status;
+
+	if (process->launcher_died)
+		g_string_append(out, "was lost, as perfmnt's launcher was killed");
+	else if (report->fault)
+		describe_fault(process, out);
+	else if (report->survivors)
+		g_string_append(out, "left processes that could not be killed; end them by hand");
+	else if (report->timed_out)
+		g_string_append_printf(out, "timed out: it ran past its timeout of %s",
+				       units_seconds(ns_to_seconds(process->timeout_ns)).text);
+	else if (WIFSIGNALED(status) && sigabbrev_np(WTERMSIG(status)))
+		g_string_append_printf(out, "was killed by SIG%s", sigabbrev_np(WTERMSIG(status)));
+	else if (WIFSIGNALED(status))
+		g_string_append_printf(out, "was killed by signal %d", WTERMSIG(status));
+	else
+		g_string_append_printf(out, "exited with status %d", WEXITSTATUS(status));
+
+	g_autofree char *words = process->err ? output_last_words(process->err) : NULL;
+	if (!words && process->out)
+		words = output_last_words(process->out);
+	if (words)
+		g_string_append_printf(out, ": %s", words);
+	return g_string_free(out, FALSE);
+}
+
+Output *process_stdout(const Process *process)
+{
+	return process->out;
+}
+
+Output *process_stderr(const Process *process)
+{
+	return process->err;
+}
+
+bool process_save_output(Process *process, int dir_fd, const char *prefix, GError **error)
+{
+	g_autofree char *out = g_strconcat(prefix, "stdout", NULL);
+	g_autofree char *err = g_strconcat(prefix, "stderr", NULL);
+
+	return !process->out || (output_save(process->out, dir_fd, out, error) &&
+				 output_save(process->err, dir_fd, err, error));
+}

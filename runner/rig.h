@@ -1,0 +1,17 @@
+/* The launcher of the measured command, with the collectors that watch it. */
+#pragma once
+#include "runner/context.h"
+
+typedef struct {
+	CollectOptions options;
+	/* NULL if the run only observes. */
+	Launcher *launcher;
+	Watch *watch;
+} Rig;
+
+/* NULL on error. */
+Rig *rig_new(RunContext *context, const Plan *plan, GError **error);
+/* Accepts NULL. */
+void rig_free(Rig *rig);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)

@@ -1,0 +1,247 @@
+#include "runner/run.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <pwd.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "collectors/host.h"
+#include "runner/environment.h"
+#include "runner/hooks.h"
+#include "runner/orphans.h"
+#include "runner/placement.h"
+#include "runner/schedule.h"
+#include "runner/server/server.h"
+#include "util/error.h"
+#include "util/units.h"
+
+struct run {
+	const Plan *plan;
+	RunPlace place;
+	RunContext context;
+	uint64_t seed;
+	/* While iterations run. */
+	Iterator *iterator;
+	RunState state;
+};
+
+Run *run_new(const Plan *plan, const RunPlace *place)
+{
+	Run *run = g_new0(Run, 1);
+	uint64_t seed = plan_settings(plan)->seed;
+
+	run->plan = plan;
+	run->place = *place;
+	run->seed = seed == SETTING_AUTO ? g_random_int() : seed;
+	run->context = (RunContext){
+		.origin = spec_origin(plan_spec(plan)),
+		.place = &run->place,
+		.record = record_new(place->dir_fd),
+		.progress = { .planned = plan_iterations(plan), .eta_seconds = NAN },
+	};
+	context_set_phase(&run->context, "starting");
+	return run;
+}
+
+void run_free(Run *run)
+{
+	if (!run)
+		return;
+	record_free(run->context.record);
+	g_free(run);
+}
+
+/* Takes @value. */
+static void put_info(Run *run, const char *key, char *value)
+{
+	record_set_info(run->context.record, key, value);
+	g_free(value);
+}
+
+static void describe_run(Run *run)
+{
+	const Settings *settings = plan_settings(run->plan);
+	const char *template = spec_name(plan_spec(run->plan), NULL);
+	const struct passwd *user = getpwuid(geteuid());
+	Record *record = run->context.record;
+
+	record_set_info(record, "name", run->place.name);
+	if (template && strstr(template, "{n}") > template &&
+	    strcmp(strstr(template, "{n}") - 1, "-{n}") == 0)
+		put_info(run, "series", g_strndup(template, strlen(template) - strlen("-{n}")));
+	put_info(run, "owner", user ? g_strdup(user->pw_name) : g_strdup_printf("%u", geteuid()));
+	record_set_info(record, "submitted", units_timestamp(run->place.submitted_unix_us).text);
+	put_info(run, "cpus", cpu_list_format(plan_cpus(run->plan)));
+	put_info(run, "supervisor_cpus", cpu_list_format(&run->context.own_cpus));
+	record_set_info(record, "dir", settings->dir);
+	record_set_info(record, "order", plan_order(run->plan) == ORDER_GROUPED ? "grouped" : "interleaved");
+	put_info(run, "seed", g_strdup_printf("%" PRIu64, run->seed));
+	record_set_info(record, "primary", settings->primary);
+	record_set_info(record, "precision", units_exact(settings->precision).text);
+	if (settings->higher_is_better)
+		put_info(run, "higher_is_better", g_strjoinv(" ", settings->higher_is_better));
+}
+
+static void describe_variant(Run *run, const Variant *variant)
+{
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_autofree char *command = variant_describe(variant, plan_spec(run->plan));
+
+	for (unsigned i = 0; i < variant->bindings->len; i++) {
+		const Binding *binding = &g_array_index(variant->bindings, Binding, i);
+		g_autofree char *pair = g_strconcat(binding->name, "=", binding->text, NULL);
+
+		g_strv_builder_add(builder, pair);
+	}
+
+	g_auto(GStrv) params = g_strv_builder_end(builder);
+	record_add_variant(run->context.record, variant->name, command, (const char *const *)params);
+}
+
+static bool begin(Run *run, GError **error)
+{
+	const GPtrArray *variants = plan_variants(run->plan), *cautions = plan_cautions(run->plan);
+	Warnings *warnings = record_warnings(run->context.record);
+	g_autoptr(GString) host = g_string_new(NULL);
+
+	describe_run(run);
+	for (unsigned i = 0; i < variants->len; i++)
+		describe_variant(run, variants->pdata[i]);
+	for (unsigned i = 0; i < cautions->len; i++)
+		warnings_add(warnings, cautions->pdata[i], 0, "%s", (const char *)cautions->pdata[i]);
+	host_render(host);
+	if (!settings_only_observe(plan_settings(run->plan))) {
+		host_warn(plan_cpus(run->plan), warnings);
+		leftovers_warn(&run->context, plan_settings(run->plan));
+	}
+	return record_begin(run->context.record, spec_text(plan_spec(run->plan)), host->str, error);
+}
+
+static void settle_in(Run *run)
+{
+	RunContext *context = &run->context;
+
+	umask(022);
+	/* Whoever started perfmnt may have ignored it, and then no child could be waited for. */
+	signal(SIGCHLD, SIG_DFL);
+	launcher_raise_own_limits();
+	context->own_cpus = placement_for_supervisor(context->origin, plan_cpus(run->plan),
+						     plan_claimed_cpus(run->plan));
+	cpu_list_set_affinity(&context->own_cpus, 0);
+}
+
+static bool iterate(Run *run, GError **error)
+{
+	const guint32 seed[] = { (guint32)run->seed, (guint32)(run->seed >> 32) };
+	g_autoptr(GRand) random = g_rand_new_with_seed_array(seed, G_N_ELEMENTS(seed));
+	g_autoptr(GArray) strangers = orphans_adopt();
+
+	run->iterator = iterator_new(&run->context, run->plan, random);
+
+	bool went_well = schedule_run(&run->context, run->plan, run->iterator, random, error);
+	iterator_free(g_steal_pointer(&run->iterator));
+	if (launcher_any_died())
+		orphans_kill(strangers);
+	return went_well;
+}
+
+/* The final state, given the run's @failure or NULL; which it replaces by the reason to record. */
+static RunState judge(Run *run, GError **failure)
+{
+	const RunContext *context = &run->context;
+	uint64_t done = context->progress.done;
+
+	if (!*failure || (*failure)->code != ECANCELED)
+		return *failure ? STATE_FAILED : STATE_DONE;
+	g_clear_error(failure);
+	if (context->end == END_STOP) {
+		warnings_add(record_warnings(context->record), "stop", 0,
+			     "the run was stopped early, after %" PRIu64 " of %" PRIu64 " iterations",
+			     done, context->progress.planned);
+		return STATE_DONE;
+	}
+	fail(failure, ECANCELED, "%s after %" PRIu64 " of %" PRIu64 " iterations",
+	     context->end == END_CANCEL ? "cancelled on request" : "interrupted, as perfmnt was stopped,",
+	     done, context->progress.planned);
+	return context->end == END_CANCEL ? STATE_CANCELLED : STATE_INTERRUPTED;
+}
+
+RunState run_execute(Run *run, GError **error)
+{
+	RunContext *context = &run->context;
+	g_autoptr(GError) failure = NULL;
+	g_autoptr(GError) unwritten = NULL;
+
+	settle_in(run);
+	if (begin(run, &failure))
+		iterate(run, &failure);
+	run->state = judge(run, &failure);
+
+	context->progress.variant = NULL;
+	context->progress.eta_seconds = 0;
+	context_set_phase(context, "ended");
+	if (!record_finish(context->record, run->state, failure ? failure->message : NULL, &unwritten))
+		run->state = STATE_FAILED;
+	if (unwritten || failure)
+		g_propagate_error(error, g_steal_pointer(unwritten ? &unwritten : &failure));
+	return run->state;
+}
+
+bool run_publish(Run *run, GError **error)
+{
+	const Settings *settings = plan_settings(run->plan);
+	RunContext *context = &run->context;
+
+	if (!settings->publish)
+		return true;
+
+	Hooks *hooks = hooks_new(context);
+	g_auto(GStrv) env = environment_new(context->origin, settings);
+	env = g_environ_setenv(env, "PERFMNT_RUN", run->place.path, TRUE);
+	env = g_environ_setenv(env, "PERFMNT_NAME", run->place.name, TRUE);
+	env = g_environ_setenv(env, "PERFMNT_STATE", state_name(run->state), TRUE);
+
+	/* The run's CPUs may belong to the next run by now. */
+	ProcessOptions options = {
+		.command = settings->publish,
+		.dir = settings->dir,
+		.env = env,
+		.umask = context->origin->umask,
+		.cpus = &context->own_cpus,
+		.stop_signal = settings->stop_signal,
+		.stop_timeout_ns = settings->stop_timeout_ns,
+	};
+	bool published = hooks_run_closing(hooks, "publish", &options, error);
+	hooks_free(hooks, settings);
+	return published;
+}
+
+void run_request_end(Run *run, RunEnd how)
+{
+	RunContext *context = &run->context;
+
+	if (!state_is_final(run->state) && !context->end_requests)
+		record_log(context->record, "asked to %s", how == END_STOP ? "stop" : how == END_CANCEL ? "cancel" : "end at once");
+	context->end = context->end_requests++ ? MAX(context->end, how) : how;
+	/* For what is observed, `stop` is the ordinary end of the iteration. */
+	context->abandons_iteration = context->end != END_STOP || plan_settings(run->plan)->command;
+}
+
+const Progress *run_progress(const Run *run)
+{
+	return &run->context.progress;
+}
+
+void run_render_views(Run *run, FileSet *files)
+{
+	record_set_progress(run->context.record, &run->context.progress);
+	record_render_views(run->context.record, run->iterator ? iterator_refresh(run->iterator) : NULL, files);
+}
+
+void run_render_results(Run *run, FileSet *files)
+{
+	record_render_results(run->context.record, files);
+}

@@ -7,13 +7,16 @@ project('perfmnt', 'c',
 cc = meson.get_compiler('c')
 prefix = get_option('prefix')
 launcher_dir = get_option('libexecdir') / 'perfmnt'
+# The program finds its launcher relative to itself, so an installed tree can be moved.
+launcher_from_bin = run_command('realpath', '-sm', '--relative-to', prefix / get_option('bindir'),
+  prefix / launcher_dir, check: true).stdout().strip()
 
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DFUSE_USE_VERSION=35',
   '-DPERFMNT_VERSION="@0@"'.format(meson.project_version()),
   '-DPERFMNT_SYSCONFDIR="@0@"'.format(prefix / get_option('sysconfdir')),
-  '-DPERFMNT_LAUNCHER_DIR="@0@"'.format(launcher_dir),
+  '-DPERFMNT_LAUNCHER_DIR="@0@"'.format(launcher_from_bin),
   cc.get_supported_arguments('-Wshadow', '-Wformat=2', '-Wno-format-nonliteral',
     '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wno-overlength-strings'),
   language: 'c')
@@ -28,6 +31,7 @@ deps = [
   dependency('libelf'),
   dependency('threads'),
   cc.find_library('pfm'),
+  cc.find_library('iberty'),
   cc.find_library('m'),
 ]
 
@@ -58,6 +62,7 @@ if import('fs').is_dir('runner/launcher')
   executable('perfmnt-launcher',
     run_command('find', 'runner/launcher', '-name', '*.c', check: true).stdout().split(),
     include_directories: root, override_options: ['b_sanitize=none'],
+    link_args: cc.get_supported_link_arguments('-static'),
     install: true, install_dir: launcher_dir)
 endif
 

@@ -32,7 +32,8 @@ static void put_companion(GString *out, const char *kind, const char *name, cons
 }
 
 /* What would keep the command from starting. */
-static bool check_start(const Settings *settings, const Origin *origin, GString *out, GError **error)
+static bool check_start(const Settings *settings, const Origin *origin, GString *out,
+			GError **error)
 {
 	g_auto(GStrv) env = environment_new(origin, settings);
 	g_auto(GStrv) argv = command_line_split(settings->command, settings->shell, NULL);
@@ -45,7 +46,7 @@ static bool check_start(const Settings *settings, const Origin *origin, GString 
 	return program;
 }
 
-static bool show_variant(const Variant *variant, const Spec *spec, GString *out)
+static void show_variant(const Variant *variant, const Spec *spec, GString *out)
 {
 	g_autoptr(Settings) settings = variant_preview(variant, spec);
 	g_autofree char *cpus = cpu_list_format(&settings->cpus.list);
@@ -76,7 +77,6 @@ static bool show_variant(const Variant *variant, const Spec *spec, GString *out)
 	}
 	put(out, "conclude", settings->conclude);
 	put(out, "cleanup", settings->cleanup);
-	return !error;
 }
 
 static void show_plan(const Plan *plan, GString *out)
@@ -86,7 +86,8 @@ static void show_plan(const Plan *plan, GString *out)
 
 	if (variants->len > 1)
 		g_string_append_printf(out, "%u variants, %s; ", variants->len,
-				       plan_order(plan) == ORDER_GROUPED ? "grouped" : "interleaved");
+				       plan_order(plan) == ORDER_GROUPED ? "grouped"
+									 : "interleaved");
 	g_string_append_printf(out, "%s%" PRIu64 " iteration%s\n",
 			       plan_max_rounds(plan) > plan_min_rounds(plan) ? "at least " : "",
 			       iterations, iterations == 1 ? "" : "s");
@@ -97,14 +98,16 @@ static void show_plan(const Plan *plan, GString *out)
 		put(out, "publish", plan_settings(plan)->publish);
 	}
 	for (unsigned i = 0; i < cautions->len; i++)
-		g_string_append_printf(out, "%swarning: %s\n", i ? "" : "\n", (const char *)cautions->pdata[i]);
+		g_string_append_printf(out, "%swarning: %s\n", i ? "" : "\n",
+				       (const char *)cautions->pdata[i]);
 }
 
 static int check_main(const Command *command, int argc, char **argv)
 {
 	gboolean keys = FALSE;
 	const GOptionEntry options[] = {
-		{ "keys", 0, 0, G_OPTION_ARG_NONE, &keys, "List every key with its default instead", NULL },
+		{ "keys", 0, 0, G_OPTION_ARG_NONE, &keys, "List every key with its default instead",
+		  NULL },
 		{ 0 },
 	};
 	g_autoptr(GString) out = g_string_new(NULL);
@@ -124,6 +127,8 @@ static int check_main(const Command *command, int argc, char **argv)
 }
 
 const Command check_command = {
-	"check", "SPEC | --keys",
-	"Validate a spec, and print the variants and commands that would run.", check_main,
+	"check",
+	"SPEC | --keys",
+	"Validate a spec, and print the variants and commands that would run.",
+	check_main,
 };

@@ -48,6 +48,9 @@ int main(int argc, char **argv)
 		puts("perfmnt " PERFMNT_VERSION);
 		return STATUS_OK;
 	}
+	/* As mount(8) calls its helpers: STORE DIR -o OPTIONS. */
+	if (argc >= 3 && (argv[1][0] == '/' || g_str_has_prefix(basename(argv[0]), "mount.")))
+		return mount_command.main(&mount_command, argc, argv);
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
 		if (!commands[i])
 			continue;

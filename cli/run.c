@@ -78,11 +78,13 @@ static int open_output(const char *path, GError **error)
 	if (fd < 0)
 		return -1;
 
-	/* The lock settles which of two runs gets an empty directory. Not every file system has it. */
+	/* The lock settles which of two runs gets an empty directory. Not every file system has it.
+	 */
 	bool taken = flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
 	g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
 	if (taken || (dir && g_dir_read_name(dir))) {
-		fail(error, EEXIST, "%s is not empty; remove it, or choose another directory with -o", path);
+		fail(error, EEXIST,
+		     "%s is not empty; remove it, or choose another directory with -o", path);
 		return -1;
 	}
 	return g_steal_fd(&fd);
@@ -177,11 +179,15 @@ static int run_main(const Command *command, int argc, char **argv)
 
 	g_autofree char *path = realpath(relative, NULL);
 	if (!path)
-		return command_fail(STATUS_FAILED, "cannot find %s: %s", relative, g_strerror(errno));
-	return execute(file.plan, &(RunPlace){ name, dir_fd, path, launcher_fd, g_get_real_time() }, relative);
+		return command_fail(STATUS_FAILED, "cannot find %s: %s", relative,
+				    g_strerror(errno));
+	return execute(file.plan, &(RunPlace){ name, dir_fd, path, launcher_fd, g_get_real_time() },
+		       relative);
 }
 
 const Command run_command = {
-	"run", "SPEC [-o DIR]",
-	"Run a spec without a mount, and print its summary. \"-\" is standard input.", run_main,
+	"run",
+	"SPEC [-o DIR]",
+	"Run a spec without a mount, and print its summary. \"-\" is standard input.",
+	run_main,
 };

@@ -20,7 +20,8 @@ static bool feed(Spec *spec, const char *path, GError **error)
 			return false;
 	if (size < 0 && errno == ENOENT && strchr(path, ' '))
 		return fail(error, ENOENT,
-			    "no such spec; to measure a command, write: echo 'command = ...' | perfmnt run -");
+			    "no such spec; to measure a command, write: echo 'command = ...' | "
+			    "perfmnt run -");
 	return size < 0 ? fail_errno(error, "cannot read the spec") : spec_finish(spec, error);
 }
 
@@ -29,12 +30,12 @@ bool spec_file_load(SpecFile *file, const char *path)
 	g_autoptr(GError) error = NULL;
 
 	*file = (SpecFile){ .origin = {
-		.dir = g_get_current_dir(),
-		.env = (const char *const *)g_get_environ(),
-		.umask = umask(0),
-		.pid = getpid(),
-		.topology = topology_of_host(),
-	} };
+				    .dir = g_get_current_dir(),
+				    .env = (const char *const *)g_get_environ(),
+				    .umask = umask(0),
+				    .pid = getpid(),
+				    .topology = topology_of_host(),
+			    } };
 	umask(file->origin.umask);
 	cpu_list_get_affinity(&file->origin.allowed, 0);
 

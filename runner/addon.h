@@ -11,6 +11,10 @@ typedef struct {
 	/* The run directory, and the absolute path of iterations/N/files, which exists. */
 	int run_dir_fd;
 	const char *files_path;
+	/* Whether the iteration gets a directory. If not, @files_path is emptied afterwards. */
+	bool keep;
+	/* Turns true when the run is ending, and nobody will wait for this iteration. */
+	const bool *cancelled;
 	/* The command's environment. `start` may change it, as with g_environ_setenv(). */
 	char **env;
 	/*

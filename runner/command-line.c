@@ -11,9 +11,9 @@
 static bool starts_with_shell_word(const char *command)
 {
 	static const char *const words[] = {
-		"!",	  ".",	  ":",	   "alias", "case",   "cd",	"command", "eval", "exec",
-		"exit",	  "export", "for", "if",    "read",   "readonly", "set",   "trap", "type",
-		"ulimit", "umask", "unset", "until", "wait", "while",	"{",	   NULL,
+		"!",	  ".",	    ":",     "alias", "case", "cd",	  "command", "eval", "exec",
+		"exit",	  "export", "for",   "if",    "read", "readonly", "set",     "trap", "type",
+		"ulimit", "umask",  "unset", "until", "wait", "while",	  "{",	     NULL,
 	};
 	g_autofree char *word = g_strndup(command, strcspn(command, " \t"));
 	size_t name = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
@@ -34,7 +34,10 @@ bool command_line_needs_shell(const char *command)
 			c++;
 		else if (*c == '"' || (*c == '\'' && !quote))
 			quote = quote ? 0 : *c;
-		else if (strchr(quote ? "$`" : starts_word ? "$`|&;<>()*?[\n~#" : "$`|&;<>()*?[\n", *c))
+		else if (strchr(quote	      ? "$`"
+				: starts_word ? "$`|&;<>()*?[\n~#"
+					      : "$`|&;<>()*?[\n",
+				*c))
 			return true;
 	}
 	return starts_with_shell_word(command);
@@ -47,8 +50,8 @@ char **command_line_split(const char *command, ShellChoice shell, GError **error
 	if (shell == SHELL_YES || (shell == SHELL_AUTO && command_line_needs_shell(command)))
 		return g_strdupv((char *[]){ "/bin/sh", "-c", (char *)command, NULL });
 	if (!g_shell_parse_argv(command, NULL, &argv, NULL))
-		fail(error, EINVAL, "the command \"%.60s\" is empty, or has a quote that is not closed",
-		     command);
+		fail(error, EINVAL,
+		     "the command \"%.60s\" is empty, or has a quote that is not closed", command);
 	return argv;
 }
 
@@ -66,7 +69,8 @@ static bool is_program(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-static void explain_missing(const char *program, const char *dir, const char *search, GError **error)
+static void explain_missing(const char *program, const char *dir, const char *search,
+			    GError **error)
 {
 	g_autofree char *local = within(dir, program);
 
@@ -76,14 +80,15 @@ static void explain_missing(const char *program, const char *dir, const char *se
 		     "quotes around it",
 		     program);
 	else if (strchr(program, '/'))
-		fail(error, ENOENT, "the program %.1000s was not found; check its path, and \"dir\"",
-		     local);
+		fail(error, ENOENT,
+		     "the program %.1000s was not found; check its path, and \"dir\"", local);
 	else if (is_program(local))
 		fail(error, ENOENT, "the program \"%s\" was not found in PATH; write ./%s", program,
 		     program);
 	else
 		fail(error, ENOENT,
-		     "the program \"%.200s\" was not found in PATH (%.300s); give its full path, or "
+		     "the program \"%.200s\" was not found in PATH (%.300s); give its full path, "
+		     "or "
 		     "set PATH under [env]",
 		     program, search);
 }

@@ -19,7 +19,8 @@ void context_wait(uint64_t deadline_ns)
 		g_source_attach(alarm, NULL);
 	}
 	/* GLib's clock is ours, in microseconds. */
-	g_source_set_ready_time(alarm, deadline_ns == NO_DEADLINE ? -1 : (gint64)(deadline_ns / NS_PER_US + 1));
+	g_source_set_ready_time(
+		alarm, deadline_ns == NO_DEADLINE ? -1 : (gint64)(deadline_ns / NS_PER_US + 1));
 	g_main_context_iteration(NULL, TRUE);
 }
 

@@ -13,6 +13,8 @@ typedef struct {
 	/* How often the run has been asked to end, and the gravest of those requests. */
 	unsigned end_requests;
 	RunEnd end;
+	/* Whether that cuts short the iteration at hand. */
+	bool abandons_iteration;
 	/* The CPUs that the supervisor keeps to. */
 	CpuList own_cpus;
 } RunContext;

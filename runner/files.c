@@ -101,7 +101,8 @@ void files_remove_shared(int run_dir_fd)
 static bool replace_by_copy(int dir_fd, const char *name)
 {
 	auto_close int from = openat(dir_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	auto_close int to = from >= 0 && unlinkat(dir_fd, name, 0) == 0 ? io_create_at(dir_fd, name, NULL) : -1;
+	auto_close int to =
+		from >= 0 && unlinkat(dir_fd, name, 0) == 0 ? io_create_at(dir_fd, name, NULL) : -1;
 	ssize_t copied = -1;
 
 	while (to >= 0 && (copied = sendfile(to, from, NULL, 1 << 30)) > 0)
@@ -117,7 +118,9 @@ static bool seal_dir(Seal *seal, int parent_fd, const char *name, GError **error
 	bool sealed = true;
 
 	if (seal->depth == DEPTH_MAX)
-		return fail(error, EFBIG, "files/ is past the limit of %d levels; archive its contents", DEPTH_MAX);
+		return fail(error, EFBIG,
+			    "files/ is past the limit of %d levels; archive its contents",
+			    DEPTH_MAX);
 	if (!dir)
 		return fail_errno(error, "cannot read %s in files/", name);
 	fchmod(dirfd(dir), 0755);
@@ -138,15 +141,18 @@ static bool seal_entry(Seal *seal, int dir_fd, const char *name, GError **error)
 	if (S_ISDIR(status.st_mode))
 		return seal_dir(seal, dir_fd, name, error);
 	if (!S_ISREG(status.st_mode)) {
-		warnings_add(seal->warnings, "files", seal->iteration,
-			     "\"%s\" was dropped from files/, which keeps no links, pipes or sockets; "
-			     "put a copy there",
-			     name);
-		return unlinkat(dir_fd, name, 0) == 0 || fail_errno(error, "cannot remove %s in files/", name);
+		warnings_add(
+			seal->warnings, "files", seal->iteration,
+			"\"%s\" was dropped from files/, which keeps no links, pipes or sockets; "
+			"put a copy there",
+			name);
+		return unlinkat(dir_fd, name, 0) == 0 ||
+		       fail_errno(error, "cannot remove %s in files/", name);
 	}
 	seal->bytes += status.st_size;
 	if (status.st_nlink > 1 || status.st_uid != geteuid())
-		return replace_by_copy(dir_fd, name) || fail_errno(error, "cannot copy %s in files/", name);
+		return replace_by_copy(dir_fd, name) ||
+		       fail_errno(error, "cannot copy %s in files/", name);
 	return fchmodat(dir_fd, name, 0644, 0) == 0 ||
 	       fail_errno(error, "cannot set the mode of %s in files/", name);
 }
@@ -159,7 +165,8 @@ bool files_seal(int run_dir_fd, unsigned iteration, uint64_t limit_bytes, Warnin
 	if (!seal_entry(&seal, run_dir_fd, own_path(iteration).text, error))
 		return false;
 	if (seal.entries > FILES_ENTRIES_MAX + 1)
-		return fail(error, EFBIG, "files/ is past the limit of %d entries; archive its contents",
+		return fail(error, EFBIG,
+			    "files/ is past the limit of %d entries; archive its contents",
 			    FILES_ENTRIES_MAX);
 	return seal.bytes <= limit_bytes ||
 	       fail(error, EFBIG, "files/ holds %s, past the limit of %s; raise \"files-limit\"",

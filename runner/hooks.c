@@ -37,7 +37,8 @@ static Process *start(Hooks *hooks, const ProcessOptions *options, GError **erro
 	for (unsigned i = hooks->draining->len; i-- > 0;) {
 		const Process *earlier = hooks->draining->pdata[i];
 
-		if (output_is_closed(process_stdout(earlier)) && output_is_closed(process_stderr(earlier)))
+		if (output_is_closed(process_stdout(earlier)) &&
+		    output_is_closed(process_stderr(earlier)))
 			g_ptr_array_remove_index_fast(hooks->draining, i);
 	}
 	if (!hooks->launcher)
@@ -93,7 +94,8 @@ bool hooks_run_closing(Hooks *hooks, const char *key, const ProcessOptions *opti
 		return false;
 	while (!process_has_ended(process)) {
 		/* Nobody is left to ask again once perfmnt itself is going. */
-		if (context->end_requests && context->end == END_INTERRUPT && deadline_ns == NO_DEADLINE)
+		if (context->end_requests && context->end == END_INTERRUPT &&
+		    deadline_ns == NO_DEADLINE)
 			deadline_ns = clock_now_ns() + options->stop_timeout_ns;
 		if (context->end_requests > tolerated || clock_now_ns() >= deadline_ns)
 			break;

@@ -82,6 +82,7 @@ static void turn_clear(Turn *turn)
 {
 	g_clear_pointer(&turn->step.command, process_free);
 	g_clear_pointer(&turn->step.it, iteration_free);
+	metric_scan_free(turn->step.scan);
 	g_strfreev(turn->step.env);
 	close_if_open(&turn->step.dir_fd);
 	settings_free(turn->resolved);
@@ -136,8 +137,8 @@ static bool run_closing_hook(Iterator *iterator, const Step *step, const char *k
 		context_set_phase(iterator->context, key);
 	if (hooks_run_closing(iterator->hooks, key, &options, &error))
 		return true;
-	warnings_add(record_warnings(iterator->context->record), key, step->it ? step->it->number : 0,
-		     "%s", error->message);
+	warnings_add(record_warnings(iterator->context->record), key,
+		     step->it ? step->it->number : 0, "%s", error->message);
 	return false;
 }
 
@@ -163,7 +164,8 @@ static bool open_step(Iterator *iterator, Turn *turn, bool kept, GError **error)
 	turn->moment.snapshot = step->it->kind == KIND_SNAPSHOT;
 	if (turn->variant->uses_port && !(turn->moment.port = port_find_free(error)))
 		return false;
-	if (kept && (step->dir_fd = record_iteration_dir(context->record, step->it->number, error)) < 0)
+	if (kept &&
+	    (step->dir_fd = record_iteration_dir(context->record, step->it->number, error)) < 0)
 		return false;
 	if (!iterator->rig && !(iterator->rig = rig_new(context, iterator->plan, error)))
 		return false;
@@ -196,7 +198,9 @@ static bool set_up(Iterator *iterator, const Turn *turn, GError **error)
 	bool first = state->latest == 0;
 
 	state->latest = step->it->number;
-	if (!first || !(state->first_port = turn->moment.port, step->settings->setup))
+	if (first)
+		state->first_port = turn->moment.port;
+	if (!first || !step->settings->setup)
 		return true;
 	record_log(iterator->context->record, "setup of %s", turn->variant->name);
 	return run_hook(iterator, step, "setup", step->settings->setup, error);
@@ -211,7 +215,8 @@ static bool perform(Iterator *iterator, Step *step, GError **error)
 		iterator->services = services_new(iterator->context);
 	if (!services_provide(iterator->services, step, error))
 		return false;
-	if (step->it->kind == KIND_COLD && !run_hook(iterator, step, "cold", settings->cold, &cold_error) &&
+	if (step->it->kind == KIND_COLD &&
+	    !run_hook(iterator, step, "cold", settings->cold, &cold_error) &&
 	    cold_error->code != ECANCELED)
 		iteration_warn(step->it, "cold", "%s", cold_error->message);
 	if (!run_hook(iterator, step, "prepare", settings->prepare, error))
@@ -262,7 +267,8 @@ static bool put_files_away(Iterator *iterator, unsigned number, bool own, bool k
 static void log_iteration(Record *record, const Iteration *it)
 {
 	if (it->failure)
-		record_log(record, "iteration %u, %s: failed: %s", it->number, it->variant, it->failure);
+		record_log(record, "iteration %u, %s: failed: %s", it->number, it->variant,
+			   it->failure);
 	else
 		record_log(record, "iteration %u, %s: %s, %s", it->number, it->variant,
 			   iteration_kind_name(it->kind),
@@ -276,12 +282,15 @@ static bool is_fatal(const GError *failure)
 	       failure->code == EFBIG || launcher_any_died();
 }
 
-static bool note_failure(Iterator *iterator, const Iteration *it, const GError *failure, GError **error)
+static bool note_failure(Iterator *iterator, const Iteration *it, const GError *failure,
+			 GError **error)
 {
 	g_autofree char *where =
-		plan_variants(iterator->plan)->len > 1 ? g_strdup_printf("iteration %u (%s): ", it->number, it->variant)
-		: plan_settings(iterator->plan)->command ? g_strdup_printf("iteration %u: ", it->number)
-							 : g_strdup("");
+		plan_variants(iterator->plan)->len > 1
+			? g_strdup_printf("iteration %u (%s): ", it->number, it->variant)
+		: plan_settings(iterator->plan)->command
+			? g_strdup_printf("iteration %u: ", it->number)
+			: g_strdup("");
 
 	if (!iterator->first_failure)
 		iterator->first_failure = g_strconcat(where, failure->message, NULL);
@@ -324,7 +333,8 @@ static bool close_step(Iterator *iterator, Turn *turn, const GError *failure, GE
 	log_iteration(context->record, it);
 
 	bool goes_on = !failure || note_failure(iterator, it, failure, error);
-	return record_add(context->record, g_steal_pointer(&step->it), keep, goes_on ? error : NULL) &&
+	return record_add(context->record, g_steal_pointer(&step->it), keep,
+			  goes_on ? error : NULL) &&
 	       goes_on;
 }
 
@@ -362,7 +372,9 @@ bool iterator_run(Iterator *iterator, const Variant *variant, IterationKind kind
 void iterator_close_variant(Iterator *iterator, const Variant *variant)
 {
 	VariantState *state = &iterator->variants[variant->index];
-	g_auto(Turn) turn = { .variant = variant, .step.dir_fd = -1, .moment.port = state->first_port };
+	g_auto(Turn) turn = { .variant = variant,
+			      .step.dir_fd = -1,
+			      .moment.port = state->first_port };
 	g_autoptr(GError) error = NULL;
 	unsigned number = state->latest;
 
@@ -377,8 +389,8 @@ void iterator_close_variant(Iterator *iterator, const Variant *variant)
 		put_files_away(iterator, number, state->latest_was_kept, true, &error);
 	}
 	if (error)
-		warnings_add(record_warnings(iterator->context->record), "cleanup", 0, "cleanup: %s",
-			     error->message);
+		warnings_add(record_warnings(iterator->context->record), "cleanup", 0,
+			     "cleanup: %s", error->message);
 }
 
 const Iteration *iterator_refresh(Iterator *iterator)

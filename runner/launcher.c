@@ -42,7 +42,8 @@ int run_open_launcher(GError **error)
 
 void launcher_raise_own_limits(void)
 {
-	if (first_descriptor_limit.rlim_max || getrlimit(RLIMIT_NOFILE, &first_descriptor_limit) < 0)
+	if (first_descriptor_limit.rlim_max ||
+	    getrlimit(RLIMIT_NOFILE, &first_descriptor_limit) < 0)
 		return;
 
 	rlim_t most = first_descriptor_limit.rlim_max;
@@ -106,7 +107,8 @@ Launcher *launcher_new(int program_fd, GError **error)
 		return NULL;
 	}
 	if (!receive(launcher, &hello)) {
-		fail(error, ECHILD, "cannot start the launcher; check that this user may run " PROGRAM);
+		fail(error, ECHILD,
+		     "cannot start the launcher; check that this user may run " PROGRAM);
 		return NULL;
 	}
 	launcher->source_id = g_unix_fd_add(launcher->socket_fd, G_IO_IN, on_report, launcher);
@@ -167,14 +169,16 @@ bool launcher_send(Launcher *launcher, const LaunchRequest *request, const void 
 		message.msg_controllen = sizeof(control);
 	}
 	while (parts[0].iov_len + parts[1].iov_len > 0) {
-		ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(launcher->socket_fd, &message, MSG_NOSIGNAL));
+		ssize_t sent =
+			TEMP_FAILURE_RETRY(sendmsg(launcher->socket_fd, &message, MSG_NOSIGNAL));
 
 		if (sent < 0)
 			return fail(error, ECHILD, "perfmnt's launcher was killed");
 		for (size_t i = 0; i < G_N_ELEMENTS(parts) && sent > 0; i++) {
 			size_t done = MIN((size_t)sent, parts[i].iov_len);
 
-			parts[i] = (struct iovec){ (char *)parts[i].iov_base + done, parts[i].iov_len - done };
+			parts[i] = (struct iovec){ (char *)parts[i].iov_base + done,
+						   parts[i].iov_len - done };
 			sent -= (ssize_t)done;
 		}
 		message.msg_control = NULL;

@@ -22,7 +22,8 @@ static void add_ancestors(Matcher *matcher, pid_t pid)
 {
 	ProcStat stat;
 
-	for (; pid > 0 && g_hash_table_add(matcher->ancestors, GINT_TO_POINTER(pid)); pid = stat.parent) {
+	for (; pid > 0 && g_hash_table_add(matcher->ancestors, GINT_TO_POINTER(pid));
+	     pid = stat.parent) {
 		char *command = proc_command_line(pid);
 
 		if (command)
@@ -81,7 +82,8 @@ GArray *matcher_find_new(Matcher *matcher)
 		}
 
 		g_autofree char *command = proc_command_line(pid);
-		if (!command || !g_regex_match(matcher->pattern, command, 0, NULL) || is_perfmnt(command) ||
+		if (!command || !g_regex_match(matcher->pattern, command, 0, NULL) ||
+		    is_perfmnt(command) ||
 		    g_hash_table_contains(matcher->ancestors, GINT_TO_POINTER(pid)) ||
 		    g_hash_table_contains(matcher->ancestors_commands, command))
 			continue;

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "runner/metric-scan.h"
 #include "runner/observe.h"
 #include "runner/pattern.h"
 #include "runner/server/server.h"
@@ -14,34 +13,33 @@ static bool explain_failure(const Process *command, GError **error)
 	const LaunchReport *report = process_report(command);
 	int code = process_exit_code(command);
 
-	/* From 126 on, a status is a shell's way to say that the program did not run, or crashed. */
+	/* From 126 on, a status is a shell's way to say that the program did not run, or crashed.
+	 */
 	if (code < 0 || code >= 126 || report->timed_out || report->survivors)
 		return fail(error, EIO, "the command %s", end);
-	return fail(error, EIO, "the command %s (if that status is fine, list it in \"ok-exit\")", end);
+	return fail(error, EIO, "the command %s (if that status is fine, list it in \"ok-exit\")",
+		    end);
 }
 
 static bool run_command(Step *step, GError **error)
 {
 	const Settings *settings = step->settings;
-	g_autoptr(MetricScan) scan = metric_scan_new(settings->metrics);
 
-	if (!step_launch(step, settings->metrics->len ? metric_scan_feed : NULL, scan, error))
+	if (!step_launch(step, NULL, NULL, error))
 		return false;
 
 	bool whole = context_await(step->context, step->command);
 	step_collect(step);
 	if (!whole)
 		return context_fail_ended(error);
-	if (!process_succeeded(step->command, &settings->ok_exit))
-		return explain_failure(step->command, error);
-	metric_scan_apply(scan, step->it->metrics, step->it);
-	return true;
+	return process_succeeded(step->command, &settings->ok_exit) || explain_failure(step->command, error);
 }
 
 static bool check_output(const Process *command, GError **error)
 {
 	return !command || !process_stdout(command) ||
-	       (output_check(process_stdout(command), error) && output_check(process_stderr(command), error));
+	       (output_check(process_stdout(command), error) &&
+		output_check(process_stderr(command), error));
 }
 
 static bool check_metrics(const Step *step, GError **error)
@@ -58,12 +56,14 @@ static bool check_metrics(const Step *step, GError **error)
 			continue;
 
 		g_autofree char *topic = g_strconcat("metric ", metric->name, NULL);
-		iteration_warn(it, topic, "%s was not measured: no line of output matches \"%.200s\"",
+		iteration_warn(it, topic,
+			       "%s was not measured: no line of output matches \"%.200s\"",
 			       metric->name, pattern_text(metric->pattern));
 	}
 	return !isnan(metrics_get(it->metrics, settings->primary)) ||
 	       fail(error, ENODATA,
-		    "the primary metric, %s, was not measured; see the warnings, or set \"primary\" to "
+		    "the primary metric, %s, was not measured; see the warnings, or set "
+		    "\"primary\" to "
 		    "another",
 		    settings->primary);
 }

@@ -51,11 +51,13 @@ static bool take_match(void *data, const GMatchInfo *match, G_GNUC_UNUSED const 
 		/* 1,234 is a thousand in one country and about one in the next. */
 		finding->doubt = g_strdup_printf(
 			"its pattern captured \"%.40s\", which is not a plain number%s", text,
-			strchr(text, ',') ? "; have it printed without commas, as with LC_ALL=C" : "");
+			strchr(text, ',') ? "; have it printed without commas, as with LC_ALL=C"
+					  : "");
 		finding->given_up = finding->settings->sum;
 		return !finding->given_up;
 	}
-	finding->value = finding->settings->sum && !isnan(finding->value) ? finding->value + value : value;
+	finding->value =
+		finding->settings->sum && !isnan(finding->value) ? finding->value + value : value;
 	return true;
 }
 
@@ -66,8 +68,8 @@ void metric_scan_feed(void *data, const char *lines, size_t size)
 	for (Finding *finding = scan->findings; finding < scan->findings + scan->count; finding++) {
 		g_autoptr(GError) error = NULL;
 
-		if (finding->given_up ||
-		    pattern_search(finding->settings->pattern, lines, size, take_match, finding, &error))
+		if (finding->given_up || pattern_search(finding->settings->pattern, lines, size,
+							take_match, finding, &error))
 			continue;
 		g_free(finding->doubt);
 		finding->doubt = g_strdup(error->message);

@@ -53,14 +53,15 @@ static bool attach(Observation *observation, pid_t pid, GError **error)
 		return false;
 	step_tell_process(observation->step, pid);
 	if (++observation->matches > LISTED_MATCHES_MAX) {
-		iteration_warn(observation->step->it, "matches", "info lists only the first %d processes",
-			       LISTED_MATCHES_MAX);
+		iteration_warn(observation->step->it, "matches",
+			       "info lists only the first %d processes", LISTED_MATCHES_MAX);
 		return true;
 	}
 
 	g_autofree char *key = g_strdup_printf("attached.%d", pid);
 	g_autofree char *start = g_strndup(command ? command : "NA", 4000);
-	g_string_append_printf(observation->attached, "%s%d", observation->attached->len ? " " : "", pid);
+	g_string_append_printf(observation->attached, "%s%d", observation->attached->len ? " " : "",
+			       pid);
 	record_set_info(record, "attached", observation->attached->str);
 	record_set_info(record, key, start);
 	record_log(record, "attached to %d: %.200s", pid, start);
@@ -93,7 +94,8 @@ static bool attach_listed(Observation *observation, pid_t pid, GError **error)
 	if (!group || !lives(pid, &stat))
 		return fail(error, ESRCH, "cannot attach: there is no process %d", pid);
 	if (strtol(group, NULL, 10) != pid)
-		return fail(error, EINVAL, "cannot attach: %d is a thread; attach to its process, %s", pid, group);
+		return fail(error, EINVAL,
+			    "cannot attach: %d is a thread; attach to its process, %s", pid, group);
 	if (!attach(observation, pid, error))
 		return false;
 
@@ -127,7 +129,8 @@ static void attach_new_matches(Observation *observation)
 
 		if (!attach(observation, pid, &error) && error->code != ESRCH)
 			iteration_warn(observation->step->it, "attach",
-				       "process %d matches, but is left out: %s", pid, error->message);
+				       "process %d matches, but is left out: %s", pid,
+				       error->message);
 	}
 }
 
@@ -197,7 +200,8 @@ bool observe_iterate(Step *step, GError **error)
 		return context_fail_ended(error);
 	if (step->settings->attach && observation.matches == 0)
 		return fail(error, ESRCH,
-			    "no process that this user may watch matched \"%.200s\"; try the pattern with "
+			    "no process that this user may watch matched \"%.200s\"; try the "
+			    "pattern with "
 			    "pgrep -af",
 			    step->settings->attach);
 	step_tell_stopping(step);

@@ -33,7 +33,8 @@ struct output {
 
 static void keep(Output *output, const char *bytes, size_t size)
 {
-	uint64_t limit = output->unsaved ? MIN(output->keep_bytes, UNSAVED_BYTES_MAX) : output->keep_bytes;
+	uint64_t limit =
+		output->unsaved ? MIN(output->keep_bytes, UNSAVED_BYTES_MAX) : output->keep_bytes;
 	size_t kept = output->facts.cut ? 0 : MIN(size, limit - output->kept_bytes);
 
 	output->facts.cut |= kept < size;

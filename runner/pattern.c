@@ -22,7 +22,8 @@ GRegex *pattern_compile(const char *text, GError **error)
 		const char *reason = g_strrstr(cause->message, ": ");
 
 		fail(error, EINVAL,
-		     "\"%.60s\" is not a regular expression (%s); put \\ before a character that is "
+		     "\"%.60s\" is not a regular expression (%s); put \\ before a character that "
+		     "is "
 		     "meant as itself",
 		     text, reason ? reason + 2 : cause->message);
 	}
@@ -86,7 +87,8 @@ bool pattern_search(const GRegex *pattern, const char *lines, size_t size, Patte
 				return true;
 		if (cause)
 			return fail(error, EINVAL,
-				    "the pattern \"%.60s\" backtracks past its limit; make it more exact",
+				    "the pattern \"%.60s\" backtracks past its limit; make it more "
+				    "exact",
 				    pattern_text(pattern));
 		line += length;
 		if (line < end)

@@ -59,7 +59,8 @@ static GPtrArray *list_companions(const Settings *settings)
 	for (unsigned i = 0; i < settings->loads->len; i++)
 		g_ptr_array_add(companions, &((LoadSettings *)settings->loads->pdata[i])->cpus);
 	for (unsigned i = 0; i < settings->services->len; i++)
-		g_ptr_array_add(companions, &((ServiceSettings *)settings->services->pdata[i])->cpus);
+		g_ptr_array_add(companions,
+				&((ServiceSettings *)settings->services->pdata[i])->cpus);
 	return companions;
 }
 
@@ -88,7 +89,8 @@ void placement_fill(Settings *settings, const Origin *origin)
 	else if (own->choice == CPUS_ALL)
 		own->list = origin->allowed;
 	else if (own->choice == CPUS_AUTO)
-		own->list = settings->command ? choose_for_command(settings, origin) : origin->allowed;
+		own->list =
+			settings->command ? choose_for_command(settings, origin) : origin->allowed;
 
 	avoid(&spare, &own->list, origin);
 	for (unsigned i = 0; i < companions->len; i++) {

@@ -38,7 +38,8 @@ static bool resolve(Plan *plan, Variant *variant, Usage *usage, GError **error)
 	variant->uses_port = usage->port;
 	variant->uses_files = usage->files;
 	return usage->bytes <= PLAN_BYTES_MAX ||
-	       fail(error, EFBIG, "all variants together are past the limit of 64 MiB; split the run");
+	       fail(error, EFBIG,
+		    "all variants together are past the limit of 64 MiB; split the run");
 }
 
 /* A variant that `skip` drops need not be valid: that may be why it is dropped. */
@@ -56,7 +57,8 @@ static bool drop_skipped(Plan *plan, GError **error)
 
 	unsigned before = plan->variants->len;
 	for (unsigned i = before; i-- > 0;)
-		if (g_regex_match(settings->skip, ((Variant *)plan->variants->pdata[i])->name, 0, NULL))
+		if (g_regex_match(settings->skip, ((Variant *)plan->variants->pdata[i])->name, 0,
+				  NULL))
 			g_ptr_array_remove_index(plan->variants, i);
 	if (plan->variants->len == before)
 		g_ptr_array_add(plan->cautions, g_strdup("\"skip\" matches no variant's name"));
@@ -72,10 +74,11 @@ static void note_unused(Plan *plan, GHashTable *used)
 		const char *name = ((Axis *)params->pdata[i])->name;
 
 		if (!g_hash_table_contains(used, name))
-			g_ptr_array_add(plan->cautions,
-					g_strdup_printf("the parameter %s changes nothing, as no value "
-							"holds {%s}",
-							name, name));
+			g_ptr_array_add(
+				plan->cautions,
+				g_strdup_printf("the parameter %s changes nothing, as no value "
+						"holds {%s}",
+						name, name));
 	}
 }
 
@@ -92,7 +95,8 @@ static bool resolve_all(Plan *plan, GError **error)
 			if (error && plan->variants->len > 1) {
 				g_autoptr(GError) cause = g_steal_pointer(error);
 
-				fail(error, cause->code, "%s (variant %s)", cause->message, variant->name);
+				fail(error, cause->code, "%s (variant %s)", cause->message,
+				     variant->name);
 			}
 			return false;
 		}
@@ -113,7 +117,8 @@ static bool same_services(const Settings *a, const Settings *b)
 	if (a->services->len != b->services->len)
 		return false;
 	for (unsigned i = 0; i < a->services->len; i++) {
-		const ServiceSettings *ours = a->services->pdata[i], *theirs = b->services->pdata[i];
+		const ServiceSettings *ours = a->services->pdata[i],
+				      *theirs = b->services->pdata[i];
 
 		if (strcmp(ours->command, theirs->command) != 0)
 			return false;

@@ -19,7 +19,8 @@ static unsigned ask_kernel(int family)
 	const int no = 0;
 
 	if (fd < 0 ||
-	    (family == AF_INET6 && setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof(no)) < 0) ||
+	    (family == AF_INET6 &&
+	     setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof(no)) < 0) ||
 	    bind(fd, &address.any, size) < 0 || getsockname(fd, &address.any, &size) < 0)
 		return 0;
 	return ntohs(family == AF_INET6 ? address.v6.sin6_port : address.v4.sin_port);

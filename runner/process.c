@@ -83,8 +83,9 @@ static bool send_start(Process *process, Launcher *launcher, const ProcessOption
 	};
 
 	g_string_append_len(body, (const char *)options->cpus, sizeof(CpuList));
-	g_string_append_len(body, (const char *)(options->memory_nodes ? options->memory_nodes : &no_nodes),
-			    sizeof(CpuList));
+	g_string_append_len(
+		body, (const char *)(options->memory_nodes ? options->memory_nodes : &no_nodes),
+		sizeof(CpuList));
 	append_strings(body, (char *[]){ process->dir, process->program, NULL });
 	request.argc = append_strings(body, argv);
 	request.envc = append_strings(body, options->env);
@@ -96,9 +97,11 @@ static bool open_outputs(Process *process, const ProcessOptions *options, GError
 {
 	if (!options->keep_bytes && !options->reader)
 		return true;
-	process->out = output_new(options->keep_bytes, options->reader, options->reader_data, error);
+	process->out =
+		output_new(options->keep_bytes, options->reader, options->reader_data, error);
 	if (process->out)
-		process->err = output_new(options->keep_bytes, options->reader, options->reader_data, error);
+		process->err = output_new(options->keep_bytes, options->reader,
+					  options->reader_data, error);
 	return process->err;
 }
 
@@ -167,7 +170,8 @@ const char *process_program(const Process *process)
 static void order(Process *process, LaunchVerb verb)
 {
 	if (process->launcher)
-		launcher_send(process->launcher, &(LaunchRequest){ .verb = verb }, NULL, NULL, NULL);
+		launcher_send(process->launcher, &(LaunchRequest){ .verb = verb }, NULL, NULL,
+			      NULL);
 }
 
 void process_stop(Process *process)
@@ -209,7 +213,8 @@ static void describe_fault(const Process *process, GString *out)
 	else if (process->report.fault == LAUNCH_FAULT_NODES)
 		g_string_append_printf(out, "cannot bind it to memory-nodes: %s", cause);
 	else if (process->report.fault == LAUNCH_FAULT_DIR)
-		g_string_append_printf(out, "cannot enter %s: %s; set \"dir\"", process->dir, cause);
+		g_string_append_printf(out, "cannot enter %s: %s; set \"dir\"", process->dir,
+				       cause);
 	else
 		g_string_append_printf(out, "cannot execute %s: %s%s", process->program, cause,
 				       errnum == ENOEXEC  ? "; a script needs a #! line"

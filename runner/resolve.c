@@ -3,6 +3,7 @@
 
 #include "runner/placement.h"
 #include "runner/spec/expand.h"
+#include "runner/spec/values.h"
 #include "runner/variant.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -16,6 +17,7 @@ typedef struct {
 	const Moment *moment;
 	Usage *usage;
 	char port[12];
+	const Key *key;
 	/* Of the entry at hand: a name in it that varies, and one that only other variants have. */
 	const char *varying, *unbound;
 } Resolver;
@@ -42,7 +44,7 @@ static const Entry *find_fixing(const Spec *spec, const char *name)
 	return NULL;
 }
 
-static const char *look_up_parameter(Resolver *resolver, const char *name, bool run_wide)
+static const char *look_up_parameter(Resolver *resolver, const char *name)
 {
 	const GArray *bindings = resolver->variant->bindings;
 
@@ -55,16 +57,21 @@ static const char *look_up_parameter(Resolver *resolver, const char *name, bool 
 			g_hash_table_add(resolver->usage->params, (char *)binding->name);
 
 		const Axis *axis = params_find(spec_params(resolver->spec), name);
-		if (run_wide && (!axis || axis->values->len > 1 || find_fixing(resolver->spec, name)))
+		if ((resolver->key->flags & KEY_RUN_WIDE) &&
+		    (!axis || axis->values->len > 1 || find_fixing(resolver->spec, name)))
 			resolver->varying = binding->name;
 		return binding->text;
 	}
 	return NULL;
 }
 
-static const char *look_up(Resolver *resolver, const char *name, bool run_wide)
+static const char *look_up(void *data, const char *name)
 {
-	const char *text = look_up_parameter(resolver, name, run_wide);
+	Resolver *resolver = data;
+	const char *text = look_up_parameter(resolver, name);
+	const ValueType *type = resolver->key->type;
+	bool symbolic =
+		resolver->moment->symbolic && (type == &text_value || type == &variable_value);
 
 	if (text)
 		return text;
@@ -73,12 +80,12 @@ static const char *look_up(Resolver *resolver, const char *name, bool run_wide)
 	if (strcmp(name, "port") == 0) {
 		resolver->usage->port = true;
 		resolver->varying = "port";
-		return resolver->port;
+		return symbolic ? NULL : resolver->port;
 	}
 	if (strcmp(name, "files") == 0) {
 		resolver->usage->files = true;
 		resolver->varying = "files";
-		return resolver->moment->files;
+		return symbolic ? NULL : resolver->moment->files;
 	}
 	if (strcmp(name, "snapshot-args") == 0 || strcmp(name, "snapshot_args") == 0) {
 		const Entry *entry = find_run_entry(resolver, "snapshot-args");
@@ -93,25 +100,14 @@ static const char *look_up(Resolver *resolver, const char *name, bool run_wide)
 	return NULL;
 }
 
-static const char *look_up_for_run(void *data, const char *name)
-{
-	return look_up(data, name, true);
-}
-
-static const char *look_up_for_variant(void *data, const char *name)
-{
-	return look_up(data, name, false);
-}
-
 static bool apply_entry(Resolver *resolver, const Entry *entry, void *target, GError **error)
 {
 	const Key *key = entry->key;
-	bool run_wide = key->flags & KEY_RUN_WIDE;
 
+	resolver->key = key;
 	resolver->varying = resolver->unbound = NULL;
 
-	g_autofree char *text =
-		expand(entry->text, run_wide ? look_up_for_run : look_up_for_variant, resolver, error);
+	g_autofree char *text = expand(entry->text, look_up, resolver, error);
 	if (!text)
 		return false;
 	if (resolver->unbound)
@@ -119,7 +115,7 @@ static bool apply_entry(Resolver *resolver, const Entry *entry, void *target, GE
 			    "{%s} has no value here; give it one under [params], or as param.%s in "
 			    "every variant",
 			    resolver->unbound, resolver->unbound);
-	if (run_wide && resolver->varying)
+	if ((key->flags & KEY_RUN_WIDE) && resolver->varying)
 		return fail(error, EINVAL,
 			    "\"%s\" holds for the whole run, so it cannot use {%s}, which varies",
 			    key->name, resolver->varying);
@@ -162,7 +158,8 @@ static void derive_defaults(Settings *settings, const Origin *origin)
 	else
 		settings->dir = g_build_filename(origin->dir, written_dir, NULL);
 	if (!settings->interval_ns)
-		settings->interval_ns = settings_only_observe(settings) ? NS_PER_S : 100 * NS_PER_MS;
+		settings->interval_ns =
+			settings_only_observe(settings) ? NS_PER_S : 100 * NS_PER_MS;
 	if (!settings->primary)
 		settings->primary = g_strdup(!settings->server	    ? "wall_seconds"
 					     : settings->loads->len ? "throughput_rps"
@@ -201,4 +198,26 @@ Settings *variant_resolve(const Variant *variant, const Spec *spec, const Moment
 	derive_defaults(settings, spec_origin(spec));
 	placement_fill(settings, spec_origin(spec));
 	return g_steal_pointer(&settings);
+}
+
+Settings *variant_preview(const Variant *variant, const Spec *spec)
+{
+	const Moment moment = { .port = 1, .files = "/files", .symbolic = true };
+
+	return variant_resolve(variant, spec, &moment, &(Usage){ 0 }, NULL);
+}
+
+char *variant_describe(const Variant *variant, const Spec *spec)
+{
+	const Settings *settings = variant->settings;
+
+	if (settings->attach)
+		return g_strconcat("attach ", settings->attach, NULL);
+	if (!settings->command)
+		return g_strdup("the whole system");
+	if (!variant->uses_port && !variant->uses_files)
+		return g_strdup(settings->command);
+
+	g_autoptr(Settings) preview = variant_preview(variant, spec);
+	return g_strdup(preview->command);
 }

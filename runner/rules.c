@@ -2,18 +2,36 @@
 
 #include <string.h>
 
+#include "runner/command-line.h"
 #include "util/error.h"
 #include "util/text.h"
 
 static const char *const measured_metrics[] = {
-	"wall_seconds", "user_seconds", "system_seconds", "cpu_seconds", "rss_peak_bytes",
-	"rss_bytes", "jit_cpu_seconds", "gc_cpu_seconds", "jit_preempted_seconds",
-	"foreign_cpu_seconds", "overhead_seconds", "startup_seconds", NULL,
+	"wall_seconds",
+	"user_seconds",
+	"system_seconds",
+	"cpu_seconds",
+	"rss_peak_bytes",
+	"rss_bytes",
+	"jit_cpu_seconds",
+	"gc_cpu_seconds",
+	"jit_preempted_seconds",
+	"foreign_cpu_seconds",
+	"overhead_seconds",
+	"startup_seconds",
+	NULL,
 };
 /* [metrics] may supply these, for a load whose output perfmnt does not know. */
 static const char *const load_metrics[] = {
-	"throughput_rps", "latency_mean_seconds", "latency_p50_seconds", "latency_p90_seconds",
-	"latency_p99_seconds", "latency_max_seconds", "errors", NULL,
+	"throughput_rps",
+	"latency_mean_seconds",
+	"latency_p50_seconds",
+	"latency_p90_seconds",
+	"latency_p99_seconds",
+	"latency_max_seconds",
+	"errors",
+	"requests",
+	NULL,
 };
 static const char *const default_events[] = {
 	"task-clock", "context-switches", "cpu-migrations", "page-faults", "cycles", "instructions",
@@ -21,8 +39,8 @@ static const char *const default_events[] = {
 };
 
 /* Refuses @key of the first section of @kind, if it was given and @wrong holds. */
-static bool forbid(const Spec *spec, SectionKind kind, const char *key, bool wrong,
-		   const char *why, GError **error)
+static bool forbid(const Spec *spec, SectionKind kind, const char *key, bool wrong, const char *why,
+		   GError **error)
 {
 	const Entry *entry = section_entry(spec_section(spec, kind), key);
 
@@ -40,8 +58,9 @@ static bool forbid_section(const Spec *spec, SectionKind kind, bool wrong, const
 
 static bool check_observing(const Spec *spec, const Settings *settings, GError **error)
 {
-	static const SectionKind with_command[] = { SECTION_PARAMS, SECTION_VARIANT, SECTION_METRICS,
-						    SECTION_SERVER, SECTION_LOAD, SECTION_SERVICE };
+	static const SectionKind with_command[] = { SECTION_PARAMS,  SECTION_VARIANT,
+						    SECTION_METRICS, SECTION_SERVER,
+						    SECTION_LOAD,    SECTION_SERVICE };
 	const char *why = "needs a command, and this run only observes; drop it";
 	const GPtrArray *entries = spec_section(spec, SECTION_RUN)->entries;
 
@@ -51,7 +70,8 @@ static bool check_observing(const Spec *spec, const Settings *settings, GError *
 	for (unsigned i = 0; i < entries->len; i++) {
 		const Key *key = ((Entry *)entries->pdata[i])->key;
 
-		if (!forbid(spec, SECTION_RUN, key->name, key->flags & KEY_NEEDS_COMMAND, why, error))
+		if (!forbid(spec, SECTION_RUN, key->name, key->flags & KEY_NEEDS_COMMAND, why,
+			    error))
 			return false;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(with_command); i++)
@@ -62,7 +82,8 @@ static bool check_observing(const Spec *spec, const Settings *settings, GError *
 		      "is always 1 when observing; set \"duration\" instead", error) &&
 	       forbid(spec, SECTION_RUN, "cpus", settings->attach,
 		      "cannot go with \"attach\", which pins nothing; drop it", error) &&
-	       forbid(spec, SECTION_RUN, "scope", settings->attach && settings->scope == SCOPE_SYSTEM,
+	       forbid(spec, SECTION_RUN, "scope",
+		      settings->attach && settings->scope == SCOPE_SYSTEM,
 		      "= system cannot go with \"attach\"; make two runs", error) &&
 	       forbid_section(spec, SECTION_PROFILE, !settings->attach,
 			      "needs a command or \"attach\"", error);
@@ -71,8 +92,8 @@ static bool check_observing(const Spec *spec, const Settings *settings, GError *
 static bool check_readiness(const ReadySettings *ready, const char *owner, GError **error)
 {
 	return !ready->log || ready->ready || ready->fail ||
-	       fail(error, EINVAL, "%s has a \"log\", but no \"ready\" or \"fail\" to look for in it",
-		    owner);
+	       fail(error, EINVAL,
+		    "%s has a \"log\", but no \"ready\" or \"fail\" to look for in it", owner);
 }
 
 static bool check_loads(const Settings *settings, GError **error)
@@ -85,10 +106,11 @@ static bool check_loads(const Settings *settings, GError **error)
 		if (!load->command)
 			return fail(error, EINVAL, "[load %s] has no command; add one", load->name);
 		if (load->measure_last > load->repeat)
-			return fail(error, EINVAL,
-				    "[load %s] measures more pulses than it runs; raise \"repeat\" or "
-				    "lower \"measure-last\"",
-				    load->name);
+			return fail(
+				error, EINVAL,
+				"[load %s] measures more pulses than it runs; raise \"repeat\" or "
+				"lower \"measure-last\"",
+				load->name);
 		measured |= load->measure_last > 0;
 	}
 	return measured ||
@@ -109,10 +131,12 @@ static bool check_servers(const Spec *spec, const Settings *settings, GError **e
 			return false;
 	}
 	return forbid_section(spec, SECTION_LOAD, !settings->server,
-			      "needs a [server] section that says when the command is ready", error) &&
+			      "needs a [server] section that says when the command is ready",
+			      error) &&
 	       forbid_section(spec, SECTION_SERVER,
 			      !ready->ready && !ready->port && !ready->url && !ready->command,
-			      "needs one of ready, ready-port, ready-url and ready-command", error) &&
+			      "needs one of ready, ready-port, ready-url and ready-command",
+			      error) &&
 	       check_readiness(ready, "[server]", error) && check_loads(settings, error);
 }
 
@@ -123,7 +147,8 @@ static bool check_extras(const Spec *spec, const Settings *settings, GError **er
 		      "needs a process that is still running: add [server], or use \"attach\"",
 		      error) &&
 	       forbid(spec, SECTION_RUN, "iterations",
-		      settings->iterations == 0 && !settings->profile.enabled && !settings->snapshot,
+		      settings->iterations == 0 && !settings->profile.enabled &&
+			      !settings->snapshot,
 		      "= 0 would run nothing; raise it, or add [profile]", error) &&
 	       forbid(spec, SECTION_PROFILE, "period", settings->profile.frequency,
 		      "cannot go with \"frequency\"; keep one of the two", error) &&
@@ -160,8 +185,9 @@ static bool check_metric_name(const Spec *spec, const char *key, const char *nam
 	const char *nearest = text_nearest(name, known);
 	unsigned line = section_entry(spec_section(spec, SECTION_RUN), key)->line;
 	if (nearest)
-		return fail(error, EINVAL, "line %u: this run has no metric \"%.60s\"; did you mean \"%s\"?",
-			    line, name, nearest);
+		return fail(error, EINVAL,
+			    "line %u: this run has no metric \"%.60s\"; did you mean \"%s\"?", line,
+			    name, nearest);
 	return fail(error, EINVAL,
 		    "line %u: this run has no metric \"%.60s\"; name one like wall_seconds, one of "
 		    "\"events\", or one from [metrics]",
@@ -184,7 +210,8 @@ static bool check_metrics(const Spec *spec, const Settings *settings, GError **e
 
 		if (g_strv_contains(measured_metrics, name) || g_strv_contains(events, name))
 			return fail(error, EINVAL,
-				    "perfmnt measures \"%s\" itself; give the one in [metrics] another name",
+				    "perfmnt measures \"%s\" itself; give the one in [metrics] "
+				    "another name",
 				    name);
 		g_strv_builder_add(builder, name);
 	}
@@ -197,14 +224,23 @@ static bool check_metrics(const Spec *spec, const Settings *settings, GError **e
 	return check_metric_name(spec, "primary", settings->primary, known, error);
 }
 
+static bool check_quotes(const Settings *settings, GError **error)
+{
+	g_auto(GStrv) argv = command_line_split(settings->command, settings->shell, error);
+
+	return argv;
+}
+
 bool rules_check(const Spec *spec, const Settings *settings, GError **error)
 {
-	if (settings_only_observe(settings) && !check_observing(spec, settings, error))
+	if (settings_only_observe(settings) ? !check_observing(spec, settings, error)
+					    : !check_quotes(settings, error))
 		return false;
 	return forbid(spec, SECTION_RUN, "attach", settings->command,
 		      "cannot go with \"command\"; keep one of the two", error) &&
 	       forbid(spec, SECTION_RUN, "duration", settings->command,
-		      "is for observing; to limit a command, use \"timeout\" or \"budget\"", error) &&
+		      "is for observing; to limit a command, use \"timeout\" or \"budget\"",
+		      error) &&
 	       check_servers(spec, settings, error) && check_extras(spec, settings, error) &&
 	       check_collectors(spec, settings, error) && check_metrics(spec, settings, error);
 }

@@ -77,7 +77,8 @@ static void describe_run(Run *run)
 	put_info(run, "cpus", cpu_list_format(plan_cpus(run->plan)));
 	put_info(run, "supervisor_cpus", cpu_list_format(&run->context.own_cpus));
 	record_set_info(record, "dir", settings->dir);
-	record_set_info(record, "order", plan_order(run->plan) == ORDER_GROUPED ? "grouped" : "interleaved");
+	record_set_info(record, "order",
+			plan_order(run->plan) == ORDER_GROUPED ? "grouped" : "interleaved");
 	put_info(run, "seed", g_strdup_printf("%" PRIu64, run->seed));
 	record_set_info(record, "primary", settings->primary);
 	record_set_info(record, "precision", units_exact(settings->precision).text);
@@ -98,7 +99,8 @@ static void describe_variant(Run *run, const Variant *variant)
 	}
 
 	g_auto(GStrv) params = g_strv_builder_end(builder);
-	record_add_variant(run->context.record, variant->name, command, (const char *const *)params);
+	record_add_variant(run->context.record, variant->name, command,
+			   (const char *const *)params);
 }
 
 static bool begin(Run *run, GError **error)
@@ -111,7 +113,8 @@ static bool begin(Run *run, GError **error)
 	for (unsigned i = 0; i < variants->len; i++)
 		describe_variant(run, variants->pdata[i]);
 	for (unsigned i = 0; i < cautions->len; i++)
-		warnings_add(warnings, cautions->pdata[i], 0, "%s", (const char *)cautions->pdata[i]);
+		warnings_add(warnings, cautions->pdata[i], 0, "%s",
+			     (const char *)cautions->pdata[i]);
 	host_render(host);
 	if (!settings_only_observe(plan_settings(run->plan))) {
 		host_warn(plan_cpus(run->plan), warnings);
@@ -159,12 +162,14 @@ static RunState judge(Run *run, GError **failure)
 	g_clear_error(failure);
 	if (context->end == END_STOP) {
 		warnings_add(record_warnings(context->record), "stop", 0,
-			     "the run was stopped early, after %" PRIu64 " of %" PRIu64 " iterations",
+			     "the run was stopped early, after %" PRIu64 " of %" PRIu64
+			     " iterations",
 			     done, context->progress.planned);
 		return STATE_DONE;
 	}
 	fail(failure, ECANCELED, "%s after %" PRIu64 " of %" PRIu64 " iterations",
-	     context->end == END_CANCEL ? "cancelled on request" : "interrupted, as perfmnt was stopped,",
+	     context->end == END_CANCEL ? "cancelled on request"
+					: "interrupted, as perfmnt was stopped,",
 	     done, context->progress.planned);
 	return context->end == END_CANCEL ? STATE_CANCELLED : STATE_INTERRUPTED;
 }
@@ -183,7 +188,8 @@ RunState run_execute(Run *run, GError **error)
 	context->progress.variant = NULL;
 	context->progress.eta_seconds = 0;
 	context_set_phase(context, "ended");
-	if (!record_finish(context->record, run->state, failure ? failure->message : NULL, &unwritten))
+	if (!record_finish(context->record, run->state, failure ? failure->message : NULL,
+			   &unwritten))
 		run->state = STATE_FAILED;
 	if (unwritten || failure)
 		g_propagate_error(error, g_steal_pointer(unwritten ? &unwritten : &failure));
@@ -200,6 +206,7 @@ bool run_publish(Run *run, GError **error)
 
 	Hooks *hooks = hooks_new(context);
 	g_auto(GStrv) env = environment_new(context->origin, settings);
+	env = g_environ_unsetenv(env, "PERFMNT_SUPERVISOR");
 	env = g_environ_setenv(env, "PERFMNT_RUN", run->place.path, TRUE);
 	env = g_environ_setenv(env, "PERFMNT_NAME", run->place.name, TRUE);
 	env = g_environ_setenv(env, "PERFMNT_STATE", state_name(run->state), TRUE);
@@ -224,7 +231,10 @@ void run_request_end(Run *run, RunEnd how)
 	RunContext *context = &run->context;
 
 	if (!state_is_final(run->state) && !context->end_requests)
-		record_log(context->record, "asked to %s", how == END_STOP ? "stop" : how == END_CANCEL ? "cancel" : "end at once");
+		record_log(context->record, "asked to %s",
+			   how == END_STOP     ? "stop"
+			   : how == END_CANCEL ? "cancel"
+					       : "end at once");
 	context->end = context->end_requests++ ? MAX(context->end, how) : how;
 	/* For what is observed, `stop` is the ordinary end of the iteration. */
 	context->abandons_iteration = context->end != END_STOP || plan_settings(run->plan)->command;
@@ -238,7 +248,8 @@ const Progress *run_progress(const Run *run)
 void run_render_views(Run *run, FileSet *files)
 {
 	record_set_progress(run->context.record, &run->context.progress);
-	record_render_views(run->context.record, run->iterator ? iterator_refresh(run->iterator) : NULL, files);
+	record_render_views(run->context.record,
+			    run->iterator ? iterator_refresh(run->iterator) : NULL, files);
 }
 
 void run_render_results(Run *run, FileSet *files)

@@ -38,14 +38,16 @@ static bool run_one(Schedule *schedule, const Variant *variant, IterationKind ki
 		*primary = outcome.primary;
 
 	double elapsed = ns_to_seconds(clock_now_ns() - schedule->start_ns);
-	progress->eta_seconds = elapsed / (double)progress->done * (double)(progress->planned - progress->done);
+	progress->eta_seconds =
+		elapsed / (double)progress->done * (double)(progress->planned - progress->done);
 	return true;
 }
 
 static bool run_before(Schedule *schedule, Variant *const *group, unsigned size, GError **error)
 {
 	for (unsigned i = 0; i < size; i++)
-		if (group[i]->settings->cold && !run_one(schedule, group[i], KIND_COLD, 0, NULL, error))
+		if (group[i]->settings->cold &&
+		    !run_one(schedule, group[i], KIND_COLD, 0, NULL, error))
 			return false;
 	for (uint64_t round = 0; round < group[0]->settings->warmup; round++)
 		for (unsigned i = 0; i < size; i++)
@@ -61,7 +63,8 @@ static bool run_after(Schedule *schedule, const Variant *variant, GError **error
 	/* What is observed is profiled as it is, in its one iteration. */
 	if (settings_only_observe(settings))
 		return true;
-	return (!settings->profile.enabled || run_one(schedule, variant, KIND_PROFILED, 0, NULL, error)) &&
+	return (!settings->profile.enabled ||
+		run_one(schedule, variant, KIND_PROFILED, 0, NULL, error)) &&
 	       (!settings->snapshot || run_one(schedule, variant, KIND_SNAPSHOT, 0, NULL, error));
 }
 
@@ -103,7 +106,9 @@ static bool run_rounds(Schedule *schedule, Variant *const *group, unsigned size,
 	unsigned planned = plan_min_rounds(schedule->plan), most = plan_max_rounds(schedule->plan);
 	/* Groups share the budget evenly. */
 	uint64_t budget_ns = settings->budget_ns / plan_variants(schedule->plan)->len * size;
-	Stopping *stopping = most > planned ? stopping_new(size, planned, most, settings->precision, budget_ns) : NULL;
+	Stopping *stopping =
+		most > planned ? stopping_new(size, planned, most, settings->precision, budget_ns)
+			       : NULL;
 	uint64_t start_ns = clock_now_ns();
 	bool went_well = true;
 
@@ -142,7 +147,8 @@ static bool check_samples(const Schedule *schedule, GError **error)
 	for (unsigned i = 0; i < plan_variants(schedule->plan)->len; i++)
 		if (schedule->samples[i])
 			return true;
-	return !failure || fail(error, EIO, "no iteration was measured, as they failed: %s", failure);
+	return !failure ||
+	       fail(error, EIO, "no iteration was measured, as they failed: %s", failure);
 }
 
 bool schedule_run(RunContext *context, const Plan *plan, Iterator *iterator, GRand *random,

@@ -108,7 +108,7 @@ typedef struct {
 	/* @dir is absolute. @input is NULL for /dev/null. */
 	char *dir, *input;
 	OutputChoice output;
-	uint64_t output_limit_bytes;
+	uint64_t output_limit_bytes, files_limit_bytes;
 	bool clean_env;
 	/* Of "NAME=VALUE". */
 	GPtrArray *env;

@@ -22,7 +22,8 @@ struct spec {
 	Section *current;
 	Params *params;
 	char *name;
-	/* Where each value is tried out as its line arrives, and the current section's part of it. */
+	/* Where each value is tried out as its line arrives, and the current section's part of it.
+	 */
 	Settings *trial;
 	void *trial_target;
 };
@@ -101,8 +102,9 @@ static bool take_header(Spec *spec, char *line, unsigned number, GError **error)
 	SectionKind kind;
 
 	if (line[length - 1] != ']')
-		return fail(error, EINVAL,
-			    "a section's line must end with \"]\"; a comment needs a line of its own");
+		return fail(
+			error, EINVAL,
+			"a section's line must end with \"]\"; a comment needs a line of its own");
 	line[length - 1] = '\0';
 
 	char *word = line_strip(line + 1);
@@ -175,7 +177,8 @@ static bool take_pair(Spec *spec, const char *written, const char *text, unsigne
 	g_autofree char *name = g_strconcat(value.key->name, value.suffix, NULL);
 	const Entry *earlier = section_entry(section, name);
 	if (earlier)
-		return fail(error, EINVAL, "\"%.60s\" is on line %u already; %s", name, earlier->line,
+		return fail(error, EINVAL, "\"%.60s\" is on line %u already; %s", name,
+			    earlier->line,
 			    strcmp(name, "command") == 0 && section->kind == SECTION_RUN
 				    ? "to compare commands, put each under its own [variant NAME]"
 				    : "keep one of the two");
@@ -201,9 +204,10 @@ static bool take_line(void *data, char *line, unsigned number, GError **error)
 		return fail(error, EINVAL, "write \"%.*s = ...\", with \"=\" and not \":\"",
 			    (int)MIN(word, 60), line);
 	if (!equals && spec->current->kind == SECTION_RUN && spec->current->entries->len == 0)
-		return fail(error, EINVAL,
-			    "\"%.60s\" is not KEY = VALUE; to run it, write \"command = \" before it",
-			    line);
+		return fail(
+			error, EINVAL,
+			"\"%.60s\" is not KEY = VALUE; to run it, write \"command = \" before it",
+			line);
 	if (!equals || equals == line)
 		return fail(error, EINVAL,
 			    "\"%.60s\" is not KEY = VALUE; to continue the line above, end that "

@@ -1,5 +1,7 @@
 #include "runner/step.h"
 
+#include <string.h>
+
 #include "runner/environment.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -62,6 +64,15 @@ static void await_start(Step *step)
 	step_tell_process(step, report->pid);
 }
 
+static void read_lines(void *data, const char *lines, size_t size)
+{
+	const Step *step = data;
+
+	metric_scan_feed(step->scan, lines, size);
+	if (step->reader)
+		step->reader(step->reader_data, lines, size);
+}
+
 bool step_launch(Step *step, OutputLines *reader, void *data, GError **error)
 {
 	const Settings *settings = step->settings;
@@ -70,13 +81,16 @@ bool step_launch(Step *step, OutputLines *reader, void *data, GError **error)
 	options.shell = settings->shell;
 	options.input = settings->input;
 	options.memory_nodes = &settings->memory_nodes;
-	options.reader = reader;
-	options.reader_data = data;
+	options.reader = reader || settings->metrics->len ? read_lines : NULL;
+	options.reader_data = step;
 	options.timeout_ns = settings->timeout_ns;
 	options.report_start = settings->server || has_addons(step);
 	if (step->addon_context.env)
 		options.env = step->addon_context.env;
 
+	step->scan = metric_scan_new(settings->metrics);
+	step->reader = reader;
+	step->reader_data = data;
 	step_begin_watch(step);
 	step->command = process_start(step->launcher, &options, error);
 	if (!step->command) {
@@ -98,31 +112,39 @@ static void warn_of_output(const Step *step, const Output *output, const char *n
 	OutputFacts facts = output ? output_facts(output) : (OutputFacts){ 0 };
 
 	if (facts.cut && step->dir_fd >= 0 && step->settings->output == OUTPUT_KEEP)
-		iteration_warn(step->it, name, "only the first %s of %s's %s were kept; see \"output-limit\"",
+		iteration_warn(step->it, name,
+			       "only the first %s of %s's %s were kept; see \"output-limit\"",
 			       units_bytes((double)step->settings->output_limit_bytes).text, name,
 			       units_bytes((double)facts.bytes).text);
 	if (facts.filled)
-		iteration_warn(step->it, "output filled",
-			       "the command wrote faster than perfmnt could read, and may have waited; "
-			       "set \"output = discard\", or have it print less");
+		iteration_warn(
+			step->it, "output filled",
+			"the command wrote faster than perfmnt could read, and may have waited; "
+			"set \"output = discard\", or have it print less");
 	if (facts.skipped_long_line)
 		iteration_warn(step->it, "output line",
-			       "a line of %s was past the limit of 1 MiB, and no pattern saw it", name);
+			       "a line of %s was past the limit of 1 MiB, and no pattern saw it",
+			       name);
 }
 
 static void warn_of_end(const Step *step, const LaunchReport *report)
 {
 	if (report->leftovers)
 		iteration_warn(step->it, "leftovers",
-			       "the command left %u process%s running, such as \"%s\", which perfmnt ended; "
+			       "the command left %u process%s running, such as \"%s\", which "
+			       "perfmnt ended; "
 			       "have it wait for them, or start them in \"setup\"",
-			       report->leftovers, report->leftovers == 1 ? "" : "es", report->leftover_name);
+			       report->leftovers, report->leftovers == 1 ? "" : "es",
+			       report->leftover_name);
 	if (report->killed && !step->context->end_requests)
-		iteration_warn(step->it, "killed",
-			       "a process ignored SIG%s for %s and was killed, so its last output may be "
-			       "lost; see \"stop-signal\" and \"stop-timeout\"",
-			       sigabbrev_np(step->settings->stop_signal) ? sigabbrev_np(step->settings->stop_signal) : "RT",
-			       units_seconds(ns_to_seconds(step->settings->stop_timeout_ns)).text);
+		iteration_warn(
+			step->it, "killed",
+			"a process ignored SIG%s for %s and was killed, so its last output may be "
+			"lost; see \"stop-signal\" and \"stop-timeout\"",
+			sigabbrev_np(step->settings->stop_signal)
+				? sigabbrev_np(step->settings->stop_signal)
+				: "RT",
+			units_seconds(ns_to_seconds(step->settings->stop_timeout_ns)).text);
 	warn_of_output(step, process_stdout(step->command), "stdout");
 	warn_of_output(step, process_stderr(step->command), "stderr");
 }
@@ -140,12 +162,15 @@ void step_collect(Step *step)
 	if (it->exit_code >= 0) {
 		it->start_ns = report->start_ns;
 		it->rss.peak_bytes = report->rss_peak_bytes;
-		metrics_set(it->metrics, "wall_seconds", ns_to_seconds(report->end_ns - report->start_ns));
+		metrics_set(it->metrics, "wall_seconds",
+			    ns_to_seconds(report->end_ns - report->start_ns));
 		metrics_set(it->metrics, "user_seconds", ns_to_seconds(report->user_ns));
 		metrics_set(it->metrics, "system_seconds", ns_to_seconds(report->system_ns));
-		metrics_set(it->metrics, "cpu_seconds", ns_to_seconds(report->user_ns + report->system_ns));
+		metrics_set(it->metrics, "cpu_seconds",
+			    ns_to_seconds(report->user_ns + report->system_ns));
 		metrics_set(it->metrics, "rss_peak_bytes", (double)report->rss_peak_bytes);
 	}
+	metric_scan_apply(step->scan, it->metrics, it);
 	warn_of_end(step, report);
 	step_end_watch(step, report->end_ns);
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include "runner/addon.h"
 #include "runner/context.h"
+#include "runner/metric-scan.h"
 
 #define ADDONS_MAX 4
 
@@ -19,6 +20,11 @@ typedef struct {
 	int dir_fd;
 	/* The measured command, from step_launch() on. */
 	Process *command;
+	bool watching;
+	/* Who sees its output. */
+	MetricScan *scan;
+	OutputLines *reader;
+	void *reader_data;
 
 	AddonContext addon_context;
 	void *addon_states[ADDONS_MAX];
@@ -31,7 +37,7 @@ typedef struct {
 ProcessOptions step_options(const Step *step, const char *command);
 /*
  * Begins the watch and starts the measured command, under `timeout`. @reader, which may be NULL,
- * sees its output until step_collect(). For a server it returns with the pid known,
+ * sees its output until step_collect(), as do the patterns of [metrics]. For a server it returns with the pid known,
  * it->start_ns exact and PERFMNT_PID set, unless the command has ended already.
  */
 bool step_launch(Step *step, OutputLines *reader, void *data, GError **error);
@@ -41,6 +47,14 @@ bool step_launch(Step *step, OutputLines *reader, void *data, GError **error);
  */
 void step_collect(Step *step);
 
+/* For an iteration that launches nothing. */
+void step_begin_watch(Step *step);
+void step_end_watch(Step *step, uint64_t end_ns);
+
+/* Destroying follows every start, even one that failed. */
+bool step_start_addons(Step *step, GError **error);
+bool step_finish_addons(Step *step, GError **error);
+void step_destroy_addons(Step *step);
 /* These tell the addons: see Addon. */
 void step_tell_process(Step *step, pid_t pid);
 void step_tell_ready(Step *step);

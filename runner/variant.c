@@ -108,12 +108,14 @@ static bool check_names(const GPtrArray *variants, GError **error)
 		char *name = ((Variant *)variants->pdata[i])->name;
 
 		if (strlen(name) > NAME_MAX)
-			return fail(error, EFBIG,
-				    "the variant name \"%.60s...\" is past the limit of %d bytes; give "
-				    "the values short labels, as in heap.small = 256m",
-				    name, NAME_MAX);
+			return fail(
+				error, EFBIG,
+				"the variant name \"%.60s...\" is past the limit of %d bytes; give "
+				"the values short labels, as in heap.small = 256m",
+				name, NAME_MAX);
 		if (!g_hash_table_add(seen, name))
-			return fail(error, EINVAL, "two variants are named \"%s\"; rename one", name);
+			return fail(error, EINVAL, "two variants are named \"%s\"; rename one",
+				    name);
 	}
 	return true;
 }

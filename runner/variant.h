@@ -26,6 +26,8 @@ typedef struct {
 	unsigned port;
 	const char *files;
 	bool snapshot;
+	/* For showing: leave {port} and {files} as they are in every plain text. */
+	bool symbolic;
 } Moment;
 
 /* What resolving has come across. All of it adds up from call to call. */
@@ -41,3 +43,7 @@ GPtrArray *variants_list(const Spec *spec, GError **error);
 /* The caller owns the result, which is NULL if a value is bad once its braces are replaced. */
 Settings *variant_resolve(const Variant *variant, const Spec *spec, const Moment *moment,
 			  Usage *usage, GError **error);
+/* A valid variant's settings for a person to read, with {port} and {files} still in them. */
+Settings *variant_preview(const Variant *variant, const Spec *spec);
+/* Its command in that form, or what it observes. The caller owns the result. */
+char *variant_describe(const Variant *variant, const Spec *spec);

@@ -122,7 +122,8 @@ static bool bind_memory(const char *nodes)
 	if (!wanted && !bound)
 		return true;
 	bound = wanted;
-	return syscall(SYS_set_mempolicy, wanted ? MPOL_BIND : MPOL_DEFAULT, nodes, 8 * LAUNCH_MASK_BYTES) == 0;
+	return syscall(SYS_set_mempolicy, wanted ? MPOL_BIND : MPOL_DEFAULT, nodes,
+		       8 * LAUNCH_MASK_BYTES) == 0;
 }
 
 /* All that can be inherited is set up in the launcher, so that it is no part of the time. */

@@ -55,7 +55,8 @@ static bool expand_into(Expansion *expansion, const char *text, unsigned depth, 
 		if (!value)
 			continue;
 		if (depth == DEPTH_MAX)
-			return fail(error, EINVAL, "{%s} refers to itself; give it a plain value", name);
+			return fail(error, EINVAL, "{%s} refers to itself; give it a plain value",
+				    name);
 		if (!append(expansion, done, open - done, error) ||
 		    !expand_into(expansion, value, depth + 1, error))
 			return false;

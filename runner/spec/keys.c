@@ -7,8 +7,9 @@
 #include "util/error.h"
 #include "util/text.h"
 
-#define KEY(kind, owner, word, value_type, field) \
-	.section = (kind), .name = (word), .type = &value_type##_value, .offset = offsetof(owner, field)
+#define KEY(kind, owner, word, value_type, field)                       \
+	.section = (kind), .name = (word), .type = &value_type##_value, \
+	.offset = offsetof(owner, field)
 #define RUN(word, value_type, field) KEY(SECTION_RUN, Settings, word, value_type, field)
 #define IN(kind, word, value_type, field) KEY(kind, Settings, word, value_type, field)
 
@@ -39,6 +40,7 @@ static const Key keys[] = {
 	{ RUN("input", text, input), .flags = PER_COMMAND },
 	{ RUN("output", choice, output), .fallback = "keep", .flags = SCHEDULE, .words = "keep discard" },
 	{ RUN("output-limit", size, output_limit_bytes), .fallback = "1MiB", .flags = SCHEDULE },
+	{ RUN("files-limit", size, files_limit_bytes), .fallback = "4GiB", .flags = KEY_RUN_WIDE },
 	{ RUN("clean-env", boolean, clean_env), .fallback = "no", .flags = KEY_RUN_WIDE },
 
 	{ RUN("iterations", count, iterations), .fallback = "auto", .flags = KEY_RUN_WIDE, .max = ITERATIONS_MAX, .words = "auto" },
@@ -102,7 +104,7 @@ static const Key keys[] = {
 
 	{ IN(SECTION_PROFILE, "threads", pattern_text, profile.threads) },
 	{ IN(SECTION_PROFILE, "process", pattern, profile.process) },
-	{ IN(SECTION_PROFILE, "label", capture, profile.label) },
+	{ IN(SECTION_PROFILE, "label", label, profile.label) },
 	{ IN(SECTION_PROFILE, "event", event, profile.event) },
 	{ IN(SECTION_PROFILE, "frequency", count, profile.frequency), .min = 1, .max = 100000 },
 	{ IN(SECTION_PROFILE, "period", count, profile.period), .min = 1 },
@@ -121,7 +123,8 @@ static const Key keys[] = {
 /* clang-format on */
 
 static const char *const section_names[SECTION_KINDS + 1] = {
-	"run", "env", "params", "variant", "metrics", "server", "load", "service", "profile", "spikes",
+	"run",	  "env",  "params",  "variant", "metrics",
+	"server", "load", "service", "profile", "spikes",
 };
 
 const char *section_kind_name(SectionKind kind)
@@ -164,8 +167,9 @@ static bool explain_unknown(SectionKind kind, const char *written, const char *f
 		if (belongs_in(key, kind))
 			names[count++] = key->name;
 		else if (strcmp(key->name, folded) == 0)
-			return fail(error, EINVAL, "\"%s\" is not a key of [%s]; put it under [%s%s]",
-				    key->name, section_names[kind], section_names[key->section],
+			return fail(error, EINVAL,
+				    "\"%s\" is not a key of [%s]; put it under [%s%s]", key->name,
+				    section_names[kind], section_names[key->section],
 				    section_kind_is_named(key->section) ? " NAME" : "");
 	}
 
@@ -180,7 +184,7 @@ static bool explain_unknown(SectionKind kind, const char *written, const char *f
 
 const Key *key_find(SectionKind kind, const char *written, const char **suffix, GError **error)
 {
-	g_autofree char *folded = g_strdelimit(g_ascii_strdown(written, -1), .fallback = "_", '-');
+	g_autofree char *folded = g_strdelimit(g_ascii_strdown(written, -1), "_", '-');
 
 	for (const Key *key = keys; key->name; key++) {
 		size_t length = strlen(key->name);
@@ -201,8 +205,9 @@ bool key_assign(const Value *value, void *target, GError **error)
 	void *field = (char *)target + key->offset;
 
 	if (!*value->text && !(key->flags & KEY_MAY_BE_EMPTY))
-		return fail(error, EINVAL, "\"%s%.60s\" has no value; give it one, or drop the line",
-			    key->name, value->suffix);
+		return fail(error, EINVAL,
+			    "\"%s%.60s\" has no value; give it one, or drop the line", key->name,
+			    value->suffix);
 	if (key->type->clear && !(key->flags & KEY_PREFIX))
 		key->type->clear(field);
 	if (key->type->parse(value, field, error))

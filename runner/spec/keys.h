@@ -58,10 +58,12 @@ struct key {
 	size_t offset;
 	/* As a spec would write it. NULL leaves the field 0. */
 	const char *fallback;
-	KeyFlags flags;
+	/* Of KeyFlags. */
+	unsigned flags;
 	/* For a count or a duration. A @max of 0 is no limit. */
 	uint64_t min, max;
-	/* Between them a space: the choices in their enum's order, or a count's word for no number. */
+	/* Between them a space: the choices in their enum's order, or a count's word for no number.
+	 */
 	const char *words;
 };
 

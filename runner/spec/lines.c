@@ -13,7 +13,8 @@ static size_t blank_at(const char *text, size_t length, bool at_end)
 	for (size_t i = 0; i < G_N_ELEMENTS(blanks); i++) {
 		size_t size = strlen(blanks[i]);
 
-		if (size <= length && memcmp(at_end ? text + length - size : text, blanks[i], size) == 0)
+		if (size <= length &&
+		    memcmp(at_end ? text + length - size : text, blanks[i], size) == 0)
 			return size;
 	}
 	return 0;
@@ -107,7 +108,8 @@ static bool check_byte(const LineReader *reader, char byte, GError **error)
 	if (wide_mark || (first && byte == '\0'))
 		return fail(error, EINVAL, "line 1: this spec is UTF-16; save it as UTF-8");
 	if (byte == '\0')
-		return fail(error, EINVAL, "line %u: a NUL byte; a spec is UTF-8 text, not UTF-16 or binary",
+		return fail(error, EINVAL,
+			    "line %u: a NUL byte; a spec is UTF-8 text, not UTF-16 or binary",
 			    reader->number);
 	if (partial->len + reader->joined->len >= SPEC_LINE_BYTES_MAX)
 		return fail(error, EFBIG,

@@ -70,10 +70,11 @@ static bool add_value(Params *params, Axis *axis, const char *label, const char 
 			return fail(error, EINVAL, "\"%s.%s\" is given twice; use another label",
 				    axis->name, label);
 		if (!label && !other->label && strcmp(other->text, text) == 0)
-			return fail(error, EINVAL,
-				    "\"%s\" has the value \"%.60s\" already; to run it twice, label "
-				    "each, as in %s.again",
-				    axis->name, text, axis->name);
+			return fail(
+				error, EINVAL,
+				"\"%s\" has the value \"%.60s\" already; to run it twice, label "
+				"each, as in %s.again",
+				axis->name, text, axis->name);
 	}
 
 	ParamValue *value = g_new(ParamValue, 1);
@@ -91,8 +92,10 @@ static bool parse_range(const char *text, gint64 *first, gint64 *last)
 	g_auto(GStrv) ends = g_strsplit(text, "..", 2);
 
 	return ends[0] && ends[1] &&
-	       g_ascii_string_to_signed(g_strstrip(ends[0]), 10, G_MININT64, G_MAXINT64, first, NULL) &&
-	       g_ascii_string_to_signed(g_strstrip(ends[1]), 10, G_MININT64, G_MAXINT64, last, NULL);
+	       g_ascii_string_to_signed(g_strstrip(ends[0]), 10, G_MININT64, G_MAXINT64, first,
+					NULL) &&
+	       g_ascii_string_to_signed(g_strstrip(ends[1]), 10, G_MININT64, G_MAXINT64, last,
+					NULL);
 }
 
 bool params_add(Params *params, const char *key, const char *text, GError **error)

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "collectors/events.h"
+#include "results/spikes/thresholds.h"
 #include "runner/pattern.h"
+#include "runner/server/probe.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -12,6 +14,7 @@
 
 #define NAME_BYTES_MAX 100
 #define METRICS_MAX 256
+#define VARIABLES_MAX 2000
 
 /* The words between commas and blanks. */
 static char **split_words(const char *text)
@@ -51,8 +54,8 @@ static bool is_key_word(const Value *value)
 bool value_check_name(const char *name, GError **error)
 {
 	if (strlen(name) > NAME_BYTES_MAX)
-		return fail(error, EFBIG, "the name \"%.40s...\" is past the limit of %d bytes", name,
-			    NAME_BYTES_MAX);
+		return fail(error, EFBIG, "the name \"%.40s...\" is past the limit of %d bytes",
+			    name, NAME_BYTES_MAX);
 
 	bool fit = *name && *name != '.' && g_utf8_validate(name, -1, NULL);
 	for (const char *c = name; fit && *c; c = g_utf8_next_char(c))
@@ -219,7 +222,9 @@ static bool parse_cpus(const Value *value, void *field, GError **error)
 	CpuSetting *cpus = field;
 	int word = find_word("auto all", value->text, NULL);
 
-	*cpus = (CpuSetting){ .choice = word == 0 ? CPUS_AUTO : word == 1 ? CPUS_ALL : CPUS_LISTED };
+	*cpus = (CpuSetting){ .choice = word == 0   ? CPUS_AUTO
+					: word == 1 ? CPUS_ALL
+						    : CPUS_LISTED };
 	if (word >= 0)
 		return true;
 	if (!cpu_list_parse(&cpus->list, value->text, error))
@@ -305,6 +310,13 @@ static bool parse_capture(const Value *value, void *field, GError **error)
 		    groups, groups ? "; write the others as (?:...)" : "");
 }
 
+static bool parse_label(const Value *value, void *field, GError **error)
+{
+	return parse_pattern(value, field, error) &&
+	       (g_regex_get_capture_count(*(GRegex **)field) > 0 ||
+		fail(error, EINVAL, "the pattern needs a capture group, as in --executor-id (\\d+)"));
+}
+
 static bool parse_pattern_text(const Value *value, void *field, GError **error)
 {
 	g_autoptr(GRegex) pattern = pattern_compile(value->text, error);
@@ -331,15 +343,7 @@ GArray *value_pids(const char *text)
 
 static bool parse_url(const Value *value, void *field, GError **error)
 {
-	g_autoptr(GUri) uri = g_uri_parse(value->text, G_URI_FLAGS_ENCODED, NULL);
-
-	if (!uri || strcmp(g_uri_get_scheme(uri), "http") != 0 || !g_uri_get_host(uri) ||
-	    !*g_uri_get_host(uri))
-		return fail(error, EINVAL,
-			    "\"%.60s\" is not a plain HTTP address like http://127.0.0.1:8080/; "
-			    "for anything else use ready-command",
-			    value->text);
-	return parse_text(value, field, error);
+	return endpoint_check_url(value->text, error) && parse_text(value, field, error);
 }
 
 static bool add_pair(const Value *value, void *field)
@@ -350,6 +354,8 @@ static bool add_pair(const Value *value, void *field)
 
 static bool parse_variable(const Value *value, void *field, GError **error)
 {
+	if ((*(GPtrArray **)field)->len == VARIABLES_MAX)
+		return fail(error, EFBIG, "past the limit of %d variables", VARIABLES_MAX);
 	if (strpbrk(value->suffix, " \t"))
 		return fail(error, EINVAL, "a variable's name has no spaces; write NAME = VALUE");
 	return add_pair(value, field);
@@ -357,8 +363,7 @@ static bool parse_variable(const Value *value, void *field, GError **error)
 
 static bool parse_threshold(const Value *value, void *field, GError **error)
 {
-	(void)error;
-	return add_pair(value, field);
+	return threshold_parse(value->text, NULL, error) && add_pair(value, field);
 }
 
 static bool parse_metric(const Value *value, void *field, GError **error)
@@ -383,7 +388,6 @@ static bool parse_metric(const Value *value, void *field, GError **error)
 }
 
 const ValueType boolean_value = { parse_boolean, NULL };
-const ValueType capture_value = { parse_capture, clear_pattern };
 const ValueType choice_value = { parse_choice, NULL };
 const ValueType collect_value = { parse_collect, NULL };
 const ValueType count_value = { parse_count, NULL };
@@ -391,6 +395,7 @@ const ValueType cpus_value = { parse_cpus, NULL };
 const ValueType duration_value = { parse_duration, NULL };
 const ValueType event_value = { parse_event, clear_text };
 const ValueType events_value = { parse_events, clear_words };
+const ValueType label_value = { parse_label, clear_pattern };
 const ValueType metric_value = { parse_metric, NULL };
 const ValueType names_value = { parse_names, clear_words };
 const ValueType nodes_value = { parse_nodes, NULL };

@@ -192,7 +192,7 @@ RunState run_execute(Run *run, GError **error)
 			   &unwritten))
 		run->state = STATE_FAILED;
 	if (unwritten || failure)
-		g_propagate_error(error, g_steal_pointer(unwritten ? &unwritten : &failure));
+		g_propagate_error(error, g_error_copy(unwritten ? unwritten : failure));
 	return run->state;
 }
 

@@ -190,6 +190,8 @@ bool observe_iterate(Step *step, GError **error)
 	uint64_t end_ns = clock_now_ns();
 	metrics_set(step->it->metrics, "wall_seconds", ns_to_seconds(end_ns - step->it->start_ns));
 	step_end_watch(step, end_ns);
+	/* Attaching may have had to fall back to another. */
+	record_set_info(context->record, "tenancy_source", watch_tenancy_source(step->watch));
 	g_clear_pointer(&observation.listed, g_array_unref);
 	g_clear_pointer(&observation.matcher, matcher_free);
 	g_string_free(observation.attached, TRUE);

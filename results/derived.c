@@ -2,9 +2,12 @@
 
 #include <unistd.h>
 
+#include "results/report/report.h"
 #include "results/results-json.h"
+#include "results/stored-run.h"
 #include "results/summary.h"
 #include "results/table.h"
+#include "results/trace-json.h"
 #include "results/views.h"
 #include "util/io.h"
 
@@ -66,6 +69,29 @@ static void show_comparisons(const GArray *comparisons, GString *out)
 	}
 }
 
+static void render_pages(const RunData *data, int dir_fd, FileSet *files)
+{
+	g_autoptr(GPtrArray) details =
+		g_ptr_array_new_with_free_func((GDestroyNotify)iteration_free);
+	GString *trace = file_set_add(files, "trace.json");
+
+	trace_json_begin(trace);
+	for (unsigned i = 0; i < data->variants->len; i++) {
+		unsigned number = ((const VariantData *)data->variants->pdata[i])->shown_iteration;
+		/* Tables that a crash damaged cost the pages their detail, and no more. */
+		g_autoptr(Iteration) it =
+			number ? stored_run_load_iteration(dir_fd, data, number, NULL) : NULL;
+
+		if (!it)
+			continue;
+		trace_json_add(trace, it, i, data->variants->len);
+		if (details->len < REPORT_DETAILS_MAX)
+			g_ptr_array_add(details, g_steal_pointer(&it));
+	}
+	trace_json_end(trace);
+	report_render(data, details, dir_fd, file_set_add(files, "report.html"));
+}
+
 bool derived_write(const RunData *data, int dir_fd, GError **error)
 {
 	g_autoptr(GArray) comparisons = comparison_list(data);
@@ -74,6 +100,7 @@ bool derived_write(const RunData *data, int dir_fd, GError **error)
 	if (comparisons->len > 0)
 		show_comparisons(comparisons, file_set_add(files, "%s", table_path(TABLE_COMPARE)));
 	render_results(data, comparisons, files);
+	render_pages(data, dir_fd, files);
 	return file_set_write(files, dir_fd, true, error);
 }
 

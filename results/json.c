@@ -1,6 +1,9 @@
 #include "results/json.h"
 
+#include <math.h>
+
 #include "results/numbers.h"
+#include "results/text-grid.h"
 #include "util/text.h"
 
 static void put_key(GString *out, const char *key)
@@ -77,4 +80,21 @@ void json_end(GString *out)
 {
 	drop_comma(out);
 	g_string_append_c(out, '\n');
+}
+
+void json_put_rounded(GString *out, const char *key, double value)
+{
+	char digits[G_ASCII_DTOSTR_BUF_SIZE] = "null";
+
+	if (isfinite(value))
+		g_ascii_formatd(digits, sizeof(digits), "%.7g", value);
+	put_key(out, key);
+	g_string_append_c(g_string_append(out, digits), ',');
+}
+
+void json_put_cut(GString *out, const char *key, const char *text, long max_chars)
+{
+	g_autofree char *cut = text_shorten(text, max_chars);
+
+	json_put_text(out, key, cut);
 }

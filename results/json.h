@@ -21,3 +21,7 @@ void json_put_pairs(GString *out, const char *key, const Pairs *pairs);
 void json_put_lines(GString *out, const char *key, const char *text);
 /* Follows the outermost value. */
 void json_end(GString *out);
+
+/* For a page, which has less room: seven digits, and at most @max_chars with an ellipsis. */
+void json_put_rounded(GString *out, const char *key, double value);
+void json_put_cut(GString *out, const char *key, const char *text, long max_chars);

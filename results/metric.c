@@ -97,6 +97,11 @@ Label format_percent(double fraction)
 	return format_with(format, fraction * 100, "%");
 }
 
+Label format_setting_percent(double fraction)
+{
+	return format_with("%g", fraction * 100, "%");
+}
+
 /* Those that are not listed follow in the order in which they came, and the spikes' last. */
 static int rank(const char *metric)
 {

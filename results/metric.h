@@ -16,6 +16,8 @@ MetricUnit metric_unit(const char *metric);
 Label metric_format(const char *metric, double value);
 /* A @fraction in percent, with two or three digits: "0.42%", "130%". NaN gives "NA". */
 Label format_percent(double fraction);
+/* The same for one that the user chose, with the digits that they gave: "5%", "0.25%". */
+Label format_setting_percent(double fraction);
 /* With @places digits after the point. */
 Label format_fixed(double value, int places);
 

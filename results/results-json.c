@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "results/json.h"
-#include "results/metric.h"
 #include "results/table.h"
 
 /* One entry for each measured iteration, so that all of a variant's arrays line up. */
@@ -66,7 +65,7 @@ static void put_hyperfine_members(GString *out, const VariantData *variant)
 		json_put_pairs(out, "parameters", variant->params);
 }
 
-void results_json_put_statistics(GString *out, const Statistics *stats)
+static void put_statistics(GString *out, const Statistics *stats)
 {
 	json_put_number(out, "n", (double)stats->n);
 	json_put_number(out, "mean", stats->mean);
@@ -88,7 +87,7 @@ static void put_metrics(GString *out, const VariantData *variant, const SampleSe
 		Statistics stats = samples_statistics(samples);
 
 		json_open(out, samples->metric, '{');
-		results_json_put_statistics(out, &stats);
+		put_statistics(out, &stats);
 		put_values(out, "values", variant, samples);
 		json_close(out, '}');
 	}
@@ -117,15 +116,6 @@ static void put_variant(GString *out, const VariantData *variant)
 	json_close(out, '}');
 }
 
-void results_json_put_comparison(GString *out, const Comparison *comparison)
-{
-	json_put_number(out, "ratio", comparison->ratio);
-	json_put_number(out, "low", comparison->low);
-	json_put_number(out, "high", comparison->high);
-	json_put_text(out, "verdict",
-		      comparison->verdict == VERDICT_NA ? NULL : verdict_name(comparison->verdict));
-}
-
 static void put_comparisons(GString *out, const GArray *comparisons)
 {
 	json_open(out, "comparisons", '[');
@@ -139,7 +129,13 @@ static void put_comparisons(GString *out, const GArray *comparisons)
 		json_put_text(out, "method", comparison->method.paired ? "paired" : "welch");
 		json_put_number(out, "geomean", comparison->geomean);
 		json_put_number(out, "baseline_geomean", comparison->baseline_geomean);
-		results_json_put_comparison(out, comparison);
+		json_put_number(out, "ratio", comparison->ratio);
+		json_put_number(out, "low", comparison->low);
+		json_put_number(out, "high", comparison->high);
+		json_put_text(out, "verdict",
+			      comparison->verdict == VERDICT_NA
+				      ? NULL
+				      : verdict_name(comparison->verdict));
 		json_close(out, '}');
 	}
 	json_close(out, ']');

@@ -231,15 +231,13 @@ static void put_pulses(const RunData *data, const VariantData *variant, GString 
 
 static void put_variant(const RunData *data, const VariantData *variant, GString *out)
 {
-	g_autofree char *command = g_utf8_make_valid(variant->command, -1);
-	bool named = data->variants->len > 1, cut = g_utf8_strlen(command, -1) > COMMAND_CHARS_MAX;
+	g_autofree char *command = text_shorten(variant->command, COMMAND_CHARS_MAX);
+	bool named = data->variants->len > 1;
 
-	if (cut)
-		*g_utf8_offset_to_pointer(command, COMMAND_CHARS_MAX) = '\0';
 	g_string_append_c(out, '\n');
 	if (named || *command)
-		put_line(out, "%s%s%s%s", named ? variant->name : "", named && *command ? ": " : "",
-			 command, cut ? "..." : "");
+		put_line(out, "%s%s%s", named ? variant->name : "", named && *command ? ": " : "",
+			 command);
 	if (variant->launches->len == 0) {
 		put_line(out, "  no measured iteration");
 		return;

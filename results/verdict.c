@@ -120,18 +120,15 @@ static char *say_why_not(const Comparison *comparison, const char *name, const c
 char *verdict_sentence(const Comparison *comparison, const char *name, const char *baseline_name,
 		       bool higher_is_better)
 {
-	char precision[G_ASCII_DTOSTR_BUF_SIZE];
-
 	switch (comparison->verdict) {
 	case VERDICT_NA:
 		return say_why_not(comparison, name, baseline_name);
 	case VERDICT_UNCLEAR:
 		return say_unclear(comparison, name, baseline_name);
 	case VERDICT_SAME:
-		g_ascii_formatd(precision, sizeof(precision), "%g",
-				comparison->method.precision * 100);
-		return g_strdup_printf("no difference within %s%% between %s and %s in %s",
-				       precision, name, baseline_name, comparison->metric);
+		return g_strdup_printf("no difference within %s between %s and %s in %s",
+				       format_setting_percent(comparison->method.precision).text,
+				       name, baseline_name, comparison->metric);
 	default:
 		return say_difference(comparison, name, baseline_name, higher_is_better);
 	}

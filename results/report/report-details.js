@@ -1,0 +1,166 @@
+/* The sections that show each variant's latest iteration. */
+
+/** @typedef {{name: string, tid: number, role: string, cpu: number, preempted: number | null,
+ *             switches: number | null, migrations: number | null}} Thread */
+/** A CPU, the thread's rank or -1, the start, the end, and the CPU time between them.
+ * @typedef {[number, number, number, number, number]} Bar */
+/** @typedef {{variant: string, number: number, kind: string, seconds: number,
+ *             rss_bytes: number[][], cpu_seconds: number[][], jit_cpu_seconds: number[][],
+ *             pulses: {load: string, start: number, end: number}[],
+ *             events: (Metric & {counts: [number, number][]})[], countCount: number,
+ *             threads: Thread[], threadCount: number, threadSeconds: number, bars: Bar[],
+ *             stayCount: number, mergeStep: number | null, staysMissing: boolean}} Detail */
+
+const LISTED_THREADS = 12;
+/** How finely a lane tells whether two bars overlap. */
+const LANE_SLOTS = 1000;
+
+/**
+ * A section about one iteration, for those of the variants that have something to show.
+ * @type {(run: Run, id: string, title: string, has: (detail: Detail) => boolean,
+ *         draw: (detail: Detail) => Child) => Child}
+ */
+function detailSection(run, id, title, has, draw) {
+	const details = run.details.filter(has);
+	const label = ({ variant, number, kind }) => `${run.variants.length > 1 ? `${variant}, ` : ""}` +
+		`iteration ${number}${kind === "measured" ? "" : ` (${kind})`}`;
+	return details.length > 0 && choiceSection(id, title, "Show", details.map(label),
+		(chosen) => draw(details[chosen]));
+}
+
+/** @type {(detail: Detail, x: Scale, top: number, bottom: number) => Child} */
+const pulseBands = (detail, x, top, bottom) => detail.pulses.map((pulse, i) => {
+	const width = x.at(pulse.end) - x.at(pulse.start);
+	return width > 0 && [
+		svg("rect", { class: "band", x: x.at(pulse.start) + 1, y: top,
+			width: Math.max(width - 2, 1), height: bottom - top }),
+		width > 40 && svg("text", { x: x.at(pulse.start) + 5, y: top + 13 },
+			fitted(`${i + 1} ${pulse.load}`, width - 6))];
+});
+
+/** @type {(detail: Detail, title: string, unit: string, keys: string[]) => Child} */
+function seriesChart(detail, title, unit, keys) {
+	const drawn = keys.filter((key) => detail[key].length > 1);
+	if (!drawn.length) return null;
+	const points = drawn.flatMap((key) => detail[key]);
+	const top = extent(points.map(([, value]) => value))[1] * 1.15 || 1;
+	const end = extent([detail.seconds, ...points.map(([time]) => time)])[1];
+	const line = (x, y, key, index) => svg("g", { style: colour(index) },
+		svg("polygon", { class: "range", points: [[detail[key][0][0], 0], ...detail[key],
+			[detail[key].at(-1)[0], 0]].map(([a, b]) => `${x.at(a)},${y.at(b)}`).join(" ") }),
+		curve(x, y, detail[key], index),
+		detail[key].map(([time, value]) => svg("circle", { class: "probe", r: 5,
+			cx: x.at(time), cy: y.at(value),
+			"data-tip": `${key} at ${format("seconds", time)}\n${format(unit, value)}` })));
+	return html("div", {}, planeChart(title, [0, end], "seconds", [0, top], unit, (x, y) => ({
+		under: pulseBands(detail, x, y.at(top), y.at(0)),
+		over: drawn.map((key, index) => line(x, y, key, index)),
+	})), drawn.length > 1 && legend(drawn.map((key, index) => keyed(index, key))));
+}
+
+/** @type {(run: Run) => Child} */
+const seriesSection = (run) => detailSection(run, "memory", "Memory and CPU over time",
+	(detail) => detail.rss_bytes.length > 1 || detail.cpu_seconds.length > 1,
+	(detail) => columns(seriesChart(detail, "RSS of all processes", "bytes", ["rss_bytes"]),
+		seriesChart(detail, "CPU time so far", "seconds", ["cpu_seconds", "jit_cpu_seconds"])));
+
+/** @type {(detail: Detail) => Child} */
+function counterTable(detail) {
+	const events = detail.events.map((event) => ({ ...event, byCpu: new Map(event.counts),
+		most: extent(event.counts.map(([, value]) => value))[1] }));
+	const cpus = [...new Set(events.flatMap((event) => [...event.byCpu.keys()]))]
+		.sort((a, b) => a - b);
+	const shown = events.reduce((sum, event) => sum + event.counts.length, 0);
+	const cell = (event, value = null) => html("td",
+		{ class: "heat", style: `--share: ${cpus.length > 1 && value / event.most || 0}` },
+		format(event.unit, value));
+	return [table(["CPU", ...events.map((event) => event.name)], cpus.map((cpu) =>
+		[`CPU ${cpu}`, ...events.map((event) => cell(event, event.byCpu.get(cpu)))])),
+	shown < detail.countCount && note(`These are ${whole(shown)} of ` +
+		`${whole(detail.countCount)} counts; tables/counters.tsv has all.`)];
+}
+
+/** @type {(run: Run) => Child} */
+const countersSection = (run) => detailSection(run, "counters", "Counters per CPU",
+	(detail) => detail.events.some((event) => event.counts.length), counterTable);
+
+/**
+ * Stays overlap, since a thread may sleep or wait during one. Each takes the first row of its lane
+ * that is free, the busiest threads first; what finds none shares the last.
+ * @type {(bars: Bar[], end: number, most: number) => {rows: number, placed: [Bar, number][]}}
+ */
+function packLane(bars, end, most) {
+	const taken = [];
+	const rank = (bar) => bar[1] < 0 ? Number.MAX_SAFE_INTEGER : bar[1];
+	const placed = [...bars].sort((a, b) => rank(a) - rank(b)).map((bar) => {
+		const [from, to] = [bar[2], bar[3]].map((time) => Math.round(time / end * LANE_SLOTS));
+		let row = taken.findIndex((slots) => !slots.subarray(from, to).includes(1));
+		if (row < 0 && taken.length < most) taken.push(new Uint8Array(LANE_SLOTS));
+		if (row < 0) row = taken.length - 1;
+		taken[row].fill(1, from, to);
+		return [bar, row];
+	});
+	return { rows: taken.length, placed: placed.sort(([a], [b]) => a[2] - b[2]) };
+}
+
+/** @type {(rank: number) => number} */
+const threadColour = (rank) => rank < COLOURS ? rank : -1;
+
+/** @type {(detail: Detail, bar: Bar, x: Scale, top: number, height: number) => Child} */
+function stayBar(detail, [cpu, rank, start, end, busy], x, top, height) {
+	const thread = detail.threads[rank];
+	const box = { x: x.at(start), width: Math.max(x.at(end) - x.at(start), 1),
+		style: colour(threadColour(rank)) };
+	const filled = Math.max(Math.min(busy / (end - start) || 1, 1) * height, 1);
+	return [svg("rect", { ...box, class: "bar", y: top + height - filled, height: filled }),
+		svg("rect", { ...box, class: "range", y: top, height, "data-tip":
+			`${thread ? `${thread.name} (${thread.tid})` : "other threads"} on CPU ${cpu}\n` +
+			`ran ${format("seconds", busy)} between ${format("seconds", start)} and ` +
+			format("seconds", end) })];
+}
+
+/** @type {(detail: Detail) => HTMLElement} */
+function timeline(detail) {
+	const cpus = [...new Set(detail.bars.map(([cpu]) => cpu))];
+	const end = extent([detail.seconds, ...detail.bars.map((bar) => bar[3])])[1] || 1;
+	const most = Math.min(Math.max(Math.floor(32 / cpus.length), 2), COLOURS + 1);
+	const lanes = cpus.map((cpu) => packLane(detail.bars.filter((bar) => bar[0] === cpu), end, most));
+	const rows = lanes.reduce((sum, lane) => sum + lane.rows, 0);
+	const step = Math.min(Math.max(Math.floor(320 / rows), 8), 30);
+	const first = detail.pulses.length ? 20 : 0;
+	const tops = [first];
+	for (const lane of lanes) tops.push(tops.at(-1) + lane.rows * step + 8);
+	return chart("A lane for each CPU, coloured by thread", tops.at(-1) + 26, (width) => {
+		const x = scale([0, end], 60, width - 20, "seconds", 100);
+		return [pulseBands(detail, x, 0, first - 2), xAxis(x, first, tops.at(-1)),
+			lanes.map((lane, i) => [
+				svg("line", { class: "grid", x2: width - 20, y1: tops[i], y2: tops[i] }),
+				svg("text", { class: "name", y: (tops[i] + tops[i + 1]) / 2 + 4 }, `CPU ${cpus[i]}`),
+				lane.placed.map(([bar, row]) =>
+					stayBar(detail, bar, x, tops[i] + 5 + row * step, step - 2))])];
+	});
+}
+
+/** @type {(detail: Detail) => HTMLElement} */
+function threadTable(detail) {
+	const threads = detail.threads.slice(0, LISTED_THREADS);
+	const others = detail.threadCount - threads.length;
+	const rest = Math.max(threads.reduce((sum, { cpu }) => sum - cpu, detail.threadSeconds), 0);
+	const time = (cpu) => [format("seconds", cpu), percent(cpu / detail.threadSeconds)];
+	const rows = threads.map((thread, rank) => [keyed(threadColour(rank), thread.name),
+		String(thread.tid), thread.role, ...time(thread.cpu), format("seconds", thread.preempted),
+		format("count", thread.switches), format("count", thread.migrations)]);
+	if (others) rows.push([keyed(-1, `${whole(others)} more`), "", "", ...time(rest), "", "", ""]);
+	return table(["thread", "tid", "role", "CPU time", "share", "preempted", "switches",
+		"migrations"], rows);
+}
+
+/** @type {(run: Run) => Child} */
+const tenancySection = (run) => detailSection(run, "tenancy", "Tenancy",
+	(detail) => detail.threads.length > 0, (detail) => [
+		detail.bars.length > 0 && [timeline(detail), note(
+			"A bar is a thread's stay on one CPU, filled to the share of it that the thread ran.",
+			detail.mergeStep && ` The ${whole(detail.stayCount)} stays are merged in steps of ` +
+				`${format("seconds", detail.mergeStep)}; tables/stays.tsv has each.`,
+			detail.staysMissing && " Some stays are not drawn; the table below counts all.")],
+		threadTable(detail)]);

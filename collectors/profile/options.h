@@ -1,0 +1,34 @@
+/* What to profile. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "util/cpu-list.h"
+
+/* Whatever is a pointer may be NULL. */
+typedef struct {
+	/* Its descendants are profiled. With 0, only what profiler_attach() is given. */
+	pid_t launcher;
+	/* Where most samples are expected. All other CPUs are sampled too. */
+	CpuList cpus;
+	/* By default cycles, or else cpu-clock. @period, if it is not 0, overrides @frequency. */
+	const char *event;
+	uint64_t frequency, period;
+	bool dwarf;
+
+	/* On thread names, and on command lines. */
+	GRegex *threads, *process, *label;
+	/* Of each process's matching threads, only the one with the most samples. */
+	bool busiest_thread;
+
+	/* The delay counts from profiler_open_window(), not from the start of each process. */
+	bool windowed;
+	/* A duration of 0 has no end. */
+	uint64_t delay_ns, duration_ns;
+
+	/* Has @pid's perf map written, in place of asking HotSpot. Called from any thread. */
+	bool (*write_map)(void *data, pid_t pid);
+	void *write_map_data;
+} ProfileOptions;

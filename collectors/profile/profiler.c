@@ -1,0 +1,359 @@
+#include "collectors/profile/profiler.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "collectors/perf-event.h"
+#include "collectors/profile/stacks.h"
+#include "util/background.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/proc.h"
+
+/* Each pass finds the threads that were started, during the last, by threads not yet followed. */
+#define ATTACH_PASSES_MAX 4
+
+struct profiler {
+	const ProfileOptions *options;
+	const char *event;
+	GThread *thread;
+
+	/* From the main thread. */
+	GAsyncQueue *to_attach;
+	_Atomic uint64_t opened_ns, closed_ns;
+	atomic_bool stopping, abandoned;
+
+	/* The thread's, until it has been joined. */
+	Notes *notes;
+	Sampler *sampler;
+	SamplerSink sink;
+	Jits *jits;
+	Processes *processes;
+	StackNamer *namer;
+	GPtrArray *tallies;
+	/* From a pid to how many tallies have had it. */
+	GHashTable *pid_uses;
+	uint64_t outside_window, unwanted, unplaced;
+};
+
+static bool matches(const GRegex *pattern, const char *text)
+{
+	g_autofree char *valid = pattern ? g_utf8_make_valid(text, -1) : NULL;
+
+	return !pattern || g_regex_match(pattern, valid, 0, NULL);
+}
+
+/* An attached thread may have inherited an event and been given one too. Only one counts. */
+static bool is_duplicate(const Profiler *profiler, Task *task, const Sample *sample)
+{
+	if (profiler->options->launcher)
+		return false;
+	if (!task->source_of_ring)
+		task->source_of_ring = g_new0(uint64_t, sampler_ring_count(profiler->sampler));
+	if (!task->source_of_ring[sample->ring])
+		task->source_of_ring[sample->ring] = sample->source;
+	return task->source_of_ring[sample->ring] != sample->source;
+}
+
+static bool in_window(const Profiler *profiler, const Process *process, uint64_t time_ns)
+{
+	const ProfileOptions *options = profiler->options;
+	uint64_t origin_ns = options->windowed ? profiler->opened_ns : process->began_ns;
+
+	if (time_ns < origin_ns || time_ns - origin_ns < options->delay_ns ||
+	    time_ns >= profiler->closed_ns)
+		return false;
+	return !options->duration_ns || time_ns - origin_ns - options->delay_ns < options->duration_ns;
+}
+
+static bool wants_thread(const Profiler *profiler, Task *task)
+{
+	const Jit *jit = task->process->jit;
+
+	if (!task->frame) {
+		task->frame = frame_get(FRAME_NATIVE, task->name);
+		/* HotSpot writes the maps that we ask for on this thread. */
+		task->wanted = matches(profiler->options->threads, task->name) &&
+			       !(jit && jit_has_asked(jit) && strcmp(task->name, "Attach Listener") == 0);
+	}
+	return task->wanted;
+}
+
+static Tally *add_tally(Profiler *profiler, pid_t pid)
+{
+	unsigned use = GPOINTER_TO_UINT(g_hash_table_lookup(profiler->pid_uses, GINT_TO_POINTER(pid)));
+	Tally *tally = tally_new(pid, use ? g_strdup_printf("%d-%u", pid, use + 1)
+					  : g_strdup_printf("%d", pid));
+
+	g_hash_table_insert(profiler->pid_uses, GINT_TO_POINTER(pid), GUINT_TO_POINTER(use + 1));
+	g_ptr_array_add(profiler->tallies, tally);
+	return tally;
+}
+
+/* Once for each program that it runs. If it is wanted, it gets a tally that describes it. */
+static bool judge_process(Profiler *profiler, Process *process, const Task *sampled)
+{
+	const Task *leader = g_hash_table_lookup(process->tasks, GINT_TO_POINTER(process->program.pid));
+	const char *name = leader ? leader->name : sampled->name;
+	const char *command = process->command ? process->command : name;
+
+	if (!matches(profiler->options->process, command)) {
+		if (process->command_guessed)
+			notes_add(profiler->notes, "command-line",
+				  "%s ended before its command line could be read, and `process` "
+				  "does not match its path alone",
+				  command);
+		return false;
+	}
+	if (!process->tally && profiler->tallies->len == PROFILED_PROCESSES_MAX) {
+		notes_add(profiler->notes, "processes",
+			  "process %d is past the limit of %d processes, and was left out",
+			  process->program.pid, PROFILED_PROCESSES_MAX);
+		return false;
+	}
+	if (!process->tally)
+		process->tally = add_tally(profiler, process->program.pid);
+	g_free(process->tally->command);
+	g_free(process->tally->name);
+	process->tally->command = g_strdup(command);
+	process->tally->name = g_strdup(name);
+	return true;
+}
+
+static bool wants_process(Profiler *profiler, const Task *task)
+{
+	Process *process = task->process;
+
+	/* In the middle of an exec there is no command line yet. */
+	if (process->verdict == VERDICT_OPEN && !process->command)
+		return !profiler->options->process && judge_process(profiler, process, task);
+	if (process->verdict == VERDICT_OPEN)
+		process->verdict =
+			judge_process(profiler, process, task) ? VERDICT_WANTED : VERDICT_UNWANTED;
+	return process->verdict == VERDICT_WANTED;
+}
+
+static void count_sample(Profiler *profiler, const Task *task, const Sample *sample)
+{
+	Tally *tally = task->process->tally;
+	StackNode *node = &tally->stacks->root;
+
+	if (profiler->options->busiest_thread) {
+		g_autofree char *tid = g_strdup_printf("%d", sample->tid);
+
+		node = stack_tree_child(tally->stacks, node, frame_note(tid));
+	}
+	tally->samples++;
+	tally->runtime = task->process->program.runtime;
+	stack_namer_count(profiler->namer, task->process,
+			  stack_tree_child(tally->stacks, node, task->frame), sample);
+}
+
+static void take_sample(void *data, const Sample *sample)
+{
+	Profiler *profiler = data;
+	Task *task = processes_task(profiler->processes, sample->pid, sample->tid);
+
+	if (!task)
+		profiler->unplaced += sample->pid != profiler->options->launcher;
+	else if (task->process->launching || is_duplicate(profiler, task, sample))
+		return;
+	else if (!in_window(profiler, task->process, sample->time_ns))
+		profiler->outside_window++;
+	else if (!wants_thread(profiler, task) || !wants_process(profiler, task))
+		profiler->unwanted++;
+	else
+		count_sample(profiler, task, sample);
+}
+
+static void take_change(void *data, const struct perf_event_header *record, uint64_t time_ns)
+{
+	processes_apply(((Profiler *)data)->processes, record, time_ns);
+}
+
+typedef struct {
+	GHashTable *followed;
+	/* Descriptors, of which the rest of the run needs some. */
+	size_t budget;
+} Attachment;
+
+static bool follow_threads(Profiler *profiler, Attachment *attachment, pid_t pid, GError **error)
+{
+	g_autoptr(GArray) tids = proc_list_threads(pid);
+	unsigned cpus = sampler_ring_count(profiler->sampler);
+
+	for (unsigned i = 0; i < tids->len; i++) {
+		pid_t tid = g_array_index(tids, pid_t, i);
+
+		if (!g_hash_table_add(attachment->followed, GINT_TO_POINTER(tid)))
+			continue;
+		if (attachment->budget < cpus)
+			return fail(error, EMFILE,
+				    "its %u threads need a descriptor for each of %u CPUs; raise "
+				    "`ulimit -n`, or let perfmnt start it",
+				    tids->len, cpus);
+		attachment->budget -= cpus;
+		if (!sampler_follow(profiler->sampler, tid, error))
+			return false;
+	}
+	return true;
+}
+
+static void attach_tree(Profiler *profiler, pid_t root)
+{
+	g_autoptr(GHashTable) followed = g_hash_table_new(NULL, NULL);
+	Attachment attachment = { .followed = followed, .budget = perf_event_budget() };
+
+	for (unsigned pass = 0; pass < ATTACH_PASSES_MAX; pass++) {
+		g_autoptr(GArray) pids = g_array_prepend_val(proc_list_descendants(root), root);
+		unsigned before = g_hash_table_size(followed);
+
+		for (unsigned i = 0; i < pids->len; i++) {
+			pid_t pid = g_array_index(pids, pid_t, i);
+			g_autoptr(GError) error = NULL;
+
+			if (!follow_threads(profiler, &attachment, pid, &error) && pass == 0)
+				notes_add(profiler->notes, "attach",
+					  "process %d is missing, in whole or in part: %s", pid,
+					  error->message);
+			/* Second, so that no change falls between /proc and the records. */
+			processes_adopt(profiler->processes, pid);
+			sampler_drain(profiler->sampler, &profiler->sink);
+		}
+		if (g_hash_table_size(followed) == before)
+			return;
+	}
+}
+
+static void *run(void *data)
+{
+	Profiler *profiler = data;
+
+	while (!profiler->stopping) {
+		for (void *pid; !profiler->stopping && (pid = g_async_queue_try_pop(profiler->to_attach));)
+			attach_tree(profiler, GPOINTER_TO_INT(pid));
+		sampler_wait(profiler->sampler);
+		sampler_drain(profiler->sampler, &profiler->sink);
+		jits_advance(profiler->jits);
+	}
+	sampler_stop(profiler->sampler, &profiler->sink);
+	processes_end_all(profiler->processes, profiler->abandoned ? JIT_ABANDONED : JIT_STILL_RUNS);
+	jits_settle(profiler->jits);
+	return NULL;
+}
+
+Profiler *profiler_new(const ProfileOptions *options, int dir_fd, GError **error)
+{
+	Notes *notes = notes_new();
+	g_autoptr(Sampler) sampler = sampler_new(options, notes, error);
+
+	if (!sampler || (options->launcher && !sampler_follow(sampler, options->launcher, error))) {
+		notes_free(notes);
+		return NULL;
+	}
+
+	Profiler *profiler = g_new0(Profiler, 1);
+	profiler->options = options;
+	profiler->event = sampler_event(sampler);
+	profiler->to_attach = g_async_queue_new();
+	profiler->opened_ns = profiler->closed_ns = UINT64_MAX;
+	profiler->notes = notes;
+	profiler->sampler = g_steal_pointer(&sampler);
+	profiler->sink = (SamplerSink){ take_sample, take_change, profiler };
+	profiler->jits = jits_new(options, notes, dir_fd);
+	profiler->processes = processes_new(options->launcher, profiler->jits);
+	profiler->namer = stack_namer_new(profiler->jits, notes);
+	profiler->tallies = g_ptr_array_new_with_free_func((GDestroyNotify)tally_free);
+	profiler->pid_uses = g_hash_table_new(NULL, NULL);
+	profiler->thread = background_start("profiler", run, profiler);
+	return profiler;
+}
+
+void profiler_free(Profiler *profiler)
+{
+	if (!profiler)
+		return;
+	profiler->abandoned = true;
+	profiler_stop(profiler);
+	g_hash_table_unref(profiler->pid_uses);
+	g_ptr_array_unref(profiler->tallies);
+	stack_namer_free(profiler->namer);
+	processes_free(profiler->processes);
+	jits_free(profiler->jits);
+	sampler_free(profiler->sampler);
+	notes_free(profiler->notes);
+	g_async_queue_unref(profiler->to_attach);
+	g_free(profiler);
+}
+
+void profiler_attach(Profiler *profiler, pid_t pid)
+{
+	g_async_queue_push(profiler->to_attach, GINT_TO_POINTER(pid));
+}
+
+void profiler_open_window(Profiler *profiler)
+{
+	profiler->opened_ns = clock_now_ns();
+}
+
+void profiler_close_window(Profiler *profiler)
+{
+	profiler->closed_ns = MIN(profiler->closed_ns, clock_now_ns());
+}
+
+static void *join(void *thread)
+{
+	return g_thread_join(thread);
+}
+
+void profiler_stop(Profiler *profiler)
+{
+	if (!profiler->thread)
+		return;
+	profiler_close_window(profiler);
+	profiler->stopping = true;
+	background_call(join, g_steal_pointer(&profiler->thread));
+}
+
+static void note_missing_samples(Profiler *profiler)
+{
+	const char *cause = "the processes used too little CPU time; raise `frequency`";
+
+	if (profiler->unplaced > 0)
+		notes_add(profiler->notes, "unplaced",
+			  "%" PRIu64 " samples are left out, because their processes ended before "
+			  "they could be looked up",
+			  profiler->unplaced);
+	if (profiler->unwanted > 0)
+		cause = "no busy thread matched `threads` and `process`";
+	else if (profiler->outside_window > 0)
+		cause = "nothing ran in the time that `delay`, `duration` and `pulse` leave";
+	if (profiler->tallies->len == 0)
+		notes_add(profiler->notes, "empty", "there are no samples: %s", cause);
+}
+
+typedef struct {
+	Profiler *profiler;
+	const ReportTarget *target;
+	GError **error;
+} Writing;
+
+static void *write_files(void *data)
+{
+	const Writing *writing = data;
+	Profiler *profiler = writing->profiler;
+
+	return GINT_TO_POINTER(report_write(writing->target, profiler->tallies, profiler->options,
+					    profiler->event, profiler->notes, writing->error));
+}
+
+bool profiler_finish(Profiler *profiler, const ReportTarget *target, Iteration *it, GError **error)
+{
+	profiler_stop(profiler);
+	note_missing_samples(profiler);
+
+	bool written = background_call(write_files, &(Writing){ profiler, target, error });
+	notes_hand_over(profiler->notes, it);
+	return written;
+}

@@ -1,0 +1,28 @@
+#include "collectors/profile/tally.h"
+
+Tally *tally_new(pid_t pid, char *stem)
+{
+	Tally *tally = g_new0(Tally, 1);
+
+	tally->pid = pid;
+	tally->stem = stem;
+	tally->stacks = stack_tree_new();
+	return tally;
+}
+
+void tally_free(Tally *tally)
+{
+	stack_tree_free(tally->stacks);
+	g_free(tally->stem);
+	g_free(tally->command);
+	g_free(tally->name);
+	g_free(tally);
+}
+
+void tally_rebuild(Tally *tally, const StackNode *from, FrameRename *rename, void *data)
+{
+	g_autoptr(StackTree) old = tally->stacks;
+
+	tally->stacks = stack_tree_new();
+	stack_tree_merge(tally->stacks, from, rename, data);
+}

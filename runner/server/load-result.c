@@ -75,6 +75,14 @@ static void explain_missing_latencies(const LoadReport *report, const Pulse *pul
 			       names->str, reasons[report->tool]);
 }
 
+static bool has_pattern_for(const Settings *settings, const char *name)
+{
+	for (unsigned i = 0; i < settings->metrics->len; i++)
+		if (g_str_equal(((const MetricSettings *)settings->metrics->pdata[i])->name, name))
+			return true;
+	return false;
+}
+
 static bool check_throughput(const LoadReport *report, const Settings *settings, Iteration *it,
 			     const Pulse *pulse, GError **error)
 {
@@ -84,7 +92,9 @@ static bool check_throughput(const LoadReport *report, const Settings *settings,
 			  "a pattern in [metrics], or choose another primary"
 			: "it reported no rate of good answers";
 
-	if (!isnan(metrics_get(pulse->metrics, "throughput_rps")))
+	/* A pattern may yet match in the server's output. */
+	if (!isnan(metrics_get(pulse->metrics, "throughput_rps")) ||
+	    has_pattern_for(settings, "throughput_rps"))
 		return true;
 	if (g_strcmp0(settings->primary, "throughput_rps") == 0)
 		return fail(error, ENODATA, "%s", reason);

@@ -49,6 +49,8 @@ static bool start_load(PulseRun *run, Launcher *launcher, GError **error)
 
 	options.env = env;
 	options.cpus = &run->load->cpus.list;
+	/* `output = discard` is for a talkative server. A load's output is the evidence. */
+	options.keep_bytes = step->settings->output_limit_bytes;
 	options.reader = take_lines;
 	options.reader_data = run;
 	load_meter_init(&run->meter, launcher_pid(launcher));
@@ -91,9 +93,14 @@ static void add_server_metrics(PulseRun *run)
 		if (isnan(before) &&
 		    (g_str_has_prefix(total->name, "jit_") || g_str_has_prefix(total->name, "gc_")))
 			before = 0;
-		if (!isnan(before))
-			metrics_set(run->pulse->metrics, total->name,
-				    fmax(total->value - before, 0));
+		if (isnan(before))
+			continue;
+
+		double share = fmax(total->value - before, 0);
+		/* Below a nanosecond there is only the subtraction's rounding error. */
+		if (g_str_has_suffix(total->name, "_seconds"))
+			share = round(share * 1e9) / 1e9;
+		metrics_set(run->pulse->metrics, total->name, share);
 	}
 	if (it->rss.bytes != NOT_MEASURED)
 		metrics_set(run->pulse->metrics, "rss_bytes", (double)it->rss.bytes);
@@ -190,7 +197,7 @@ static void take_mean(Iteration *it, const char *name, bool in_all)
 			count++;
 		}
 	}
-	if (count > 0)
+	if (count > 0 && !isnan(sum))
 		metrics_set(it->metrics, name, sum / count);
 }
 

@@ -16,7 +16,8 @@ void services_free(Services *services);
 /*
  * Before each iteration's `prepare`: has exactly step->settings->services running and ready, of
  * which the plan has dropped those whose `when` does not match. One that already runs with the
- * same name, command and CPUs is left alone. Keeps nothing that points into @step.
+ * same name, command, CPUs, directory and [env] is left alone. Keeps nothing that points into
+ * @step.
  */
 bool services_provide(Services *services, const Step *step, GError **error);
 /* After each iteration: an error if one of them has exited. */

@@ -1,13 +1,10 @@
-#include <string.h>
-
 #include "runner/server/readiness.h"
 #include "runner/server/server.h"
 #include "util/error.h"
 #include "util/text.h"
 
 typedef struct {
-	char *name, *command;
-	CpuList cpus;
+	char *name, *recipe;
 	/* "[service NAME]", for messages. */
 	char *subject;
 	Launcher *launcher;
@@ -32,18 +29,12 @@ Services *services_new(RunContext *context)
 
 static void stop_gracefully(RunContext *context, const Service *service)
 {
-	unsigned end_requests = context->end_requests;
-
 	if (!service->process || process_has_ended(service->process))
 		return;
 	process_stop(service->process);
-	while (!process_has_ended(service->process)) {
-		if (context->end_requests > MAX(end_requests, 1))
-			process_kill(service->process);
-		context_wait(NO_DEADLINE);
-	}
+	context_await(context, service->process);
 	record_log(context->record, "service %s stopped", service->name);
-	if (process_report(service->process)->killed)
+	if (process_report(service->process)->killed && !context->end_requests)
 		warnings_add(record_warnings(context->record), service->subject, 0,
 			     "%s had to be killed; choose a stop-signal that it obeys, or raise "
 			     "stop-timeout",
@@ -59,7 +50,7 @@ static void remove_service(Services *services, unsigned index)
 	readiness_free(service->readiness);
 	launcher_free(service->launcher);
 	g_free(service->name);
-	g_free(service->command);
+	g_free(service->recipe);
 	g_free(service->subject);
 	g_free(service);
 }
@@ -75,22 +66,22 @@ void services_free(Services *services)
 	g_free(services);
 }
 
-static gboolean is_as_wanted(const void *running, const void *wanted)
+/* All that decides how it runs. A service whose recipe is still wanted is left alone. */
+static char *format_recipe(const ServiceSettings *service, const Settings *variant)
 {
-	const Service *service = running;
-	const ServiceSettings *settings = wanted;
+	g_autofree char *cpus = cpu_list_format(&service->cpus.list);
+	GString *recipe = g_string_new(NULL);
 
-	return strcmp(service->name, settings->name) == 0 &&
-	       strcmp(service->command, settings->command) == 0 &&
-	       memcmp(&service->cpus, &settings->cpus.list, sizeof(CpuList)) == 0;
+	g_string_printf(recipe, "%s\n%s\n%s\n%s", service->name, service->command, cpus,
+			variant->dir);
+	for (unsigned i = 0; i < variant->env->len; i++)
+		g_string_append_printf(recipe, "\n%s", (const char *)variant->env->pdata[i]);
+	return g_string_free(recipe, FALSE);
 }
 
-static bool is_wanted(const Service *service, const GPtrArray *wanted)
+static gboolean has_recipe(const void *service, const void *recipe)
 {
-	for (unsigned i = 0; i < wanted->len; i++)
-		if (is_as_wanted(service, wanted->pdata[i]))
-			return true;
-	return false;
+	return g_str_equal(((const Service *)service)->recipe, recipe);
 }
 
 static bool save_output(const Service *service, int dir_fd, GError **error)
@@ -105,7 +96,7 @@ static bool save_output(const Service *service, int dir_fd, GError **error)
 static bool launch(Service *service, const ServiceSettings *settings, const Step *step,
 		   GError **error)
 {
-	ProcessOptions options = step_options(step, service->command);
+	ProcessOptions options = step_options(step, settings->command);
 
 	service->launcher = launcher_new(step->context->place->launcher_fd, error);
 	if (!service->launcher)
@@ -114,7 +105,7 @@ static bool launch(Service *service, const ServiceSettings *settings, const Step
 	if (!service->readiness)
 		return false;
 
-	options.cpus = &service->cpus;
+	options.cpus = &settings->cpus.list;
 	options.reader = readiness_feed;
 	options.reader_data = service->readiness;
 	service->process = process_start(service->launcher, &options, error);
@@ -122,7 +113,7 @@ static bool launch(Service *service, const ServiceSettings *settings, const Step
 		g_prefix_error(error, "%s: ", service->subject);
 		return false;
 	}
-	return save_output(service, step->dir_fd, error) &&
+	return save_output(service, options.keep_bytes ? step->dir_fd : -1, error) &&
 	       readiness_await(service->readiness, service->process, error);
 }
 
@@ -134,8 +125,7 @@ static bool start_service(Services *services, const ServiceSettings *settings, c
 
 	*service = (Service){
 		.name = g_strdup(settings->name),
-		.command = g_strdup(settings->command),
-		.cpus = settings->cpus.list,
+		.recipe = format_recipe(settings, step->settings),
 		.subject = g_strdup_printf("[service %s]", settings->name),
 	};
 	g_ptr_array_add(services->running, service);
@@ -151,16 +141,19 @@ static bool start_service(Services *services, const ServiceSettings *settings, c
 bool services_provide(Services *services, const Step *step, GError **error)
 {
 	const GPtrArray *wanted = step->settings->services;
+	g_autoptr(GPtrArray) recipes = g_ptr_array_new_with_free_func(g_free);
 
+	for (unsigned i = 0; i < wanted->len; i++)
+		g_ptr_array_add(recipes, format_recipe(wanted->pdata[i], step->settings));
 	for (unsigned i = services->running->len; i-- > 0;) {
 		const Service *service = services->running->pdata[i];
 
-		if (!is_wanted(service, wanted))
+		if (!g_ptr_array_find_with_equal_func(recipes, service->recipe, g_str_equal, NULL))
 			remove_service(services, i);
 	}
 	for (unsigned i = 0; i < wanted->len; i++)
-		if (!g_ptr_array_find_with_equal_func(services->running, wanted->pdata[i],
-						      is_as_wanted, NULL) &&
+		if (!g_ptr_array_find_with_equal_func(services->running, recipes->pdata[i],
+						      has_recipe, NULL) &&
 		    !start_service(services, wanted->pdata[i], step, error))
 			return false;
 	return true;

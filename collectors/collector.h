@@ -30,9 +30,8 @@ typedef struct {
 	void *update_ledger_data;
 	/* How many perf events each new thread inherits. */
 	unsigned inherited_events;
-	/* Intruder by name, of this iteration; and whether the tenancy source supplies them. */
+	/* Intruder by name, of this iteration. */
 	GHashTable *intruders;
-	bool names_intruders;
 } Scene;
 
 typedef enum {
@@ -44,7 +43,7 @@ typedef enum {
 	UPDATE_FINAL,
 } Update;
 
-/* `begin`, `attach` and `close` are optional. Collectors are called in the registry's order. */
+/* `begin` and `attach` are optional. Collectors are called in the registry's order. */
 typedef struct {
 	bool (*wanted)(const Scene *scene);
 	/* Once a run, and @scene outlives the result. Private state, or NULL on error. */

@@ -129,8 +129,7 @@ static void search_for_intruders(Foreign *foreign)
 {
 	const Scene *scene = foreign->scene;
 
-	if (foreign->warned || scene->names_intruders ||
-	    foreign->searches++ >= SEARCHES_PER_RUN_MAX)
+	if (foreign->warned || foreign->searches++ >= SEARCHES_PER_RUN_MAX)
 		return;
 
 	g_autoptr(GArray) all = proc_list_processes();

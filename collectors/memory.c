@@ -10,6 +10,12 @@ typedef struct {
 	uint64_t bytes, peak_bytes;
 } Resident;
 
+typedef struct {
+	const Scene *scene;
+	/* The highest mark that a sample has shown of any one process. */
+	uint64_t peak_bytes;
+} Memory;
+
 static bool memory_wanted(const Scene *scene)
 {
 	/* Only a command's peak comes from elsewhere. */
@@ -18,7 +24,15 @@ static bool memory_wanted(const Scene *scene)
 
 static void *memory_open(Scene *scene, GError **error G_GNUC_UNUSED)
 {
-	return scene;
+	Memory *memory = g_new0(Memory, 1);
+
+	memory->scene = scene;
+	return memory;
+}
+
+static void memory_begin(void *state)
+{
+	((Memory *)state)->peak_bytes = NOT_MEASURED;
 }
 
 static bool read_thread(pid_t pid, pid_t tid, Resident *resident)
@@ -50,8 +64,9 @@ static void raise_to(uint64_t *mark, uint64_t bytes)
 }
 
 /* False if no process is left to read. */
-static bool sample(const Scene *scene)
+static bool sample(Memory *memory)
 {
+	const Scene *scene = memory->scene;
 	g_autoptr(GArray) pids = scene_list_processes(scene);
 	Iteration *it = scene->it;
 	uint64_t bytes = 0;
@@ -62,7 +77,7 @@ static bool sample(const Scene *scene)
 		if (!read_process(g_array_index(pids, pid_t, i), &resident))
 			continue;
 		bytes += resident.bytes;
-		raise_to(&it->rss.peak_bytes, resident.peak_bytes);
+		raise_to(&memory->peak_bytes, resident.peak_bytes);
 	}
 	if (bytes > 0 && scene->options->memory) {
 		it->rss.bytes = bytes;
@@ -73,25 +88,31 @@ static bool sample(const Scene *scene)
 
 static bool memory_attach(void *state, pid_t pid G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
-	const Scene *scene = state;
+	Memory *memory = state;
 
-	if (scene->roots->len == 1)
-		sample(scene);
+	/* The first process may be gone before the first sample. */
+	if (memory->scene->roots->len == 1)
+		sample(memory);
 	return true;
 }
 
 static void memory_update(void *state, Update update)
 {
-	const Scene *scene = state;
+	Memory *memory = state;
+	const Scene *scene = memory->scene;
 	Iteration *it = scene->it;
-	bool alive = (update != UPDATE_FINAL || !scene->launcher) && sample(scene);
+	bool alive = (update != UPDATE_FINAL || !scene->launcher) && sample(memory);
+
+	/* wait4()'s figure lags by what the kernel holds back on each CPU, so a sample may top it.
+	 */
+	raise_to(&it->rss.peak_bytes, memory->peak_bytes);
 
 	/* A command that was too short to sample may have had many processes at once. */
 	if (it->rss.tree_peak_bytes != NOT_MEASURED ||
 	    (scene->options->memory && scene->ledger && scene->ledger->exact &&
 	     scene->ledger->births == 1))
 		raise_to(&it->rss.tree_peak_bytes, it->rss.peak_bytes);
-	if (update != UPDATE_FINAL || scene->launcher)
+	if (update != UPDATE_FINAL)
 		return;
 	if (it->rss.peak_bytes != NOT_MEASURED)
 		metrics_set(it->metrics, "rss_peak_bytes", (double)it->rss.peak_bytes);
@@ -102,6 +123,8 @@ static void memory_update(void *state, Update update)
 const Collector memory_collector = {
 	.wanted = memory_wanted,
 	.open = memory_open,
+	.begin = memory_begin,
 	.attach = memory_attach,
 	.update = memory_update,
+	.close = g_free,
 };

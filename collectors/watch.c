@@ -91,7 +91,7 @@ void watch_free(Watch *watch)
 	if (!watch)
 		return;
 	for (size_t i = G_N_ELEMENTS(registry); i-- > 0;)
-		if (watch->states[i] && registry[i]->close)
+		if (watch->states[i])
 			registry[i]->close(watch->states[i]);
 	alarm_free(watch->alarm);
 	close_if_open(&watch->anchor_fd);

@@ -2,11 +2,8 @@
 
 #include <string.h>
 
-/* HotSpot, OpenJ9 and .NET, as the kernel shows their names: cut to 15 bytes. */
-#define JIT_THREADS "^(C[12] CompilerThre|JVMCI.*Compil|JVMCI-native|JIT Compilation|\\.NET Tiered)"
-#define GC_THREADS                                                                          \
-	"^(GC Thread#|G1 |Z(Worker|Driver|Director|Stat|Unmapper|Uncommitter)|Shenandoah |" \
-	"GC (Worker|Slave)|Concurrent Mark|\\.NET (Server GC|BGC|Background))"
+#include "collectors/thread-names.h"
+
 #define REMEMBERED_NAMES_MAX 4096
 
 static void track_free(void *data)

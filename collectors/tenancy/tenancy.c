@@ -8,7 +8,7 @@
 #include "util/units.h"
 
 /* The best first. */
-static const Source *const sources[] = { &switch_records_source, &proc_source };
+static const Source *const sources[] = { &bpf_source, &switch_records_source, &proc_source };
 
 typedef struct {
 	Scene *scene;
@@ -59,9 +59,6 @@ static bool choose_source(Tenancy *tenancy, GError **error)
 		if (use_source(tenancy, sources[i], &reason))
 			return true;
 	}
-	if (!reason)
-		return fail(error, ENOTSUP,
-			    "this perfmnt was built without BPF; leave `tenancy-source` at auto");
 	return fail(error, reason->code, "tenancy-source = %s cannot be used: %s",
 		    tenancy->source->name, reason->message);
 }

@@ -1,0 +1,17 @@
+libbpf = dependency('libbpf', version: '>= 1.0', required: get_option('bpf'))
+clang = find_program('clang', required: get_option('bpf'))
+
+if libbpf.found() and clang.found()
+  # The BPF target does not look where Debian keeps <asm/types.h>.
+  multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+  program = custom_target('tenancy.bpf.o',
+    input: 'tenancy.bpf.c', output: 'tenancy.bpf.o', depend_files: 'shared.h',
+    command: [clang, '-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpfel',
+      '-O2', '-g', '-Wall', '-fno-stack-protector', '-I', meson.project_source_root(),
+      '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'),
+      '-idirafter', '/usr/include' / multiarch, '-c', '@INPUT@', '-o', '@OUTPUT@'])
+  sources += [files('program.c', 'source.c'), embed.process(program)]
+  deps += libbpf
+else
+  sources += files('absent.c')
+endif

@@ -1,0 +1,73 @@
+/* What the BPF program and perfmnt both see. */
+#pragma once
+#include <linux/types.h>
+
+#define BPF_THREADS_MAX 65536
+
+/* A watched thread. Ids are those of perfmnt's pid namespace, and every count is a total so far. */
+struct thread {
+	/* Its CPU clock when it was last credited. */
+	__u64 clock_ns;
+	__u64 cpu_ns, switches, faults, preempted_ns;
+	/* When it was preempted, or 0. */
+	__u64 preempted_since_ns;
+	/* Of its current stay. Before it has run, the start is its birth. */
+	__u64 stay_start_ns, stay_end_ns;
+	/* -1 before it has run. */
+	__s32 cpu;
+	__u32 moves;
+	/* The last epoch in which it was credited. */
+	__u32 epoch;
+	__s32 pid, tid, creator;
+	char name[16];
+};
+
+enum news {
+	/* It was started, or found running. */
+	NEWS_WATCHED,
+	/* It has run for the first time in this epoch, so it is worth looking up. */
+	NEWS_ACTIVE,
+	NEWS_STAY_ENDED,
+	NEWS_EXITED,
+	/* Not a watched thread: only pid, name, cpu and cpu_ns are set. */
+	NEWS_INTRUDER,
+};
+
+struct report {
+	__u64 news;
+	/* Its key in the `threads` map. */
+	__u64 key;
+	struct thread thread;
+};
+
+enum occupant {
+	OCCUPANT_UNKNOWN,
+	OCCUPANT_IDLE,
+	OCCUPANT_WATCHED,
+	OCCUPANT_OTHER,
+};
+
+/* One cache line for each CPU. */
+struct seat {
+	__u64 since_ns, faults, foreign_ns;
+	__u32 occupant;
+	/* Set by perfmnt: whether intruders matter here. */
+	__u32 pinned;
+	__u64 padding[4];
+};
+
+/* The program's only global variable. */
+struct control {
+	/* perfmnt's pid namespace, which the first `settle` finds. */
+	__u64 pid_namespace;
+	__u32 pid_level;
+	/* Its children are watched. 0 if processes are attached instead. */
+	__s32 launcher;
+	__u32 epoch;
+	__u32 counts_faults;
+	__u64 wake_bytes;
+	/* 0 between iterations. */
+	__u64 begun_ns;
+	/* Reports that did not fit, and threads that could not be watched. */
+	__u64 lost;
+};

@@ -56,7 +56,7 @@ static void put_ranking(const RunData *data, GString *out)
 	g_autoptr(TextGrid) grid = text_grid_new();
 
 	text_grid_row(grid, primary);
-	add_cells(grid, (const char *[]){ "n", "mean", "±95%", "geomean", "ratio", "95% interval",
+	add_cells(grid, (const char *[]){ "n", "mean", "95% CI", "geomean", "ratio", "95% interval",
 					  "verdict", NULL });
 	text_grid_align_left(grid, 7);
 	for (unsigned i = 0; i < shown; i++) {
@@ -125,7 +125,7 @@ static void put_metrics(const RunData *data, const VariantData *variant, GString
 	if (several) {
 		text_grid_row(grid, "");
 		add_cells(grid,
-			  (const char *[]){ "mean", "±95%", "stddev", "min", "median", "max",
+			  (const char *[]){ "mean", "95% CI", "stddev", "min", "median", "max",
 					    "spread", compared ? "to baseline" : NULL, NULL });
 	}
 	text_grid_align_left(grid, several ? 8 : 2);

@@ -110,7 +110,7 @@ function ratioChart(run, rows) {
 		svg("line", { class: "rule", x1: x.at(1), x2: x.at(1), y2: bottom })]);
 }
 
-const STATISTICS = ["n", "mean", "±95%", "stddev", "min", "median", "max", "outliers"];
+const STATISTICS = ["n", "mean", "95% CI", "stddev", "min", "median", "max", "outliers"];
 
 /** @type {(metric: Metric, cell: Cell) => string[]} */
 const statistics = (metric, cell) => [whole(cell.n), format(metric.unit, cell.mean),

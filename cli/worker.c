@@ -1,0 +1,38 @@
+/* What the daemon starts to do anything on a user's behalf. Nobody else runs it. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include "cli/command.h"
+#include "fs/roles/roles.h"
+
+static int worker_main(G_GNUC_UNUSED const Command *command, int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*play)(void);
+	} roles[] = {
+		{ "check", role_check },
+		{ "supervise", role_supervise },
+		{ "recover", role_recover },
+		{ "events", role_list_events },
+	};
+	struct stat st;
+
+	for (size_t i = 0; argc == 2 && i < G_N_ELEMENTS(roles); i++) {
+		if (!g_str_equal(argv[1], roles[i].name) || fstat(WORKER_WIRE_FD, &st) < 0 ||
+		    !S_ISSOCK(st.st_mode))
+			continue;
+		/* After an exec by descriptor, the name would be that descriptor's number. */
+		prctl(PR_SET_NAME, "perfmnt");
+		signal(SIGPIPE, SIG_IGN);
+		for (int fd = WORKER_WIRE_FD; fd <= WORKER_LAUNCHER_FD; fd++)
+			fcntl(fd, F_SETFD, FD_CLOEXEC);
+		roles[i].play();
+		return STATUS_OK;
+	}
+	return command_fail(STATUS_USAGE, "only the daemon runs this command; see perfmnt --help");
+}
+
+const Command worker_command = { .name = "worker", .arguments = "ROLE", .main = worker_main };

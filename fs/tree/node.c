@@ -1,0 +1,129 @@
+#include "fs/tree/node.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* Stored files show their own inode numbers, which stay below these. */
+#define FIRST_INODE (UINT64_C(1) << 62)
+
+static struct {
+	struct fuse_session *session;
+	Node *root;
+	/* Of Node. The kernel alone knows the unnamed ones, and forgets none on unmounting. */
+	GQueue all;
+	uint64_t made;
+} tree;
+
+static Node *allocate(const NodeType *type, mode_t mode)
+{
+	Node *node = g_new(Node, 1);
+
+	*node = (Node){
+		.type = type,
+		.link.data = node,
+		.inode = FIRST_INODE + tree.made++,
+		.mode = mode,
+		.time_unix_us = g_get_real_time(),
+	};
+	g_queue_push_tail_link(&tree.all, &node->link);
+	return node;
+}
+
+Node *node_new_root(struct fuse_session *session, const NodeType *type, mode_t mode, uid_t uid)
+{
+	tree.session = session;
+	tree.root = node_ref(allocate(type, mode));
+	tree.root->uid = uid;
+	tree.root->gid = getegid();
+	return tree.root;
+}
+
+Node *node_new(Node *parent, const char *name, const NodeType *type, mode_t mode)
+{
+	Node *node = allocate(type, mode);
+
+	node->parent = node_ref(parent);
+	node->name = g_strdup(name);
+	node->entry = parent->entry ? run_entry_ref(parent->entry) : NULL;
+	node->uid = parent->uid;
+	node->gid = parent->gid;
+	if (!parent->children)
+		parent->children = g_hash_table_new(g_str_hash, g_str_equal);
+	g_hash_table_replace(parent->children, node->name, node);
+	return node;
+}
+
+Node *node_child(const Node *parent, const char *name, const NodeType *type)
+{
+	Node *child = parent->children ? g_hash_table_lookup(parent->children, name) : NULL;
+
+	return child && child->type == type ? child : NULL;
+}
+
+Node *node_ensure(Node *parent, const char *name, const NodeType *type, mode_t mode)
+{
+	Node *child = node_child(parent, name, type);
+
+	return child ? child : node_new(parent, name, type, mode);
+}
+
+Node *node_ref(Node *node)
+{
+	node->references++;
+	return node;
+}
+
+static void node_free(Node *node)
+{
+	if (node_child(node->parent, node->name, node->type) == node)
+		g_hash_table_remove(node->parent->children, node->name);
+	if (node->type->clear)
+		node->type->clear(node);
+	g_queue_unlink(&tree.all, &node->link);
+	g_clear_pointer(&node->children, g_hash_table_unref);
+	run_entry_unref(node->entry);
+	g_free(node->name);
+	g_free(node);
+}
+
+void node_unref(Node *node, uint64_t count)
+{
+	while (node != tree.root) {
+		Node *parent = node->parent;
+
+		node->references -= count;
+		if (node->references > 0)
+			return;
+		node_free(node);
+		node = parent;
+		count = 1;
+	}
+}
+
+Node *node_of_id(fuse_ino_t id)
+{
+	return id == FUSE_ROOT_ID ? tree.root : (Node *)(uintptr_t)id;
+}
+
+fuse_ino_t node_id(const Node *node)
+{
+	return node == tree.root ? FUSE_ROOT_ID : (uintptr_t)node;
+}
+
+char *node_path(const Node *top, const Node *node, const char *name)
+{
+	GString *path = g_string_new(name);
+
+	for (; node != top; node = node->parent) {
+		if (path->len > 0)
+			g_string_prepend_c(path, '/');
+		g_string_prepend(path, node->name);
+	}
+	return g_string_free(path, FALSE);
+}
+
+/* Of the attributes only: that takes no lock which a waiting request could hold. */
+void node_invalidate(const Node *node)
+{
+	fuse_lowlevel_notify_inval_inode(tree.session, node_id(node), -1, 0);
+}

@@ -1,0 +1,5 @@
+/* Turns the kernel's requests into calls on nodes. The session's user data is the Service. */
+#pragma once
+#include <fuse_lowlevel.h>
+
+extern const struct fuse_lowlevel_ops tree_ops;

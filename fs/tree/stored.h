@@ -1,0 +1,10 @@
+/* A run's regular files in the store. No descriptor is kept, so readers cannot use them up. */
+#pragma once
+#include "fs/tree/node.h"
+
+/* Like a NodeType's lookup, for the file that @st describes. */
+int stored_file_lookup(Call *call, const struct stat *st, Node **child);
+/* The path in the store of @node, which is in a run, or of @name in it. The caller frees it. */
+char *stored_path(const Node *node, const char *name);
+/* Whether a file of that name at the top of a run is shown. */
+bool stored_top_name_is_shown(const char *name);

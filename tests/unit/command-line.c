@@ -5,10 +5,12 @@
 
 static void only_shell_syntax_needs_a_shell(void)
 {
-	const char *direct[] = { "gzip -9 f", "a 'b | c' \"d; e\"", "a b\\;c", "a --x=1 b#c d~", "a \"it's\"",
-				 "a '$x'", "./cd" };
-	const char *shell[] = { "a | b", "a >f", "a; b", "a $x", "a \"$x\"", "a *.c", "a ~/f", "X=1 a", "cd /", "exit 3",
-				"a # note", "a `b`" };
+	const char *direct[] = { "gzip -9 f",  "a 'b | c' \"d; e\"",
+				 "a b\\;c",    "a --x=1 b#c d~",
+				 "a \"it's\"", "a '$x'",
+				 "./cd" };
+	const char *shell[] = { "a | b", "a >f",  "a; b", "a $x",   "a \"$x\"", "a *.c",
+				"a ~/f", "X=1 a", "cd /", "exit 3", "a # note", "a `b`" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(direct); i++)
 		g_assert_false(command_line_needs_shell(direct[i]));
@@ -25,7 +27,8 @@ static void splits_as_a_shell_would(void)
 	g_assert_cmpstrv(shell, ((const char *[]){ "/bin/sh", "-c", "a", NULL }));
 }
 
-static bool collect(void *data, const GMatchInfo *match, G_GNUC_UNUSED const char *line, G_GNUC_UNUSED size_t size)
+static bool collect(void *data, const GMatchInfo *match, G_GNUC_UNUSED const char *line,
+		    G_GNUC_UNUSED size_t size)
 {
 	g_autofree char *text = g_match_info_fetch(match, 1);
 
@@ -46,7 +49,8 @@ static void a_pattern_sees_one_line_at_a_time(void)
 		g_autoptr(GRegex) pattern = pattern_compile(cases[i][0], NULL);
 		g_autoptr(GString) found = g_string_new(NULL);
 
-		g_assert_true(pattern_search(pattern, cases[i][1], strlen(cases[i][1]), collect, found, NULL));
+		g_assert_true(pattern_search(pattern, cases[i][1], strlen(cases[i][1]), collect,
+					     found, NULL));
 		g_assert_cmpstr(found->str, ==, cases[i][2]);
 	}
 }

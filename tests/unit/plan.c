@@ -23,14 +23,17 @@ static void assert_variants(const char *text, const char *expected)
 static void every_combination_is_a_variant(void)
 {
 	assert_variants("command = a", "default: a");
-	assert_variants("command = {jdk} {n} {one}\n[params]\njdk.hot = /h\njdk.j9 = /j\nn = 2..1\none = x",
-			"jdk=hot,n=2: /h 2 x | jdk=hot,n=1: /h 1 x | jdk=j9,n=2: /j 2 x | jdk=j9,n=1: /j 1 x");
+	assert_variants(
+		"command = {jdk} {n} {one}\n[params]\njdk.hot = /h\njdk.j9 = /j\nn = 2..1\none = x",
+		"jdk=hot,n=2: /h 2 x | jdk=hot,n=1: /h 1 x | jdk=j9,n=2: /j 2 x | jdk=j9,n=1: /j 1 "
+		"x");
 	assert_variants("command = a {n}\nskip = n=2$\n[params]\nn = 1..3", "n=1: a 1 | n=3: a 3");
 }
 
 static void a_value_unfit_for_a_name_gives_way_to_its_position(void)
 {
-	assert_variants("command = a {o}\n[params]\no = -x\no = -y /z\no =", "o=-x: a -x | o=2: a -y /z | o=3: a ");
+	assert_variants("command = a {o}\n[params]\no = -x\no = -y /z\no =",
+			"o=-x: a -x | o=2: a -y /z | o=3: a ");
 	assert_variants("command = a {o}\n[params]\no = 2\no = b/c", "o=1: a 2 | o=2: a b/c");
 }
 
@@ -43,13 +46,15 @@ static void sections_multiply_with_params_unless_they_fix_one(void)
 
 static void other_braces_stay(void)
 {
-	assert_variants("command = awk '{print}' ${v} {v} {} {a,b} {port} {{v}}\n[params]\nv = <{w}>\nw = x",
+	assert_variants("command = awk '{print}' ${v} {v} {} {a,b} {port} {{v}}\n[params]\nv = "
+			"<{w}>\nw = x",
 			"default: awk '{print}' ${v} <x> {} {a,b} {port} {<x>}");
 }
 
 static void assert_order(const char *text, Order expected)
 {
-	g_autofree char *whole = g_strconcat("command = a {n}\n", text, "\n[params]\nn = 1..2", NULL);
+	g_autofree char *whole =
+		g_strconcat("command = a {n}\n", text, "\n[params]\nn = 1..2", NULL);
 	g_auto(Planned) planned = plan_valid(whole);
 
 	g_assert_cmpint(plan_order(planned.plan), ==, expected);
@@ -77,7 +82,8 @@ static void places_a_run_on_128_cpus(void)
 		{ "8-11,72", "command = a", "9-11", NULL, "9-11,73-75", "8,72" },
 		{ "5,69", "command = a", "5,69", NULL, "5,69", "5,69" },
 		{ "0-127", SERVER, "32-63,96-127", "0-31,64-95", "0-127", "0,64" },
-		{ "0-127", "cpus = 2-3\n" SERVER "cpus = 16-31", "2-3", "16-31", "2-3,16-31,66-67,80-95", "0,64" },
+		{ "0-127", "cpus = 2-3\n" SERVER "cpus = 16-31", "2-3", "16-31",
+		  "2-3,16-31,66-67,80-95", "0,64" },
 		{ "0-3", SERVER "cpus = 2-3", "0-1", "2-3", "0-3,64-67", "2-3" },
 		{ "0", SERVER, "0", "0", "0,64", "0" },
 		{ "0-3", "scope = system", "0-3", NULL, "", "0" },
@@ -89,8 +95,9 @@ static void places_a_run_on_128_cpus(void)
 		g_assert_no_error(planned.error);
 
 		const GPtrArray *loads = plan_settings(planned.plan)->loads;
-		CpuList own = placement_for_supervisor(spec_origin(planned.spec), plan_cpus(planned.plan),
-						       plan_claimed_cpus(planned.plan));
+		CpuList own =
+			placement_for_supervisor(spec_origin(planned.spec), plan_cpus(planned.plan),
+						 plan_claimed_cpus(planned.plan));
 		assert_cpus(plan_cpus(planned.plan), cases[i][2]);
 		if (cases[i][3])
 			assert_cpus(&((LoadSettings *)loads->pdata[0])->cpus.list, cases[i][3]);

@@ -26,7 +26,8 @@ static void reads_a_spec_however_it_was_saved(void)
 		"command = a ; b # c\rok-exit = 3\r",
 		"\xef\xbb\xbf[run]\ncommand = a ; b # c\nok-exit = 3",
 		"  [ RUN ]\n\t COMMAND\t=\ta ; b # c  \n\n    Ok_Exit = 3\n",
-		"# note \\\n; note\ncommand\xc2\xa0=\xc2\xa0" "a ; b # c\n[env]\n[run]\nok-exit = 3\n",
+		"# note \\\n; note\ncommand\xc2\xa0=\xc2\xa0"
+		"a ; b # c\n[env]\n[run]\nok-exit = 3\n",
 		"command = a \\\n    ; b\\\n# left out \\\n  x\\\n\nok-exit = 3\n",
 	};
 
@@ -43,7 +44,8 @@ static void reads_a_spec_however_it_was_saved(void)
 
 static void gives_the_same_for_any_cut_into_writes(void)
 {
-	const char text[] = "\xef\xbb\xbf" "command = a \\\r\n b\r\ntimeout = 1.5 s\r\nbad\r\n";
+	const char text[] = "\xef\xbb\xbf"
+			    "command = a \\\r\n b\r\ntimeout = 1.5 s\r\nbad\r\n";
 
 	for (size_t cut = 0; cut < sizeof(text); cut++) {
 		g_autoptr(Spec) spec = spec_new(big_machine("0"));
@@ -51,26 +53,31 @@ static void gives_the_same_for_any_cut_into_writes(void)
 
 		spec_feed(spec, text, cut, NULL);
 		g_assert_false(spec_feed(spec, text + cut, sizeof(text) - 1 - cut, &error));
-		g_assert_true(g_str_has_prefix(error->message, "line 4: \"bad\" is not KEY = VALUE"));
+		g_assert_true(
+			g_str_has_prefix(error->message, "line 4: \"bad\" is not KEY = VALUE"));
 	}
 }
 
 static void names_utf16(void)
 {
-	const char *starts[] = { "\xff\xfe" "c", "\xfe\xff\0", "c\0o", "\0c\0" };
+	const char *starts[] = { "\xff\xfe"
+				 "c",
+				 "\xfe\xff\0", "c\0o", "\0c\0" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
 		g_autoptr(GError) error = NULL;
 
 		g_assert_null(spec_parse(starts[i], 3, big_machine("0"), &error));
-		g_assert_cmpstr(error->message, ==, "line 1: this spec is UTF-16; save it as UTF-8");
+		g_assert_cmpstr(error->message, ==,
+				"line 1: this spec is UTF-16; save it as UTF-8");
 	}
 }
 
 static void names_the_line_the_cause_and_the_way_out(void)
 {
 	const char *cases[][2] = {
-		{ "command = a\niteratons = 3", "line 2: unknown key \"iteratons\"; did you mean \"iterations\"?" },
+		{ "command = a\niteratons = 3",
+		  "line 2: unknown key \"iteratons\"; did you mean \"iterations\"?" },
 		{ "[sever]", "did you mean \"server\"?" },
 		{ "[load]\nready = x", "put it under [server]" },
 		{ "[variant a]\niterations = 1", "put it under [run]" },
@@ -98,12 +105,15 @@ static void names_the_line_the_cause_and_the_way_out(void)
 		{ "[params]\na = 1\na = 1", "has the value \"1\" already" },
 		{ "warmup = 1", "there is no command" },
 		{ "command = {a}\n[params]\na = {b}\nb = {a}", "refers to itself" },
-		{ "command = a\ntimeout = {t}\n[params]\nt = 1s\nt = soon", "line 2: timeout: \"soon\"" },
+		{ "command = a\ntimeout = {t}\n[params]\nt = 1s\nt = soon",
+		  "line 2: timeout: \"soon\"" },
 		{ "command = a\nwarmup = {w}\n[params]\nw = 1..2", "holds for the whole run" },
-		{ "command = a {x}\n[variant a]\nparam.x = 1\n[variant b]", "{x} has no value here" },
+		{ "command = a {x}\n[variant a]\nparam.x = 1\n[variant b]",
+		  "{x} has no value here" },
 		{ "command = a\nprimary = wall_second", "did you mean \"wall_seconds\"?" },
 		{ "command = a\nskip = default", "drops every variant" },
-		{ "command = a\n[metrics]\nwall_seconds = (.)", "perfmnt measures \"wall_seconds\" itself" },
+		{ "command = a\n[metrics]\nwall_seconds = (.)",
+		  "perfmnt measures \"wall_seconds\" itself" },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
@@ -123,7 +133,8 @@ static void refuses_a_key_that_would_have_no_effect(void)
 		{ "command = a\n[load]\ncommand = b", "[load] needs a [server]" },
 		{ "command = a\n[server]", "[server] needs one of ready" },
 		{ "command = a\n[profile]\npulse = last", "\"pulse\" needs a [load]" },
-		{ "command = a\n[profile]\nfrequency = 9\nperiod = 9", "cannot go with \"frequency\"" },
+		{ "command = a\n[profile]\nfrequency = 9\nperiod = 9",
+		  "cannot go with \"frequency\"" },
 		{ "command = a\n[spikes]", "needs \"trace\"" },
 	};
 
@@ -139,9 +150,11 @@ static void refuses_each_limit_by_name(void)
 	assert_refused(line, EFBIG, "64 KiB");
 	assert_refused(blank, EFBIG, "1 MiB");
 	assert_refused("[params]\na = 1..9999999999", EFBIG, "1,000 variants");
-	assert_refused("command = a\n[params]\na = 1..600\n[variant x]\n[variant y]", EFBIG, "1,000 variants");
+	assert_refused("command = a\n[params]\na = 1..600\n[variant x]\n[variant y]", EFBIG,
+		       "1,000 variants");
 	assert_refused("iterations = 1000001", EFBIG, "1,000,000 iterations");
-	assert_refused("command = {a}\niterations = 600000\n[params]\na = 1..2", EFBIG, "1,000,000 iterations");
+	assert_refused("command = {a}\niterations = 600000\n[params]\na = 1..2", EFBIG,
+		       "1,000,000 iterations");
 }
 
 static void has_the_documented_defaults(void)

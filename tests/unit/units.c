@@ -16,7 +16,8 @@ static void reads_quantities(void)
 		{ units_parse_size, "1MiB", 1048576 },
 		{ units_parse_size, "2 kB", 2000 },
 	};
-	const char *bad[] = { "", "s", "-1", "1e3", "1.2.3", "1,5", "0x10", "inf", "1m30s", "99999999999h" };
+	const char *bad[] = { "",    "s",    "-1",  "1e3",   "1.2.3",
+			      "1,5", "0x10", "inf", "1m30s", "99999999999h" };
 	uint64_t value;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

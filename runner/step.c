@@ -7,8 +7,6 @@
 #include "util/error.h"
 #include "util/units.h"
 
-#define OPTIONAL __attribute__((weak))
-extern const Addon profile_addon OPTIONAL, snapshot_addon OPTIONAL, spikes_addon OPTIONAL;
 static const Addon *const addons[ADDONS_MAX] = { &profile_addon, &snapshot_addon, &spikes_addon };
 
 ProcessOptions step_options(const Step *step, const char *command)
@@ -178,7 +176,7 @@ void step_collect(Step *step)
 bool step_start_addons(Step *step, GError **error)
 {
 	for (size_t i = 0; i < ADDONS_MAX; i++) {
-		if (!addons[i] || !addons[i]->wanted(step->settings, step->it->kind))
+		if (!addons[i]->wanted(step->settings, step->it->kind))
 			continue;
 		if (!step->addon_context.env)
 			step->addon_context.env = g_strdupv(step->env);

@@ -4,7 +4,7 @@
 #include "runner/context.h"
 #include "runner/metric-scan.h"
 
-#define ADDONS_MAX 4
+#define ADDONS_MAX 3
 
 typedef struct {
 	RunContext *context;

@@ -72,7 +72,7 @@ unprivileged() {
 
 # run_spec DIR LINE...: one `perfmnt run`, with a deadline.
 run_spec() {
-	printf '%s\n' "${@:2}" | timeout -k 5 120 perfmnt run - -o "$1"
+	printf '%s\n' "${@:2}" | timeout -k 5 90 perfmnt run - -o "$1"
 }
 
 # field FILE KEY: the value in a `key value` file.

@@ -64,8 +64,8 @@ all_gone() {
 }
 
 @test "each way to fail has its own error" {
-	printf 'no interpreter\n' >script
-	chmod +x script
+	printf 'no interpreter\n' >bare-job
+	chmod +x bare-job
 	while IFS='|' read -r line other words; do
 		rm -rf r
 		run -1 run_spec r "$line" "$other"
@@ -74,8 +74,8 @@ all_gone() {
 		[ -z "$(samples r wall_seconds)" ]
 	done <<-'EOF'
 		command = no-such-program||"no-such-program" was not found in PATH
-		command = script||write ./script
-		command = ./script||a script needs a #! line
+		command = bare-job||write ./bare-job
+		command = ./bare-job||a script needs a #! line
 		command = "echo hello"||drop the quotes
 		command = true|dir = absent|cannot enter
 		command = true|input = absent|cannot read the input

@@ -7,6 +7,7 @@
 #include "util/error.h"
 #include "util/units.h"
 
+extern const Addon spikes_addon __attribute__((weak));
 static const Addon *const addons[ADDONS_MAX] = { &profile_addon, &snapshot_addon, &spikes_addon };
 
 ProcessOptions step_options(const Step *step, const char *command)
@@ -176,7 +177,7 @@ void step_collect(Step *step)
 bool step_start_addons(Step *step, GError **error)
 {
 	for (size_t i = 0; i < ADDONS_MAX; i++) {
-		if (!addons[i]->wanted(step->settings, step->it->kind))
+		if (!addons[i] || !addons[i]->wanted(step->settings, step->it->kind))
 			continue;
 		if (!step->addon_context.env)
 			step->addon_context.env = g_strdupv(step->env);

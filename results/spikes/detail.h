@@ -1,0 +1,33 @@
+/*
+ * Which calls the page draws. A bucket with too many keeps its worst spikes, its longest calls, and
+ * the longest of those that ran during its very worst spikes.
+ */
+#pragma once
+#include "results/spikes/spikes.h"
+
+typedef struct {
+	const Call *call;
+	unsigned file;
+	float rank;
+} Pick;
+
+typedef struct {
+	/* How many calls ran during the bucket, those that started earlier included. */
+	uint64_t calls;
+	/* Of Pick, by file and then in the order of their entries. */
+	GArray *picks;
+	/* For each file and each of @cells equal parts of the bucket, the calls that started. */
+	uint32_t *starts;
+} BucketDetail;
+
+typedef struct {
+	/* 0 if there are too many files to count for. */
+	unsigned cells;
+	BucketDetail buckets[SPIKES_BUCKETS];
+} Detail;
+
+/* Picks at most @budget calls in all. The result borrows from @spikes. */
+Detail *detail_choose(const Spikes *spikes, uint64_t budget);
+void detail_free(Detail *detail);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Detail, detail_free)

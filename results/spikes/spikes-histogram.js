@@ -1,0 +1,91 @@
+/** How many buckets away a click may land from a bar, which is only a few pixels wide. */
+const SNAP_BUCKETS = 2;
+
+/** @type {(counts: Histogram, bucket: number) => boolean} */
+const hasSpikes = (counts, bucket) => counts.outliers[bucket] + counts.over[bucket] > 0;
+
+/** @type {(counts: Histogram, bucket: number, step: number) => number} -1 if there is none. */
+function nextWithSpikes(counts, bucket, step) {
+	for (let next = bucket + step; next >= 0 && next < BUCKETS; next += step)
+		if (hasSpikes(counts, next)) return next;
+	return -1;
+}
+
+/** @type {(counts: Histogram, bucket: number) => string} */
+function describeCounts(counts, bucket) {
+	const over = counts.over[bucket] ? `, ${grouped(counts.over[bucket])} over the threshold` : "";
+	return counted(counts.outliers[bucket], "outlier") + over;
+}
+
+/** @type {(counts: Histogram, peak: number) => HTMLElement[]} */
+function histogramBars(counts, peak) {
+	const paths = { tint: "", outliers: "", marked: "" };
+	const bar = (bucket, height) => `M${bucket + 0.08} 100v${-height}h.84v${height}z`;
+	counts.outliers.forEach((outliers, bucket) => {
+		const over = counts.over[bucket] > 0;
+		if (over) paths.tint += bar(bucket, 100);
+		if (over || outliers)
+			paths[over ? "marked" : "outliers"] += bar(bucket, Math.max(6, (76 * outliers) / peak));
+	});
+	return Object.entries(paths).map(([name, d]) => el(`path.${name}`, { d }));
+}
+
+/**
+ * Outliers per bucket, as a slider that opens a bucket on a click or on Enter.
+ * @param {Histogram} counts
+ * @param {string} name
+ * @param {(bucket: number) => void} open
+ * @param {number} current The bucket that is open, or -1.
+ * @returns {HTMLElement}
+ */
+function histogram(counts, name, open, current = -1) {
+	const peak = Math.max(...counts.outliers);
+	const cursor = el("rect.cursor", { width: 1, height: 100 });
+	const node = el("div.histogram",
+		{ role: "slider", tabindex: 0, "aria-label": `Buckets of ${name}`,
+			"aria-valuemin": 1, "aria-valuemax": BUCKETS },
+		el("svg", { viewBox: `0 0 ${BUCKETS} 100`, preserveAspectRatio: "none" },
+			...histogramBars(counts, peak || 1), cursor,
+			current >= 0 && el("rect.current", { x: current - 0.3, y: 1, width: 1.6, height: 98 })),
+		el("span.peak", {}, peak ? `up to ${counted(peak, "outlier")} a bucket` : "no outliers"));
+	let bucket = 0;
+
+	function select(next) {
+		bucket = next < 0 ? bucket : Math.min(next, BUCKETS - 1);
+		const text = `Bucket ${bucket + 1}: ${describeSpan(bucketSpan(bucket))}\n` +
+			describeCounts(counts, bucket);
+		cursor.setAttribute("x", bucket);
+		node.setAttribute("aria-valuenow", bucket + 1);
+		node.setAttribute("aria-valuetext", text);
+		return text;
+	}
+	function show(next) {
+		const box = node.getBoundingClientRect();
+		showTip(select(next), box.left + (box.width * bucket) / BUCKETS, box.bottom - 10);
+	}
+	function pointed(event) {
+		const box = node.getBoundingClientRect();
+		const at = clamp(Math.floor((BUCKETS * (event.clientX - box.left)) / box.width), 0, BUCKETS - 1);
+		for (let away = 0; away <= SNAP_BUCKETS; away++)
+			for (const near of [at - away, at + away]) if (hasSpikes(counts, near)) return near;
+		return at;
+	}
+
+	node.onpointermove = (event) => show(pointed(event));
+	node.onclick = (event) => open(pointed(event));
+	node.onfocus = () => show(bucket);
+	node.onpointerleave = node.onblur = () => showTip("");
+	node.onkeydown = (event) => {
+		const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+		if (event.altKey || event.ctrlKey || event.metaKey) return;
+		if (step) show(event.shiftKey ? bucket + step : nextWithSpikes(counts, bucket, step));
+		else if (event.key === "Home") show(0);
+		else if (event.key === "End") show(BUCKETS - 1);
+		else if (event.key === "Enter" || event.key === " ") open(bucket);
+		else return;
+		event.preventDefault();
+	};
+	select(current >= 0 ? current : nextWithSpikes(counts, -1, 1));
+	return node;
+}
+

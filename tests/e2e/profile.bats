@@ -1,0 +1,164 @@
+#!/usr/bin/env bats
+# [profile] on native programs.
+
+load common
+load profile
+
+setup_file() {
+	need cc
+	export PROGRAMS=$BATS_FILE_TMPDIR
+	local flags=(-O2 -fno-ipa-cp -fno-ipa-sra -w "$ROOT/tests/workloads/three-to-one.c")
+	cc "${flags[@]}" -fno-omit-frame-pointer -o "$PROGRAMS/with-fp"
+	cc "${flags[@]}" -fomit-frame-pointer -no-pie -o "$PROGRAMS/without-fp"
+}
+
+setup() {
+	need_sampling
+	enter_work_dir
+	cp "$PROGRAMS"/with* .
+}
+
+teardown() {
+	stop_started
+	leave_work_dir
+}
+
+# The profile has one sample for each millisecond of CPU time, give or take a virtual machine.
+is_about_ms() {
+	holds "$(samples "${2:-.}") > 0.7 * $1 && $(samples "${2:-.}") < 1.45 * $1"
+}
+
+@test "without frame pointers, DWARF unwinding gives whole stacks at 3:1, as a plain user" {
+	share_programs
+	printf '%s\n' 'command = ./without-fp 500 3' 'iterations = 0' '[profile]' 'frequency = 999' \
+		'unwind = dwarf' | unprivileged perfmnt run - -o run
+	PROFILE=run/iterations/1/profile
+	stack='^without-fp;_start;.*;main;descend;descend;descend;work'
+	three_to_one "$stack;heavy$" "$stack;light$"
+	is_about_ms "$(field run/iterations/1/stdout heavy_ms)" ';heavy'
+	never_warns 'lack their callers'
+	[ "$(id -u)" != 0 ] || [ "$(cat /proc/sys/kernel/perf_event_paranoid)" -lt 2 ] ||
+		warns 'time in the kernel is left out'
+}
+
+@test "the top functions and their shares match perf report's" {
+	need perf
+	perf record -q -N -o probe.data true || skip "perf record does not work here"
+	perf record -q -N -e cpu-clock -F 999 -o perf.data ./with-fp 500
+	perf report -i perf.data --stdio -q --sort symbol | awk 'NR <= 2 { print $1 + 0, $3 }' >theirs
+	profile './with-fp 500' 'frequency = 999'
+	awk -F '\t' 'NR == 2 || NR == 3 { print $1, $6 }' "$PROFILE/top" >ours
+	[ "$(cut -d ' ' -f 2 ours)" = "$(cut -d ' ' -f 2 theirs)" ]
+	holds "($(awk 'NR == 1 { print $1 }' ours) - $(awk 'NR == 1 { print $1 }' theirs))^2 < 12^2"
+	three_to_one ';main;descend;work;heavy$' ';main;descend;work;light$'
+	never_warns 'lack their callers'
+}
+
+@test "missing frame pointers, and stacks that are too deep, are warnings" {
+	profile './without-fp 100' 'frequency = 999'
+	warns 'lack their callers: frame pointers are missing; set `unwind = dwarf`'
+	for unwind in fp dwarf; do
+		profile './with-fp 100 3000' 'frequency = 999' "unwind = $unwind"
+		warns 'are too deep'
+		holds "$(samples '^with-fp;\[truncated\];descend;.*;heavy$') > 20"
+	done
+}
+
+@test "a separate debug file gives names, unless it is of another build" {
+	need objcopy
+	objcopy --only-keep-debug with-fp names.debug
+	objcopy --strip-all --add-gnu-debuglink=names.debug with-fp stripped
+	profile './stripped 100' 'frequency = 999'
+	holds "$(samples ';work;heavy$') > 20"
+
+	objcopy --only-keep-debug without-fp names.debug
+	profile './stripped 100' 'frequency = 999'
+	[ "$(samples 'heavy|light|work')" = 0 ]
+	warns 'in code with no name, most of them in \[stripped\]'
+}
+
+@test "each process of the tree gets its own files, though its program has since been replaced" {
+	objcopy --redefine-sym heavy=second with-fp renamed || skip "needs objcopy"
+	profile 'cp with-fp p; ./p 200 1; cp renamed p; ./p 200 2; rm p' 'frequency = 999' \
+		'process = ^\./p ' 'label = 200 (?<depth>\d)'
+	[ "$(head -n 1 "$PROFILE/processes.tsv" | cut -f 1-4)" = $'pid\tlabel\tsamples\tcommand' ]
+	for depth in 1 2; do
+		IFS=$'\t' read -r pid _ count command _ < <(grep -P "\tdepth $depth\t" "$PROFILE/processes.tsv")
+		[ "$command" = "./p 200 $depth" ]
+		[ "$(samples . "$PROFILE/$pid.folded")" = "$count" ]
+		grep -q "depth $depth (pid $pid)" "$PROFILE/$pid.svg"
+	done
+	holds "$(samples ';main;descend;work;heavy$') > 50"
+	holds "$(samples ';descend;descend;work;second$') > 50"
+	[ "$(samples ';descend;descend;work;heavy|;main;descend;work;second|^(sh|cp|rm);')" = 0 ]
+}
+
+@test "a program that exists only in another mount namespace is named" {
+	need_root
+	unshare --mount true || skip "needs mount namespaces"
+	mkdir private
+	profile "unshare -m sh -c 'mount -t tmpfs x private; cp with-fp private; private/with-fp 300'" \
+		'frequency = 999'
+	holds "$(samples ';work;heavy$') > 50"
+}
+
+@test "kernel frames are named and marked" {
+	need_root
+	grep -qv '^0* ' /proc/kallsyms || skip "the kernel hides its symbols"
+	profile 'dd if=/dev/zero of=/dev/null bs=1M count=3000' 'frequency = 999'
+	holds "$(samples '^dd;.*vfs_read_\[k\]') > 0.5 * $(samples .)"
+	grep -qP '\tkernel\tvfs_read$' "$PROFILE/top"
+}
+
+@test "delay and duration choose the part that is sampled" {
+	profile './with-fp 50' 'delay = 1h'
+	warns 'no samples: nothing ran in the time'
+	profile './with-fp 600' 'frequency = 999' 'delay = 100ms' 'duration = 200ms'
+	holds "$(samples .) > 5 && $(samples .) <= 203"
+}
+
+@test "a period counts events: one sample for each page fault" {
+	run_spec run 'command = dd if=/dev/zero of=/dev/null bs=4M count=1' 'iterations = 0' \
+		'[profile]' 'event = page-faults' 'period = 1'
+	PROFILE=run/iterations/1/profile
+	faults=$(awk '$5 == "page-faults" { print $6 }' run/tables/samples.tsv)
+	holds "($(samples .) - $faults)^2 < 20^2 && $faults > 50"
+}
+
+@test "a profile bends no result, and each variant is drawn against the baseline" {
+	run_spec run 'command = ./with-fp {ms}' 'iterations = 1' '[params]' 'ms = 50' 'ms = 250' \
+		'[profile]' 'frequency = 999'
+	[ "$(field run/results/ms=50/wall_seconds n)" = 1 ]
+	mapfile -t profiles < <(ls -d run/iterations/*/profile)
+	[ "${#profiles[@]}" = 2 ]
+	[ ! -e "${profiles[0]}/diff.svg" ]
+	grep -q 'ms=250, against ms=50' "${profiles[1]}/diff.svg"
+	grep -q "against $(samples . "${profiles[0]}/all.folded") in the baseline" "${profiles[1]}/diff.svg"
+	grep -q '<svg class="more2".*<title>heavy:' "${profiles[1]}/diff.svg"
+}
+
+@test "an attached tree is sampled once, with the children that it starts later" {
+	mkfifo go
+	start sh -c 'read -r _ <go; "$0" 400 >out; true' "$WORK/with-fp"
+	shell=$STARTED
+	# The pattern matches the child too, which by then has inherited its parent's events.
+	printf '%s\n' "attach = $WORK/with-fp" '[profile]' 'frequency = 999' >spec
+	start perfmnt run spec -o run
+	eventually grep -qs 'attached to' run/log
+	sleep 0.2
+	echo >go
+	wait "$shell"
+	kill -INT "$STARTED"
+	wait "$STARTED"
+	PROFILE=run/iterations/1/profile
+	is_about_ms 400 '^with-fp;.*;main;descend;work'
+}
+
+@test "an event that cannot be sampled is a warning, or a failure if there is nothing else" {
+	[ ! -e /sys/bus/event_source/devices/cpu ] || skip "this host has hardware counters"
+	run_spec run 'command = true' 'iterations = 1' '[profile]' 'event = cache-misses'
+	grep 'there is no profile: cannot sample cache-misses' run/warnings
+	run ! ls -d run/iterations/*/profile
+	run -1 run_spec only 'command = true' 'iterations = 0' '[profile]' 'event = cache-misses'
+	grep 'cannot sample cache-misses' only/error
+}

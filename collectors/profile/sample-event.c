@@ -74,7 +74,8 @@ static bool set_up(SampleEvent *event, const char *name, const ProfileOptions *o
 	g_autofree char *cause = perf_event_explain(errnum, &event->attr, 0);
 	if ((errnum == EACCES || errnum == EPERM) && !code.mode_chosen &&
 	    !event_needs_kernel(&code.attr)) {
-		event->attr.exclude_kernel = 1;
+		event->attr.exclude_kernel = event->attr.exclude_callchain_kernel = 1;
+		event->attr.exclude_hv = 1;
 		errnum = try_out(event);
 		if (errnum == 0) {
 			notes_add(notes, "user-mode", "time in the kernel is left out, because %s",

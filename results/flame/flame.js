@@ -241,11 +241,21 @@ function addControls() {
 	});
 }
 
-layer.addEventListener("click", event => zoom(frameOf.get(event.target.closest("svg"))));
-layer.addEventListener("mouseover", event => {
-	const frame = frameOf.get(event.target.closest("svg"));
-	statusLine.textContent = `${describe(frame)}: ${frame.name}`;
-});
+/**
+ * The layer itself is the target of a click that spans two frames, and after a redraw.
+ * @param {string} type
+ * @param {(frame: Frame) => void} handle
+ */
+function onFrame(type, handle) {
+	layer.addEventListener(type, event => {
+		const frame = frameOf.get(event.target.closest("svg"));
+		if (frame)
+			handle(frame);
+	});
+}
+
+onFrame("click", zoom);
+onFrame("mouseover", frame => { statusLine.textContent = `${describe(frame)}: ${frame.name}`; });
 layer.addEventListener("mouseleave", () => { statusLine.textContent = summary; });
 /* A scroll bar that comes or goes changes the width without any resize event. */
 let drawnWidth = 0;

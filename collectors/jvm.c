@@ -58,8 +58,11 @@ bool jvm_write_perf_map(pid_t pid, GError **error)
 		return fail(error, ENOTSUP, "JVM %d is OpenJ9; start it with -XX:+PerfTool", pid);
 
 	g_autoptr(GString) reply = hotspot_request(&jvm, "jcmd", "Compiler.perfmap", error);
-	if (!reply)
+	if (!reply) {
+		if (error && strstr((*error)->message, "Unknown diagnostic command"))
+			g_prefix_error(error, "perf maps need HotSpot 17 or later, or `symbols`; ");
 		return false;
+	}
 	/* It reports a file that it could not create as a success, with a message. */
 	return !strstr(reply->str, "Failed") ||
 	       fail(error, EIO, "JVM %d answered: %s", pid, g_strstrip(reply->str));

@@ -7,6 +7,9 @@ GThread *background_start(const char *name, GThreadFunc work, void *data)
 	sigset_t all, before;
 
 	sigfillset(&all);
+	/* A fault is the thread's own, and a debugger or a sanitizer must get to report it. */
+	sigdelset(&all, SIGSEGV);
+	sigdelset(&all, SIGBUS);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	GThread *thread = g_thread_new(name, work, data);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

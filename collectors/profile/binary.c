@@ -45,13 +45,13 @@ struct binaries {
 	unsigned open;
 };
 
-/* Devices are not compared: overlayfs and btrfs give stat() other ones than they give mmap(). */
+/* To stat(), overlayfs and btrfs give another device than to mmap(), and other high inode bits. */
 static bool is_mapped_file(int fd, const MappedFile *file)
 {
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
-	    status.st_ino != file->inode)
+	    (uint32_t)status.st_ino != (uint32_t)file->inode)
 		return false;
 
 	/* A new file often gets the inode of the one that it replaces. */
@@ -273,8 +273,9 @@ static Dwarf_Frame *read_rule(const Binary *binary, Dwarf_Addr address)
 
 	if (table && dwarf_cfi_addrframe(table, address - bias, &rule) == 0)
 		return rule;
-	/* Only now .debug_frame, for which libdw may have to unpack a whole debug file. */
-	table = dwfl_module_dwarf_cfi(binary->module, &bias);
+	/* For this libdw reads all the debug sections, which can be gigabytes. */
+	table = elf_has_debug_frame(binary->module) ? dwfl_module_dwarf_cfi(binary->module, &bias)
+						    : NULL;
 	return table && dwarf_cfi_addrframe(table, address - bias, &rule) == 0 ? rule : NULL;
 }
 

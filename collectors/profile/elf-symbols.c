@@ -1,6 +1,5 @@
 #include "collectors/profile/elf-symbols.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 typedef struct {
@@ -80,4 +79,25 @@ GArray *elf_symbols_read(Dwfl_Module *module)
 		kept = next;
 	}
 	return symbols;
+}
+
+bool elf_has_debug_frame(Dwfl_Module *module)
+{
+	GElf_Sym entry;
+	GElf_Addr address;
+	GElf_Shdr header;
+	Elf *elf;
+	size_t names;
+
+	if (!dwfl_module_getsym_info(module, 0, &entry, &address, NULL, &elf, NULL) ||
+	    elf_getshdrstrndx(elf, &names) != 0)
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *name =
+			gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+
+		if (name && g_str_has_suffix(name, "debug_frame"))
+			return true;
+	}
+	return false;
 }

@@ -6,6 +6,7 @@
 #include "collectors/profile/unix-time.h"
 #include "util/io.h"
 
+#define WARN_SAMPLES_MIN 10
 #define FETCHES_AT_ONCE_MAX 8
 #define FIRST_FETCH_NS (500 * NS_PER_MS)
 #define FETCH_GAP_MIN_NS NS_PER_S
@@ -230,7 +231,12 @@ static const char *why_no_map(const Jit *jit)
 
 	if (jit->read_error && jit->read_error->code != ENOENT)
 		return jit->read_error->message;
-	return jit->request_error ? jit->request_error->message : advice[jit->program.runtime];
+	if (jit->request_error)
+		return jit->request_error->message;
+	if (jit->jits->options->write_map)
+		return jit->asked ? "`symbols` wrote no /tmp/perf-PID.map"
+				  : "it ended before `symbols` was run";
+	return advice[jit->program.runtime];
 }
 
 static void report(const Jit *jit)
@@ -239,6 +245,9 @@ static void report(const Jit *jit)
 	g_autofree char *name = g_strconcat(jit->tally->stem, ".map", NULL);
 	g_autoptr(GError) error = NULL;
 
+	/* A runtime's child, caught before its exec, has no map and needs none. */
+	if (!jit->map && jit->program.runtime == RUNTIME_OTHER && jit->tally->samples < WARN_SAMPLES_MIN)
+		return;
 	if (!jit->map) {
 		notes_add(notes, "no-map", "the JIT frames of process %d have no names: %s",
 			  jit->program.pid, why_no_map(jit));

@@ -70,9 +70,21 @@ static Task *adopt_task(Process *process, pid_t tid)
 			proc_read_stat(process->program.pid, tid, &stat) ? stat.name : "");
 }
 
-static Process *find_process(const Processes *processes, pid_t pid)
+Process *processes_find(const Processes *processes, pid_t pid)
 {
 	return g_hash_table_lookup(processes->live, GINT_TO_POINTER(pid));
+}
+
+void process_describe(Process *process)
+{
+	const Task *leader = find_task(process, process->program.pid);
+	Tally *tally = process->tally;
+
+	g_free(tally->name);
+	g_free(tally->command);
+	tally->name = leader ? g_strdup(leader->name) : g_strdup_printf("%d", tally->pid);
+	tally->command = g_strdup(process->command ? process->command : tally->name);
+	tally->borrows_command = process->command_origin == COMMAND_INHERITED;
 }
 
 static void end_program(Processes *processes, Process *process, JitEnd how)
@@ -104,7 +116,7 @@ static void end_process(Processes *processes, Process *process)
 /* @parent may be NULL. */
 static Process *add_process(Processes *processes, pid_t pid, const Process *parent, uint64_t time_ns)
 {
-	Process *process = g_new0(Process, 1), *namesake = find_process(processes, pid);
+	Process *process = g_new0(Process, 1), *namesake = processes_find(processes, pid);
 
 	process->program = program_copy(parent ? &parent->program : &processes->usual);
 	process->program.pid = process->program.own_pid = pid;
@@ -112,7 +124,8 @@ static Process *add_process(Processes *processes, pid_t pid, const Process *pare
 	process->program.started_unix_ns = unix_time_of(CLOCK_MONOTONIC, time_ns);
 	process->began_ns = time_ns;
 	process->command = parent ? g_strdup(parent->command) : NULL;
-	process->command_guessed = parent && parent->command_guessed;
+	process->command_origin = parent ? COMMAND_INHERITED : COMMAND_READ;
+	process->followed = parent && parent->followed;
 	process->mappings = parent ? g_array_copy(parent->mappings) : mappings_new();
 	process->tasks = g_hash_table_new_full(NULL, NULL, NULL, task_free);
 	if (namesake)
@@ -194,7 +207,7 @@ void processes_adopt(Processes *processes, pid_t pid)
 {
 	ProcStat stat;
 
-	if (find_process(processes, pid) || !proc_read_stat(pid, pid, &stat))
+	if (processes_find(processes, pid) || !proc_read_stat(pid, pid, &stat))
 		return;
 
 	Process *process = add_process(processes, pid, NULL, clock_now_ns());
@@ -215,7 +228,7 @@ void processes_adopt(Processes *processes, pid_t pid)
 
 Task *processes_task(Processes *processes, pid_t pid, pid_t tid)
 {
-	Process *process = find_process(processes, pid);
+	Process *process = processes_find(processes, pid);
 	Task *task = find_task(process, tid);
 
 	if (task || pid == processes->launcher || pid <= 0)
@@ -223,7 +236,7 @@ Task *processes_task(Processes *processes, pid_t pid, pid_t tid)
 
 	/* The record of its birth was lost, or came while its parent was being attached. */
 	processes_adopt(processes, pid);
-	process = find_process(processes, pid);
+	process = processes_find(processes, pid);
 	task = find_task(process, tid);
 	return task || !process ? task : adopt_task(process, tid);
 }
@@ -231,7 +244,7 @@ Task *processes_task(Processes *processes, pid_t pid, pid_t tid)
 static void apply_fork(Processes *processes, const TaskRecord *record, uint64_t time_ns)
 {
 	pid_t pid = (pid_t)record->pid, parent_pid = (pid_t)record->parent_pid;
-	Process *parent = find_process(processes, parent_pid), *process = find_process(processes, pid);
+	Process *parent = processes_find(processes, parent_pid), *process = processes_find(processes, pid);
 	const Task *creator = find_task(parent, (pid_t)record->parent_tid);
 
 	/* What was adopted after this fork is the same process, and is known better. */
@@ -247,7 +260,7 @@ static void apply_fork(Processes *processes, const TaskRecord *record, uint64_t 
 
 static void apply_exit(Processes *processes, const TaskRecord *record)
 {
-	Process *process = find_process(processes, (pid_t)record->pid);
+	Process *process = processes_find(processes, (pid_t)record->pid);
 
 	if (!process)
 		return;
@@ -261,7 +274,7 @@ static void apply_exec(Processes *processes, Process *process, uint64_t time_ns)
 	end_program(processes, process, JIT_EXITED);
 	process->program.runtime = RUNTIME_OTHER;
 	process->program.started_unix_ns = unix_time_of(CLOCK_MONOTONIC, time_ns);
-	process->launching = process->command_guessed = false;
+	process->launching = false;
 	process->verdict = VERDICT_OPEN;
 	g_clear_pointer(&process->command, g_free);
 	g_array_set_size(process->mappings, 0);
@@ -271,7 +284,7 @@ static void apply_exec(Processes *processes, Process *process, uint64_t time_ns)
 
 static void apply_name(Processes *processes, const NameRecord *record, uint64_t time_ns)
 {
-	Process *process = find_process(processes, (pid_t)record->pid);
+	Process *process = processes_find(processes, (pid_t)record->pid);
 
 	if (!process)
 		return;
@@ -285,9 +298,25 @@ static void apply_name(Processes *processes, const NameRecord *record, uint64_t 
 	task->frame = NULL;
 }
 
+/* An exec is reported before its arguments are in place, so they may take several tries. */
+static void read_command(Process *process, const char *mapped_path)
+{
+	char *command = proc_command_line(process->program.pid);
+
+	if (!command && process->command)
+		return;
+	g_free(process->command);
+	process->command = command ? command : g_strdup(mapped_path);
+	process->command_origin = command ? COMMAND_READ : COMMAND_GUESSED;
+	process->verdict = VERDICT_OPEN;
+	/* Samples from between a fork and its exec must not pass for a second copy of the parent. */
+	if (process->tally && process->tally->borrows_command)
+		process_describe(process);
+}
+
 static void apply_mapping(Processes *processes, const MappingRecord *record, uint64_t time_ns)
 {
-	Process *process = find_process(processes, (pid_t)record->pid);
+	Process *process = processes_find(processes, (pid_t)record->pid);
 	const MappedFile file = { .pid = (pid_t)record->pid,
 				  .start = record->start,
 				  .end = record->start + record->bytes,
@@ -299,16 +328,8 @@ static void apply_mapping(Processes *processes, const MappingRecord *record, uin
 
 	if (!process)
 		return;
-	/* An exec is reported before its arguments are in place, so they may take several tries. */
-	if (!process->command || process->command_guessed) {
-		char *command = proc_command_line(file.pid);
-
-		process->command_guessed = !command;
-		if (command || !process->command) {
-			g_free(process->command);
-			process->command = command ? command : g_strdup(file.path);
-		}
-	}
+	if (!process->command || process->command_origin == COMMAND_GUESSED)
+		read_command(process, file.path);
 	add_mapping(processes, process, &file);
 }
 

@@ -4,15 +4,10 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "collectors/perf-event.h"
+#include "collectors/profile/attach.h"
 #include "collectors/profile/stacks.h"
 #include "util/background.h"
 #include "util/clock.h"
-#include "util/error.h"
-#include "util/proc.h"
-
-/* Each pass finds the threads that were started, during the last, by threads not yet followed. */
-#define ATTACH_PASSES_MAX 4
 
 struct profiler {
 	const ProfileOptions *options;
@@ -34,7 +29,8 @@ struct profiler {
 	GPtrArray *tallies;
 	/* From a pid to how many tallies have had it. */
 	GHashTable *pid_uses;
-	uint64_t outside_window, unwanted, unplaced;
+	/* Samples. Those of an unknown process are unplaced; of an unknown command line, unjudged. */
+	uint64_t counted, outside_window, unwanted, unplaced, unjudged;
 };
 
 static bool matches(const GRegex *pattern, const char *text)
@@ -91,21 +87,11 @@ static Tally *add_tally(Profiler *profiler, pid_t pid)
 	return tally;
 }
 
-/* Once for each program that it runs. If it is wanted, it gets a tally that describes it. */
-static bool judge_process(Profiler *profiler, Process *process, const Task *sampled)
+/* If it is wanted, it gets a tally that describes it. */
+static bool judge_process(Profiler *profiler, Process *process)
 {
-	const Task *leader = g_hash_table_lookup(process->tasks, GINT_TO_POINTER(process->program.pid));
-	const char *name = leader ? leader->name : sampled->name;
-	const char *command = process->command ? process->command : name;
-
-	if (!matches(profiler->options->process, command)) {
-		if (process->command_guessed)
-			notes_add(profiler->notes, "command-line",
-				  "%s ended before its command line could be read, and `process` "
-				  "does not match its path alone",
-				  command);
+	if (!matches(profiler->options->process, process->command ? process->command : ""))
 		return false;
-	}
 	if (!process->tally && profiler->tallies->len == PROFILED_PROCESSES_MAX) {
 		notes_add(profiler->notes, "processes",
 			  "process %d is past the limit of %d processes, and was left out",
@@ -114,23 +100,17 @@ static bool judge_process(Profiler *profiler, Process *process, const Task *samp
 	}
 	if (!process->tally)
 		process->tally = add_tally(profiler, process->program.pid);
-	g_free(process->tally->command);
-	g_free(process->tally->name);
-	process->tally->command = g_strdup(command);
-	process->tally->name = g_strdup(name);
+	process_describe(process);
 	return true;
 }
 
-static bool wants_process(Profiler *profiler, const Task *task)
+static bool wants_process(Profiler *profiler, Process *process)
 {
-	Process *process = task->process;
-
-	/* In the middle of an exec there is no command line yet. */
-	if (process->verdict == VERDICT_OPEN && !process->command)
-		return !profiler->options->process && judge_process(profiler, process, task);
 	if (process->verdict == VERDICT_OPEN)
 		process->verdict =
-			judge_process(profiler, process, task) ? VERDICT_WANTED : VERDICT_UNWANTED;
+			judge_process(profiler, process) ? VERDICT_WANTED : VERDICT_UNWANTED;
+	if (process->verdict == VERDICT_UNWANTED && process->command_origin == COMMAND_GUESSED)
+		profiler->unjudged++;
 	return process->verdict == VERDICT_WANTED;
 }
 
@@ -144,6 +124,7 @@ static void count_sample(Profiler *profiler, const Task *task, const Sample *sam
 
 		node = stack_tree_child(tally->stacks, node, frame_note(tid));
 	}
+	profiler->counted++;
 	tally->samples++;
 	tally->runtime = task->process->program.runtime;
 	stack_namer_count(profiler->namer, task->process,
@@ -161,7 +142,7 @@ static void take_sample(void *data, const Sample *sample)
 		return;
 	else if (!in_window(profiler, task->process, sample->time_ns))
 		profiler->outside_window++;
-	else if (!wants_thread(profiler, task) || !wants_process(profiler, task))
+	else if (!wants_thread(profiler, task) || !wants_process(profiler, task->process))
 		profiler->unwanted++;
 	else
 		count_sample(profiler, task, sample);
@@ -172,67 +153,15 @@ static void take_change(void *data, const struct perf_event_header *record, uint
 	processes_apply(((Profiler *)data)->processes, record, time_ns);
 }
 
-typedef struct {
-	GHashTable *followed;
-	/* Descriptors, of which the rest of the run needs some. */
-	size_t budget;
-} Attachment;
-
-static bool follow_threads(Profiler *profiler, Attachment *attachment, pid_t pid, GError **error)
-{
-	g_autoptr(GArray) tids = proc_list_threads(pid);
-	unsigned cpus = sampler_ring_count(profiler->sampler);
-
-	for (unsigned i = 0; i < tids->len; i++) {
-		pid_t tid = g_array_index(tids, pid_t, i);
-
-		if (!g_hash_table_add(attachment->followed, GINT_TO_POINTER(tid)))
-			continue;
-		if (attachment->budget < cpus)
-			return fail(error, EMFILE,
-				    "its %u threads need a descriptor for each of %u CPUs; raise "
-				    "`ulimit -n`, or let perfmnt start it",
-				    tids->len, cpus);
-		attachment->budget -= cpus;
-		if (!sampler_follow(profiler->sampler, tid, error))
-			return false;
-	}
-	return true;
-}
-
-static void attach_tree(Profiler *profiler, pid_t root)
-{
-	g_autoptr(GHashTable) followed = g_hash_table_new(NULL, NULL);
-	Attachment attachment = { .followed = followed, .budget = perf_event_budget() };
-
-	for (unsigned pass = 0; pass < ATTACH_PASSES_MAX; pass++) {
-		g_autoptr(GArray) pids = g_array_prepend_val(proc_list_descendants(root), root);
-		unsigned before = g_hash_table_size(followed);
-
-		for (unsigned i = 0; i < pids->len; i++) {
-			pid_t pid = g_array_index(pids, pid_t, i);
-			g_autoptr(GError) error = NULL;
-
-			if (!follow_threads(profiler, &attachment, pid, &error) && pass == 0)
-				notes_add(profiler->notes, "attach",
-					  "process %d is missing, in whole or in part: %s", pid,
-					  error->message);
-			/* Second, so that no change falls between /proc and the records. */
-			processes_adopt(profiler->processes, pid);
-			sampler_drain(profiler->sampler, &profiler->sink);
-		}
-		if (g_hash_table_size(followed) == before)
-			return;
-	}
-}
-
 static void *run(void *data)
 {
 	Profiler *profiler = data;
+	const AttachTarget target = { profiler->sampler, &profiler->sink, profiler->processes,
+				      profiler->notes };
 
 	while (!profiler->stopping) {
 		for (void *pid; !profiler->stopping && (pid = g_async_queue_try_pop(profiler->to_attach));)
-			attach_tree(profiler, GPOINTER_TO_INT(pid));
+			attach_tree(&target, GPOINTER_TO_INT(pid));
 		sampler_wait(profiler->sampler);
 		sampler_drain(profiler->sampler, &profiler->sink);
 		jits_advance(profiler->jits);
@@ -320,11 +249,16 @@ static void note_missing_samples(Profiler *profiler)
 {
 	const char *cause = "the processes used too little CPU time; raise `frequency`";
 
-	if (profiler->unplaced > 0)
+	if (profiler->unplaced > profiler->counted / 100)
 		notes_add(profiler->notes, "unplaced",
 			  "%" PRIu64 " samples are left out, because their processes ended before "
 			  "they could be looked up",
 			  profiler->unplaced);
+	if (profiler->unjudged > profiler->counted / 100)
+		notes_add(profiler->notes, "unjudged",
+			  "%" PRIu64 " samples are left out, because their processes ended before "
+			  "their command lines were read, and `process` matches no path of theirs",
+			  profiler->unjudged);
 	if (profiler->unwanted > 0)
 		cause = "no busy thread matched `threads` and `process`";
 	else if (profiler->outside_window > 0)

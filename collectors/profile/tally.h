@@ -7,8 +7,9 @@ typedef struct {
 	pid_t pid;
 	/* Of its files: the pid, or "PID-2" for the second process that had that pid. */
 	char *stem;
-	/* As of its latest sample. */
+	/* Of the latest program that was sampled. Until an exec, they are the parent's. */
 	char *command, *name;
+	bool borrows_command;
 	Runtime runtime;
 	/* With `busiest_thread`, a frame for each thread comes before the thread's name. */
 	StackTree *stacks;

@@ -37,7 +37,6 @@ setup() {
 
 teardown() {
 	stop_started
-	[ -z "${PERFMNT_KEEP:-}" ] || cp -r run "$PERFMNT_KEEP/spark-$BATS_TEST_NUMBER"
 	leave_work_dir
 }
 
@@ -79,10 +78,11 @@ await_line() {
 
 @test "standalone: attach finds executors as they appear, and the run is published" {
 	# Hadoop's own file system shell, which comes with Spark. With no cluster it writes locally.
+	echo '<configuration/>' >conf/core-site.xml
 	cat >bin/hdfs <<-END
 		#!/bin/sh
 		shift
-		exec java -cp "$(find_spark_home.py)/jars/*" org.apache.hadoop.fs.FsShell "\$@"
+		exec java -cp "$WORK/conf:$(find_spark_home.py)/jars/*" org.apache.hadoop.fs.FsShell "\$@"
 	END
 	chmod +x bin/hdfs
 

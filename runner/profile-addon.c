@@ -58,7 +58,7 @@ static gboolean run_symbols_hook(void *data)
 static bool write_map(void *data, pid_t pid)
 {
 	Profiling *profiling = data;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&profiling->hook_lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&profiling->hook_lock);
 	g_autoptr(GAsyncQueue) reply = g_async_queue_new();
 	HookCall call = { profiling, pid, reply };
 

@@ -21,7 +21,7 @@ void tally_free(Tally *tally)
 
 void tally_rebuild(Tally *tally, const StackNode *from, FrameRename *rename, void *data)
 {
-	g_autoptr(StackTree) old = tally->stacks;
+	G_GNUC_UNUSED g_autoptr(StackTree) old = tally->stacks;
 
 	tally->stacks = stack_tree_new();
 	stack_tree_merge(tally->stacks, from, rename, data);

@@ -17,7 +17,7 @@ static const Frame *intern(FrameKind kind, const char *name)
 {
 	static GHashTable *by_name[G_N_ELEMENTS(kinds)];
 	static GMutex lock;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
 
 	if (!by_name[kind])
 		by_name[kind] = g_hash_table_new(g_str_hash, g_str_equal);

@@ -41,6 +41,24 @@ is_about_ms() {
 		warns 'time in the kernel is left out'
 }
 
+@test "DWARF unwinding passes through a signal handler, on another thread" {
+	cc -O2 -pthread -o signalled -x c - <<-END
+		#include <pthread.h>
+		#include <signal.h>
+		#include <time.h>
+		static void handler(int number) { while (clock() < CLOCKS_PER_SEC / 10); }
+		static void *worker(void *data) { raise(SIGUSR1); return 0; }
+		int main(void) {
+			pthread_t thread;
+			signal(SIGUSR1, handler);
+			pthread_create(&thread, 0, worker, 0);
+			return pthread_join(thread, 0);
+		}
+	END
+	profile ./signalled 'frequency = 999' 'unwind = dwarf'
+	holds "$(samples ';worker;.*;handler(;|$)') > 0.7 * $(samples .)"
+}
+
 @test "the top functions and their shares match perf report's" {
 	need perf
 	perf record -q -N -o probe.data true || skip "perf record does not work here"
@@ -141,7 +159,7 @@ is_about_ms() {
 	mkfifo go
 	start sh -c 'read -r _ <go; "$0" 400 >out; true' "$WORK/with-fp"
 	shell=$STARTED
-	# The pattern matches the child too, which by then has inherited its parent's events.
+	# The pattern matches the child too, which has already inherited its parent's events.
 	printf '%s\n' "attach = $WORK/with-fp" '[profile]' 'frequency = 999' >spec
 	start perfmnt run spec -o run
 	eventually grep -qs 'attached to' run/log

@@ -41,26 +41,41 @@ static bool sync_fd(int fd)
 }
 
 /*
- * syncfs() would wait for everything that the benchmark wrote, too. Starting the writes of all
- * files first lets them share one commit of the journal.
+ * syncfs() would wait for all that the benchmark wrote too, and each fdatasync() waits for the
+ * disk's cache. So the files are written out side by side, and only those that the results can be
+ * derived from again are synced. A file system with a journal commits the others along with them.
  */
 bool ending_sync(int dir_fd, GError **error)
 {
-	static const char *const texts[] = { "format",	 "spec.ini", "info",	    "host",
-					     "warnings", "summary",  "results.json" };
-	const char *paths[G_N_ELEMENTS(texts) + TABLE_COUNT];
-	int fds[G_N_ELEMENTS(paths)];
+	const struct {
+		const char *path;
+		bool vital;
+	} files[] = {
+		{ "format", false },
+		{ "spec.ini", false },
+		{ "host", false },
+		{ "warnings", false },
+		{ "summary", false },
+		{ "results.json", false },
+		{ table_path(TABLE_PULSES), false },
+		{ table_path(TABLE_VARIANTS), false },
+		{ table_path(TABLE_ITERATIONS), true },
+		{ table_path(TABLE_SAMPLES), true },
+		{ "info", true },
+	};
+	int fds[G_N_ELEMENTS(files)];
 	bool synced = true;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-		paths[i] = i < TABLE_COUNT ? table_path((TableId)i) : texts[i - TABLE_COUNT];
-		fds[i] = openat(dir_fd, paths[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+		fds[i] = openat(dir_fd, files[i].path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 		if (fds[i] >= 0)
 			sync_file_range(fds[i], 0, 0, SYNC_FILE_RANGE_WRITE);
 	}
-	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-		if (synced && fds[i] >= 0 && !sync_fd(fds[i]))
-			synced = fail_errno(error, "cannot write %s to the disk", paths[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+		if (fds[i] >= 0 && !files[i].vital)
+			sync_file_range(fds[i], 0, 0, SYNC_FILE_RANGE_WAIT_AFTER);
+		else if (fds[i] >= 0 && synced && !sync_fd(fds[i]))
+			synced = fail_errno(error, "cannot write %s to the disk", files[i].path);
 		close_if_open(&fds[i]);
 	}
 	return synced;

@@ -15,7 +15,7 @@
 bool ending_reserve(int dir_fd, GError **error);
 /* Frees some spare room, for the files that matter most. */
 void ending_release_spare(int dir_fd);
-/* Makes the tables, the top-level files and the results durable. */
+/* Makes the samples durable, and what is needed to read them. */
 bool ending_sync(int dir_fd, GError **error);
 /* Writes `error` and then `state`, durably, and gives the directory the run's end as its mtime. */
 bool ending_commit(int dir_fd, RunState state, const char *reason, int64_t ended_unix_us,

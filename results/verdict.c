@@ -11,7 +11,7 @@
 /* From this factor on, "2.5x faster" reads better than a percentage. */
 #define FACTOR_LEAST 1.5
 
-/* Two digits of the interval's width, or @least, whichever is more. */
+/* Enough to tell the two ends apart, and at least @least. */
 static int places_for(double low, double high, int least)
 {
 	double width = fabs(high - low);
@@ -20,34 +20,39 @@ static int places_for(double low, double high, int least)
 					    : least;
 }
 
-static Label format_range(double low, double high, int places, const char *unit)
+static Label format_range(Label low, Label high, const char *unit)
 {
 	Label label = { "NA" };
 
-	if (isfinite(low) && isfinite(high))
-		g_snprintf(label.text, sizeof(label.text), "%s%s to %s%s",
-			   format_fixed(low, places).text, unit, format_fixed(high, places).text,
-			   unit);
+	if (strcmp(low.text, "NA") != 0)
+		g_snprintf(label.text, sizeof(label.text), "%s%s to %s%s", low.text, unit,
+			   high.text, unit);
 	return label;
 }
 
-static int ratio_places(const Comparison *comparison)
+/* Three or four digits. */
+static int places_of_ratio(double ratio)
 {
-	int least = comparison->ratio >= 10 ? 1 : comparison->ratio >= 2 ? 2 : 3;
+	if (ratio > 0 && ratio < 0.1)
+		return (int)ceil(-log10(ratio)) + 2;
+	return ratio >= 100 ? 0 : ratio >= 10 ? 1 : ratio >= 2 ? 2 : 3;
+}
 
-	if (comparison->ratio < 0.1)
-		least = (int)ceil(-log10(comparison->ratio)) + 2;
-	return places_for(comparison->low, comparison->high, least);
+static Label format_ratio(const Comparison *comparison, double ratio)
+{
+	return format_fixed(ratio,
+			    places_for(comparison->low, comparison->high, places_of_ratio(ratio)));
 }
 
 Label verdict_ratio(const Comparison *comparison)
 {
-	return format_fixed(comparison->ratio, ratio_places(comparison));
+	return format_ratio(comparison, comparison->ratio);
 }
 
 Label verdict_interval(const Comparison *comparison)
 {
-	return format_range(comparison->low, comparison->high, ratio_places(comparison), "");
+	return format_range(format_ratio(comparison, comparison->low),
+			    format_ratio(comparison, comparison->high), "");
 }
 
 /* "3.10x" and "2.90 to 3.31", or "4.2%" and "3.1% to 5.3%": always away from 1. */
@@ -65,7 +70,8 @@ static void format_size(const Comparison *comparison, Label *size, Label *range)
 	int places = places_for(ends[0], ends[2], as_factor && factor < 10 ? 2 : 1);
 	*size = format_fixed(ends[1], places);
 	g_strlcat(size->text, as_factor ? "x" : "%", sizeof(size->text));
-	*range = format_range(ends[0], ends[2], places, as_factor ? "" : "%");
+	*range = format_range(format_fixed(ends[0], places), format_fixed(ends[2], places),
+			      as_factor ? "" : "%");
 }
 
 static char *say_difference(const Comparison *comparison, const char *name,
@@ -193,7 +199,9 @@ GPtrArray *verdict_headlines(const RunData *data)
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 	const char *state = state_name(data->state);
 
-	if (data->state != STATE_DONE && data->error->len > 0)
+	if (data->state != STATE_DONE && g_str_has_prefix(data->error->str, state))
+		g_ptr_array_add(lines, g_strdup(data->error->str));
+	else if (data->state != STATE_DONE && data->error->len > 0)
 		g_ptr_array_add(lines, g_strdup_printf("%s: %s", state, data->error->str));
 	else if (data->state != STATE_DONE)
 		g_ptr_array_add(lines, g_strdup_printf("%s: these are the results so far", state));

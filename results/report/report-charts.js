@@ -51,7 +51,7 @@ const columns = (...parts) => html("div", { class: "columns" }, parts);
 function table(head, rows, kind = "") {
 	const cell = (content, index) => content instanceof HTMLTableCellElement ? content
 		: index ? html("td", {}, content) : html("th", { scope: "row" }, content);
-	return html("div", { class: "scroll" }, html("table", { class: kind },
+	return html("div", { class: rows.length > 36 ? "scroll long" : "scroll" }, html("table", { class: kind },
 		head && html("thead", {}, html("tr", {}, head.map((name) => html("th", {}, name)))),
 		html("tbody", {}, rows.map((row) => html("tr", {}, row.map(cell))))));
 }
@@ -200,9 +200,9 @@ function planeChart(title, xs, xUnit, ys, yUnit, draw, height = 240) {
 	});
 }
 
-/** @type {(x: Scale, y: Scale, points: number[][], index: number) => SVGElement} */
-const curve = (x, y, points, index) => svg("polyline", { class: "curve", style: colour(index),
-	points: points.map(([a, b]) => `${x.at(a)},${y.at(b)}`).join(" ") });
+/** @type {(x: Scale, y: Scale, points: number[][], kind: string) => SVGElement} */
+const polyline = (x, y, points, kind) => svg("polyline",
+	{ class: kind, points: points.map(([a, b]) => `${x.at(a)},${y.at(b)}`).join(" ") });
 
 /** @type {(id: string, title: string, body: Child, control?: Child) => HTMLElement} */
 const section = (id, title, body, control) => html("section", { id, "aria-label": title },

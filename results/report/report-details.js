@@ -12,6 +12,7 @@
  *             stayCount: number, mergeStep: number | null, staysMissing: boolean}} Detail */
 
 const LISTED_THREADS = 12;
+const SERIES_POINTS_LEAST = 3;
 /** How finely a lane tells whether two bars overlap. */
 const LANE_SLOTS = 1000;
 
@@ -34,21 +35,20 @@ const pulseBands = (detail, x, top, bottom) => detail.pulses.map((pulse, i) => {
 	return width > 0 && [
 		svg("rect", { class: "band", x: x.at(pulse.start) + 1, y: top,
 			width: Math.max(width - 2, 1), height: bottom - top }),
-		width > 40 && svg("text", { x: x.at(pulse.start) + 5, y: top + 13 },
-			fitted(`${i + 1} ${pulse.load}`, width - 6))];
+		width > 20 && svg("text", { x: x.at(pulse.start) + 5, y: top + 13 },
+			width > 30 + 7 * pulse.load.length ? `${i + 1} ${pulse.load}` : String(i + 1))];
 });
 
 /** @type {(detail: Detail, title: string, unit: string, keys: string[]) => Child} */
 function seriesChart(detail, title, unit, keys) {
-	const drawn = keys.filter((key) => detail[key].length > 1);
+	const drawn = keys.filter((key) => detail[key].length >= SERIES_POINTS_LEAST);
 	if (!drawn.length) return null;
 	const points = drawn.flatMap((key) => detail[key]);
 	const top = extent(points.map(([, value]) => value))[1] * 1.15 || 1;
 	const end = extent([detail.seconds, ...points.map(([time]) => time)])[1];
 	const line = (x, y, key, index) => svg("g", { style: colour(index) },
-		svg("polygon", { class: "range", points: [[detail[key][0][0], 0], ...detail[key],
-			[detail[key].at(-1)[0], 0]].map(([a, b]) => `${x.at(a)},${y.at(b)}`).join(" ") }),
-		curve(x, y, detail[key], index),
+		polyline(x, y, [[detail[key][0][0], 0], ...detail[key], [detail[key].at(-1)[0], 0]], "range"),
+		polyline(x, y, detail[key], "curve"),
 		detail[key].map(([time, value]) => svg("circle", { class: "probe", r: 5,
 			cx: x.at(time), cy: y.at(value),
 			"data-tip": `${key} at ${format("seconds", time)}\n${format(unit, value)}` })));
@@ -60,7 +60,7 @@ function seriesChart(detail, title, unit, keys) {
 
 /** @type {(run: Run) => Child} */
 const seriesSection = (run) => detailSection(run, "memory", "Memory and CPU over time",
-	(detail) => detail.rss_bytes.length > 1 || detail.cpu_seconds.length > 1,
+	(detail) => Math.max(detail.rss_bytes.length, detail.cpu_seconds.length) >= SERIES_POINTS_LEAST,
 	(detail) => columns(seriesChart(detail, "RSS of all processes", "bytes", ["rss_bytes"]),
 		seriesChart(detail, "CPU time so far", "seconds", ["cpu_seconds", "jit_cpu_seconds"])));
 
@@ -106,17 +106,17 @@ function packLane(bars, end, most) {
 /** @type {(rank: number) => number} */
 const threadColour = (rank) => rank < COLOURS ? rank : -1;
 
-/** @type {(detail: Detail, bar: Bar, x: Scale, top: number, height: number) => Child} */
-function stayBar(detail, [cpu, rank, start, end, busy], x, top, height) {
+/** @type {(detail: Detail, bar: Bar, x: Scale, top: number, height: number) => SVGElement[]} */
+function stayShapes(detail, [cpu, rank, start, end, busy], x, top, height) {
 	const thread = detail.threads[rank];
 	const box = { x: x.at(start), width: Math.max(x.at(end) - x.at(start), 1),
 		style: colour(threadColour(rank)) };
 	const filled = Math.max(Math.min(busy / (end - start) || 1, 1) * height, 1);
-	return [svg("rect", { ...box, class: "bar", y: top + height - filled, height: filled }),
-		svg("rect", { ...box, class: "range", y: top, height, "data-tip":
-			`${thread ? `${thread.name} (${thread.tid})` : "other threads"} on CPU ${cpu}\n` +
-			`ran ${format("seconds", busy)} between ${format("seconds", start)} and ` +
-			format("seconds", end) })];
+	return [svg("rect", { ...box, class: "stay", y: top, height, "data-tip":
+		`${thread ? `${thread.name} (${thread.tid})` : "other threads"} on CPU ${cpu}\n` +
+		`ran ${format("seconds", busy)} between ${format("seconds", start)} and ` +
+		format("seconds", end) }),
+	svg("rect", { ...box, class: "bar", y: top + height - filled, height: filled })];
 }
 
 /** @type {(detail: Detail) => HTMLElement} */
@@ -131,13 +131,14 @@ function timeline(detail) {
 	const tops = [first];
 	for (const lane of lanes) tops.push(tops.at(-1) + lane.rows * step + 8);
 	return chart("A lane for each CPU, coloured by thread", tops.at(-1) + 26, (width) => {
-		const x = scale([0, end], 60, width - 20, "seconds", 100);
+		const x = scale([0, end], 66, width - 20, "seconds", 100);
+		const shapes = lanes.flatMap((lane, i) => lane.placed.map(([bar, row]) =>
+			stayShapes(detail, bar, x, tops[i] + 5 + row * step, step - 2)));
 		return [pulseBands(detail, x, 0, first - 2), xAxis(x, first, tops.at(-1)),
-			lanes.map((lane, i) => [
+			cpus.map((cpu, i) => [
 				svg("line", { class: "grid", x2: width - 20, y1: tops[i], y2: tops[i] }),
-				svg("text", { class: "name", y: (tops[i] + tops[i + 1]) / 2 + 4 }, `CPU ${cpus[i]}`),
-				lane.placed.map(([bar, row]) =>
-					stayBar(detail, bar, x, tops[i] + 5 + row * step, step - 2))])];
+				svg("text", { class: "name", y: (tops[i] + tops[i + 1]) / 2 + 4 }, `CPU ${cpu}`)]),
+			shapes.map(([stay]) => stay), shapes.map(([, filled]) => filled)];
 	});
 }
 

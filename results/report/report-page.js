@@ -16,6 +16,12 @@ const link = (path, text = path) => html("a", { href: path }, text);
 /** @type {(items: Child[]) => HTMLElement} */
 const list = (items) => html("ul", {}, items.map((item) => html("li", {}, item)));
 
+/** @type {(line: string) => HTMLElement} An interval at its end is set smaller. */
+function headline(line) {
+	const [, claim, interval] = /^(.*?)( \([^()]*\)(?:; about .*)?)?$/s.exec(line);
+	return html("span", {}, claim, interval && html("small", {}, interval));
+}
+
 /** @type {(run: Run) => HTMLElement} */
 function header(run) {
 	const many = run.headlines.join("").length > 150;
@@ -23,7 +29,7 @@ function header(run) {
 	return html("header", {},
 		html("p", { class: "soft" }, "perfmnt run ", html("b", {}, run.name),
 			html("span", { class: `state ${run.state === "done" ? "good" : "bad"}` }, run.state)),
-		html("h1", { class: many ? "many" : "" }, run.headlines.map((line) => html("span", {}, line))),
+		html("h1", { class: many ? "many" : "" }, run.headlines.map(headline)),
 		command && html("p", {}, html("code", {}, command)),
 		html("p", { class: "soft" }, run.outline));
 }

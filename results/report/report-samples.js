@@ -44,18 +44,27 @@ function rowChart(title, rows, xs, unit, height, draw, under) {
 	const room = bottom / rows.length;
 	return chart(title, height, (width) => {
 		const longest = extent(rows.map((row) => row.name.length))[1];
-		const left = Math.min(20 + longest * 8, width * 0.36);
+		const named = rows[0].name !== "default" || rows.length > 1;
+		const left = named ? Math.min(20 + longest * 8, width * 0.36) : 24;
 		const x = scale(xs, left, width - 20, unit, 90);
 		return [under?.(x, bottom), xAxis(x, 0, bottom), rows.map((row, i) =>
 			svg("g", { style: colour(row.index) },
-				svg("text", { class: "name", y: (i + 0.5) * room + 4 },
+				named && svg("text", { class: "name", y: (i + 0.5) * room + 4 },
 					fitted(row.name, left - 10)),
 				draw(row, x, (i + 0.5) * room, room)))];
 	});
 }
 
-/** @type {(from: number, to: number, y: number) => string} A path with a cap at each end. */
-const whisker = (from, to, y) => `M${from},${y - 5}v10m0,-5H${to}m0,-5v10`;
+/**
+ * The path of an interval. An end that lies outside `range` is cut off there, and gets no cap.
+ * @type {(x: Scale, range: [number, number], interval: Mean | Versus, y: number) => string}
+ */
+function whisker(x, [least, most], { low, high }, y) {
+	if (low === null || high === null) return "";
+	const caps = [low, high].filter((end) => end >= least && end <= most)
+		.map((end) => `M${x.at(end)},${y - 5}v10`);
+	return `M${x.at(Math.max(low, least))},${y}H${x.at(Math.min(high, most))}${caps.join("")}`;
+}
 
 /** @type {(metric: Metric, row: Row, point: number[], x: number, y: number) => SVGElement} */
 const sampleDot = (metric, row, [iteration, value], x, y) => svg("circle", {
@@ -68,9 +77,7 @@ function stripChart(metric, rows, range, height) {
 		height, (row, x, middle, room) => {
 			const { cell } = row;
 			const reach = Math.min(room * 0.32, 34);
-			const interval = cell.low === null ? ""
-				: whisker(x.at(Math.max(cell.low, range[0])),
-					x.at(Math.min(cell.high, range[1])), middle);
+			const interval = whisker(x, range, cell, middle);
 			// Steps of the golden ratio scatter the dots evenly, and the same way each time.
 			return [cell.points.map((point, i) => sampleDot(metric, row, point, x.at(point[1]),
 				middle + ((0.5 + i * 0.618034) % 1 - 0.5) * 2 * reach)),
@@ -85,6 +92,7 @@ function orderChart(metric, rows, range, height) {
 	const iterations = extent(rows.flatMap((row) => row.cell.points.map(([number]) => number)));
 	return planeChart("By iteration, to show drift", padded(iterations), "whole", range,
 		metric.unit, (x, y) => ({ over: rows.map((row) => svg("g", { style: colour(row.index) },
+			row.cell.points.length <= 100 && polyline(x, y, row.cell.points, "trail"),
 			row.cell.points.map((point) =>
 				sampleDot(metric, row, point, x.at(point[0]), y.at(point[1]))))) }), height);
 }
@@ -95,13 +103,12 @@ function ratioChart(run, rows) {
 	// With two or three samples an interval can be wide enough to hide all the others.
 	const most = 4 * Math.max(extent(ratios)[1], 1);
 	const ends = rows.flatMap(({ cell }) => [cell.versus.low, cell.versus.high])
-		.map((end) => end && Math.min(end, most));
+		.filter((end) => end <= most);
 	const range = padded(extent([1 - 2 * run.precision, 1 + 2 * run.precision, ...ratios, ...ends]));
 	return rowChart(`Ratio to ${run.variants[0].name}, with its 95% interval; the band is ` +
 		`±${Number((run.precision * 100).toPrecision(6))}%`, rows, range, "ratio",
 	rows.length * 30 + 34, ({ name, cell: { versus } }, x, middle) => [
-		versus.low !== null && svg("path", { class: "whisker",
-			d: whisker(x.at(versus.low), x.at(Math.min(versus.high, range[1])), middle) }),
+		svg("path", { class: "whisker", d: whisker(x, range, versus, middle) }),
 		svg("circle", { class: "dot", cx: x.at(versus.ratio), cy: middle, r: 5,
 			"data-tip": `${name}: ${versus.text}x (${versus.interval}), ${versus.verdict}` })],
 	(x, bottom) => [
@@ -159,11 +166,11 @@ function samplesSection(run) {
 		(chosen) => samplesOf(run, chosen));
 }
 
-/** @type {(metric: Metric, cell: Cell | null) => Child} */
-const briefly = (metric, cell) => !cell ? "NA" : [format(metric.unit, cell.mean),
-	html("small", { class: "soft" }, margin(cell)),
-	cell.versus && html("small", { class: tone(metric, cell.versus), title: cell.versus.interval },
-		`${cell.versus.text}x ${cell.versus.verdict}`)];
+/** @type {(metric: Metric, cell: Cell | null) => Child[]} The mean, and what qualifies it. */
+const briefly = (metric, cell) => [format(metric.unit, cell?.mean ?? null),
+	html("td", { class: "aside soft" }, cell && margin(cell), cell?.versus &&
+		html("small", { class: tone(metric, cell.versus), title: cell.versus.interval },
+			`${cell.versus.text}x ${cell.versus.verdict}`))];
 
 /** @type {(run: Run) => Child} */
 function metricsSection(run) {
@@ -171,9 +178,10 @@ function metricsSection(run) {
 	const variants = run.variants.slice(0, SIDE_BY_SIDE_VARIANTS);
 	const [{ cells }] = variants;
 	const grid = variants.length > 1 || cells.every((cell) => !(cell?.n > 1))
-		? table(["metric", ...variants.map((variant, index) => keyed(index, variant.name))],
-			run.metrics.map((metric, i) =>
-				[metric.name, ...variants.map((variant) => briefly(metric, variant.cells[i]))]))
+		? table(["metric", ...variants.flatMap((variant, index) =>
+			[variants.length > 1 ? keyed(index, variant.name) : "value", ""])],
+		run.metrics.map((metric, i) =>
+			[metric.name, ...variants.flatMap((variant) => briefly(metric, variant.cells[i]))]))
 		: table(["metric", ...STATISTICS], run.metrics.map((metric, i) =>
 			[metric.name, ...(cells[i] ? statistics(metric, cells[i]) : ["0"])]));
 	const cut = variants.length < run.variants.length || run.metrics.length < run.metricCount;
@@ -219,7 +227,7 @@ function pulseChart(variants, key, metric) {
 				x: x.at(number - 0.5), width: x.at(1) - x.at(0),
 				y: y.at(top), height: y.at(0) - y.at(top) })),
 			over: lines.map((pulses, index) => svg("g", { style: colour(index) },
-				curve(x, y, pulses.map((pulse) => [pulse.number, pulse[key].mean]), index),
+				polyline(x, y, pulses.map((pulse) => [pulse.number, pulse[key].mean]), "curve"),
 				pulses.map((pulse) => mark(x, y, pulse, index)))),
 		}));
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "results/record.h"
@@ -17,13 +18,24 @@ typedef struct {
 	unsigned iterations;
 } Fixture;
 
+/* These tests write and sync thousands of files, which takes a busy disk many seconds. */
+static inline const char *fixture_parent(void)
+{
+	struct statvfs memory;
+
+	if (statvfs("/dev/shm", &memory) == 0 && memory.f_bavail * memory.f_frsize > 512 << 20 &&
+	    access("/dev/shm", W_OK) == 0)
+		return "/dev/shm";
+	return g_get_tmp_dir();
+}
+
 /* With no variant yet, and not begun. */
 static inline Fixture *fixture_new(const char *order)
 {
 	Fixture *fixture = g_new0(Fixture, 1);
 
 	umask(022);
-	fixture->path = g_dir_make_tmp("perfmnt-unit.XXXXXX", NULL);
+	fixture->path = g_mkdtemp(g_build_filename(fixture_parent(), "perfmnt-unit.XXXXXX", NULL));
 	fixture->dir_fd = open(fixture->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	fixture->record = record_new(fixture->dir_fd);
 	record_set_info(fixture->record, "name", "made-up");

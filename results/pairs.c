@@ -21,7 +21,7 @@ Pairs *pairs_new(void)
 	return pairs;
 }
 
-static void append_pair(Pairs *pairs, const char *key, const char *value)
+void pairs_append(Pairs *pairs, const char *key, const char *value)
 {
 	Pair pair = { g_strdup(key), g_strdup(value) };
 
@@ -38,7 +38,7 @@ void pairs_parse(Pairs *pairs, const char *text)
 		char *key = strsep(&value, " ");
 
 		if (*key)
-			append_pair(pairs, text_unescape(key), value ? text_unescape(value) : "");
+			pairs_append(pairs, text_unescape(key), value ? text_unescape(value) : "");
 	}
 }
 
@@ -55,7 +55,7 @@ bool pairs_set(Pairs *pairs, const char *key, const char *value)
 	Pair *pair = find_pair(pairs, key);
 
 	if (!pair) {
-		append_pair(pairs, key, value);
+		pairs_append(pairs, key, value);
 		return true;
 	}
 	if (strcmp(pair->value, value) == 0)

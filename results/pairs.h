@@ -14,6 +14,8 @@ typedef GArray Pairs;
 Pairs *pairs_new(void);
 /* Appends the lines of @text. Any text is accepted. */
 void pairs_parse(Pairs *pairs, const char *text);
+/* Even if @key is there already. */
+void pairs_append(Pairs *pairs, const char *key, const char *value);
 /* Adds or replaces. False if it was so already. */
 bool pairs_set(Pairs *pairs, const char *key, const char *value);
 /* Borrowed, or NULL. */

@@ -123,7 +123,7 @@ void record_add_variant(Record *record, const char *name, const char *command,
 		g_auto(GStrv) parts = g_strsplit(*params, "=", 2);
 
 		if (parts[0] && parts[1])
-			pairs_set(variant->params, parts[0], parts[1]);
+			pairs_append(variant->params, parts[0], parts[1]);
 	}
 }
 

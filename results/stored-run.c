@@ -191,7 +191,7 @@ static bool load_variants(int dir_fd, RunData *data, GError **error)
 
 		if (strcmp(key, "command") != 0) {
 			if (variant && g_str_has_prefix(key, "param."))
-				pairs_set(variant->params, key + strlen("param."), value);
+				pairs_append(variant->params, key + strlen("param."), value);
 		} else if (variant || !*name) {
 			table_reader_fail(reader, "\"%.80s\" does not name a new variant", name);
 		} else if (data->variants->len == VARIANTS_MAX) {

@@ -33,6 +33,9 @@ static void put_pairs(GString *out, const char *key, const Pairs *pairs)
 		json_put_cut(out, NULL, g_array_index(pairs, Pair, i).value, LINE_CHARS_MAX / 2);
 		json_close(out, ']');
 	}
+	if (pairs->len > LINES_MAX)
+		g_string_append_printf(out, "[\"\",\"and %u more in the file %s\"],",
+				       pairs->len - LINES_MAX, key);
 	json_close(out, ']');
 }
 

@@ -43,7 +43,7 @@ scored() {
 	run -1 perfmnt compare old once --max-regression 50%
 	[[ $output == *"gate failed: default has no interval"* ]]
 
-	run -1 scored broken 1000 'prepare = test ! -e twice || exit 1; test -e once.flag && touch twice; touch once.flag'
+	run -1 scored broken 1000 "prepare = test \$PERFMNT_ITERATION -lt 4"
 	run -1 perfmnt compare old broken --max-regression 50%
 	[[ $output == "broken is failed, not done: "*"gate failed: broken is not done"* ]]
 }
@@ -63,18 +63,19 @@ scored() {
 	[[ $output == *"none in common"* ]]
 }
 
-@test "a run of format 1 opens whole, also from an archive" {
+@test "a stored run gives the comparison that it holds, also from an archive" {
 	tar -C "$DATA" -cf run.tar run-format-1
 	run -2 perfmnt compare run.tar
 	[[ $output == *"is a file; give a run's directory, unpacked" ]]
 	tar -xf run.tar
-	while IFS=$'\t' read -r variant _ metric ratio _ _ verdict; do
-		run -0 perfmnt compare run-format-1 --metric "$metric"
-		read -ra cells < <(sed -E 's/ ([mnu]?s|[KMG]i?B?)  /  /g' <<<"$output" | grep "^  $variant ")
-		[ "${cells[-1]}" = "$verdict" ]
-		[ "$ratio" = NA ] || holds "(${cells[5]} / $ratio - 1) ^ 2 < 0.005 ^ 2"
-	done < <(tail -n +2 run-format-1/tables/compare.tsv)
-	[ -n "${cells[0]}" ]
+	for metric in throughput_rps cpu_seconds jit_cpu_seconds; do
+		read -r _ _ _ ratio low high verdict < <(grep -w "$metric" run-format-1/tables/compare.tsv)
+		IFS='|' read -ra cells < <(perfmnt compare run-format-1 --metric "$metric" --markdown |
+			grep '^| work=heavy' | sed 's/ to /|/; s/ //g')
+		holds "(${cells[6]} / $ratio - 1) ^ 2 + (${cells[7]} / $low - 1) ^ 2 < 0.005 ^ 2"
+		holds "(${cells[8]} / $high - 1) ^ 2 < 0.005 ^ 2"
+		[ "${cells[9]}" = "$verdict" ]
+	done
 }
 
 @test "Markdown keeps names as text" {

@@ -3,6 +3,7 @@
 
 #include "results/stored-run.h"
 #include "results/table.h"
+#include "results/views.h"
 #include "tests/unit/run-fixture.h"
 #include "util/error.h"
 
@@ -292,6 +293,40 @@ static void every_cut_of_the_samples_is_refused(void)
 	}
 }
 
+/* A real run, less its report. Later versions must go on reading it as it is. */
+static void a_stored_run_of_format_1_opens_whole(void)
+{
+	auto_close int dir_fd = open(TEST_DATA "/run-format-1", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	const Fixture stored = { .dir_fd = dir_fd };
+	g_autoptr(GError) error = NULL;
+	g_autoptr(RunData) data = stored_run_load(dir_fd, &error);
+	g_autoptr(FileSet) views = file_set_new();
+
+	g_assert_no_error(error);
+	g_assert_cmpuint(data->of_kind[KIND_WARMUP], ==, 2);
+	g_assert_cmpuint(data->of_kind[KIND_MEASURED], ==, 6);
+
+	const VariantData *heavy = data->variants->pdata[1];
+	g_assert_cmpstr(pairs_get(heavy->params, "work"), ==, "200");
+	g_assert_cmpfloat(
+		samples_statistics(sample_set_find(&heavy->samples, "throughput_rps")).median, ==,
+		490.42);
+	for (unsigned number = 1; number <= 8; number++) {
+		g_autoptr(Iteration) it = stored_run_load_iteration(dir_fd, data, number, &error);
+
+		g_assert_no_error(error);
+		g_assert_true(it->pulses->len == 2 && it->counts->len == 2 && it->series->len > 0);
+		g_assert_cmpuint(iteration_role_total(it, ROLE_JIT).threads, ==, 1);
+		if (number == 8)
+			views_render(it, views);
+	}
+	for (unsigned i = 0; i < views->len; i++) {
+		const RenderedFile *view = views->pdata[i];
+
+		assert_file_is(&stored, view->path, view->text->str);
+	}
+}
+
 /* Recovery reads every table, and renders everything from what it has read. */
 static void a_run_with_random_damage_still_ends(void)
 {
@@ -331,5 +366,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/recovery/random-damage", a_run_with_random_damage_still_ends);
 	g_test_add_func("/stored-run/damage", damage_is_named);
 	g_test_add_func("/stored-run/cuts", every_cut_of_the_samples_is_refused);
+	g_test_add_func("/stored-run/format-1", a_stored_run_of_format_1_opens_whole);
 	return g_test_run();
 }

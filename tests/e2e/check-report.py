@@ -1,0 +1,104 @@
+"""What report.bats looks for in the pages of the runs that it made in this directory."""
+
+import sys
+from pathlib import Path
+
+from browser import Browser, Keys
+
+HOSTILE = sys.argv[1]
+
+
+def sections(page):
+    return [part.get_attribute("id") for part in page.find_all("section")]
+
+
+def tips(page, selector):
+    script = "return [...document.querySelectorAll(arguments[0])].map(mark => mark.dataset.tip)"
+    return page.js(script, f"{selector}[data-tip]")
+
+
+def rows(run, table):
+    return [line.split("\t") for line in Path(run, "tables", table).read_text().splitlines()[1:]]
+
+
+def opens_with_its_verdict(page, run):
+    page.open(f"{run}/report.html")
+    verdict = Path(run, "summary").read_text().splitlines()[0]
+    assert page.text("h1").splitlines()[0] == verdict, page.text("h1")
+    if Path(run, "warnings").read_text():
+        assert sections(page)[0] == "warnings"
+    assert not page.js("return /NaN|undefined|Infinity/.test(document.querySelector('main').innerHTML)")
+    for link in page.find_all("a"):
+        target = link.get_dom_attribute("href")
+        assert page.find_all(target) if target[0] == "#" else Path(run, target).is_file(), target
+
+
+def shows_a_server(page):
+    opens_with_its_verdict(page, "server")
+    assert {"samples", "pulses", "metrics", "memory", "tenancy"} <= set(sections(page))
+    assert not {"profiles", "spikes", "failures"} & set(sections(page))
+    # The load prints 1000 times the pulse, plus the iteration.
+    expected = {
+        f"{variant}, iteration {number}\n2,00{number}/s"
+        for number, variant, *_ in rows("server", "iterations.tsv")
+    }
+    assert set(tips(page, "#samples .sample")) == expected
+    assert any(tip.startswith("size=2, pulse 1 (full)\nmean of 2: 1,00") for tip in tips(page, "#pulses "))
+    assert "jit_cpu_seconds by pulse" in page.text("#pulses")
+
+
+def works_by_keyboard(page):
+    for _ in range(20):
+        page.press(Keys.TAB)
+        if page.focused().tag_name == "select":
+            break
+    page.press("wall_s", Keys.TAB, Keys.ARROW_RIGHT)
+    assert page.text("#tip").startswith("size=1, iteration"), page.text("#tip")
+    assert page.text("#tip").endswith((" ms", " s"))
+    page.press(Keys.END)
+    assert page.text("#tip").startswith("size=2\nmean of 2")
+    page.press(Keys.ESCAPE)
+    assert page.text("#tip") == ""
+
+
+def follows_the_theme_and_the_width(page):
+    def red(name):
+        return int(page.find("body").value_of_css_property(name).split("(")[1].split(",")[0])
+
+    assert red("background-color") > 200 and red("color") < 60
+    page.scheme("dark")
+    assert red("background-color") < 60 and red("color") > 200
+    page.resize(400, 800)
+    page.wait(lambda: page.js("return document.documentElement.scrollWidth <= innerWidth"))
+    page.resize(1280, 900)
+
+
+def shows_threads_as_text(page):
+    opens_with_its_verdict(page, "threads")
+    assert "samples" not in sections(page) and "pulses" not in sections(page)
+    assert HOSTILE in page.text("header") and not page.find_all("code b, #tenancy b")
+    measured = next(row[0] for row in rows("threads", "iterations.tsv") if row[3] == "measured")
+    stays = [row for row in rows("threads", "stays.tsv") if row[0] == measured]
+    assert len(tips(page, "#tenancy .stay")) == len(stays)
+    if stays:
+        assert HOSTILE in page.text("#tenancy table")
+        for cpu in {row[2] for row in stays}:
+            assert f"CPU {cpu}" in page.text("#tenancy svg") and f"CPU {cpu}" in page.text("#counters")
+    if list(Path("threads").glob("iterations/*/profile/all.svg")):
+        page.find("#profiles a").click()
+        page.wait(lambda: page.driver.current_url.endswith("/profile/all.svg"))
+
+
+def shows_a_failure(page):
+    opens_with_its_verdict(page, "failed")
+    assert page.text(".state") == "failed"
+    assert "status 3" in page.text("#failures") and HOSTILE in page.text("header")
+    assert "samples" not in sections(page) and "metrics" not in sections(page)
+
+
+with Browser() as browser:
+    shows_a_server(browser)
+    works_by_keyboard(browser)
+    follows_the_theme_and_the_width(browser)
+    shows_threads_as_text(browser)
+    shows_a_failure(browser)

@@ -55,7 +55,7 @@ library = static_library('perfmnt', sources, include_directories: root, dependen
 core = declare_dependency(link_with: library, include_directories: root, dependencies: deps)
 
 executable('perfmnt', run_command('find', 'cli', '-name', '*.c', check: true).stdout().split(),
-  link_whole: library, dependencies: core, install: true)
+  dependencies: core, install: true)
 
 if import('fs').is_dir('runner/launcher')
   # Never sanitized: a command's peak RSS starts from this program's.

@@ -20,6 +20,37 @@ static void drop_separator(int *argc, char **argv)
 	}
 }
 
+/* GLib takes "-j 4" and "--jobs=4", but not "-j4". The new text is needed until the exit. */
+static char *spell_out(const GOptionEntry *options, char *argument)
+{
+	if (argument[0] != '-' || !argument[1] || !argument[2])
+		return argument;
+	for (const GOptionEntry *option = options; option && option->long_name; option++) {
+		if (option->short_name == argument[1] && option->arg != G_OPTION_ARG_NONE) {
+			g_autofree char *text =
+				g_strdup_printf("--%s=%s", option->long_name, argument + 2);
+
+			return (char *)g_intern_string(text);
+		}
+	}
+	return argument;
+}
+
+static void print_help(const Command *command, const char *usage, const GOptionEntry *options)
+{
+	printf("Usage: %s\n\n%s\n%s", usage, command->summary ? command->summary : "",
+	       options ? "\n" : "");
+	for (const GOptionEntry *option = options; option && option->long_name; option++) {
+		const char letter[] = { '-', option->short_name, ',', '\0' };
+		g_autofree char *form =
+			g_strjoin(" ", option->long_name, option->arg_description, NULL);
+
+		if (!(option->flags & G_OPTION_FLAG_HIDDEN))
+			printf("  %3s --%-20s %s\n", option->short_name ? letter : "", form,
+			       option->description);
+	}
+}
+
 bool command_parse(const Command *command, const GOptionEntry *options, int *argc, char ***argv,
 		   int min, int max)
 {
@@ -31,22 +62,12 @@ bool command_parse(const Command *command, const GOptionEntry *options, int *arg
 	g_option_context_set_help_enabled(context, FALSE);
 	if (options)
 		g_option_context_add_main_entries(context, options, NULL);
-
-	for (int i = 1; i < *argc && strcmp((*argv)[i], "--") != 0; i++) {
-		if (strcmp((*argv)[i], "--help") != 0 && strcmp((*argv)[i], "-h") != 0)
-			continue;
-		printf("Usage: %s\n\n%s\n%s", usage, command->summary ? command->summary : "",
-		       options ? "\n" : "");
-		for (const GOptionEntry *option = options; option && option->long_name; option++) {
-			const char letter[] = { '-', option->short_name, ',', '\0' };
-			g_autofree char *form =
-				g_strjoin(" ", option->long_name, option->arg_description, NULL);
-
-			if (!(option->flags & G_OPTION_FLAG_HIDDEN))
-				printf("  %3s --%-20s %s\n", option->short_name ? letter : "", form,
-				       option->description);
+	for (char **argument = *argv + 1; *argument && strcmp(*argument, "--") != 0; argument++) {
+		if (strcmp(*argument, "--help") == 0 || strcmp(*argument, "-h") == 0) {
+			print_help(command, usage, options);
+			exit(STATUS_OK);
 		}
-		exit(STATUS_OK);
+		*argument = spell_out(options, *argument);
 	}
 
 	if (!g_option_context_parse(context, argc, argv, &error)) {

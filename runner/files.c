@@ -11,7 +11,6 @@
 #include "util/io.h"
 #include "util/units.h"
 
-#define SHARED ".files"
 #define DEPTH_MAX 64
 
 typedef struct {
@@ -29,6 +28,12 @@ static Label own_path(unsigned iteration)
 
 	g_snprintf(path.text, sizeof(path.text), "iterations/%u/files", iteration);
 	return path;
+}
+
+/* Two in turn, as one may be emptied while the next iteration runs. */
+static Label shared_path(unsigned iteration)
+{
+	return iteration % 2 ? (Label){ ".files-odd" } : (Label){ ".files-even" };
 }
 
 static DIR *open_dir(int parent_fd, const char *name)
@@ -64,9 +69,9 @@ static void remove_tree(int parent_fd, const char *name)
 
 char *files_open(const RunPlace *place, unsigned iteration, bool kept, GError **error)
 {
-	Label path = kept ? own_path(iteration) : (Label){ SHARED };
+	Label path = kept ? own_path(iteration) : shared_path(iteration);
 
-	if (kept || faccessat(place->dir_fd, SHARED, F_OK, 0) < 0) {
+	if (kept || faccessat(place->dir_fd, path.text, F_OK, 0) < 0) {
 		auto_close int fd = io_make_dir_at(place->dir_fd, path.text, error);
 
 		if (fd < 0)
@@ -77,24 +82,33 @@ char *files_open(const RunPlace *place, unsigned iteration, bool kept, GError **
 
 bool files_release_shared(const RunPlace *place, unsigned iteration, bool keep, GError **error)
 {
-	g_autoptr(DIR) shared = open_dir(place->dir_fd, SHARED);
+	Label from = shared_path(iteration);
+	g_autoptr(DIR) shared = open_dir(place->dir_fd, from.text);
 
 	if (!next_name(shared))
 		return true;
 	if (!keep) {
-		files_remove_shared(place->dir_fd);
+		remove_tree(place->dir_fd, from.text);
 		return true;
 	}
 
 	Label path = own_path(iteration);
 	auto_close int fd = io_make_dir_at(place->dir_fd, path.text, error);
-	return fd >= 0 && (renameat(place->dir_fd, SHARED, place->dir_fd, path.text) == 0 ||
+	return fd >= 0 && (renameat(place->dir_fd, from.text, place->dir_fd, path.text) == 0 ||
 			   fail_errno(error, "cannot keep %s", path.text));
 }
 
 void files_remove_shared(int run_dir_fd)
 {
-	remove_tree(run_dir_fd, SHARED);
+	remove_tree(run_dir_fd, shared_path(0).text);
+	remove_tree(run_dir_fd, shared_path(1).text);
+}
+
+void files_forget_iteration(int run_dir_fd, unsigned iteration)
+{
+	g_autofree char *path = g_path_get_dirname(own_path(iteration).text);
+
+	remove_tree(run_dir_fd, path);
 }
 
 /* A file with another name elsewhere could change, and its mode is not ours to set. */

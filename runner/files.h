@@ -18,6 +18,8 @@ bool files_release_shared(const RunPlace *place, unsigned iteration, bool keep, 
  */
 bool files_seal(int run_dir_fd, unsigned iteration, uint64_t limit_bytes, Warnings *warnings,
 		GError **error);
+/* Removes iterations/N, for one that was made ready and never ran. */
+void files_forget_iteration(int run_dir_fd, unsigned iteration);
 /* At the end of a run. */
 void files_remove_shared(int run_dir_fd);
 /* For a run that has lost its supervisor: does what that had yet to do of the above. */

@@ -1,11 +1,11 @@
 #include "runner/iterator.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "runner/environment.h"
 #include "runner/files.h"
 #include "runner/hooks.h"
+#include "runner/ledger.h"
 #include "runner/measure.h"
 #include "runner/port.h"
 #include "runner/rig.h"
@@ -13,31 +13,17 @@
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/io.h"
-#include "util/units.h"
 
-#define KEPT_FAILURES_MAX 100
+/* Beside a command that takes longer, what perfmnt does between iterations is negligible. */
+#define SHORT_NS (5 * NS_PER_MS)
 
 typedef struct {
 	/* Its latest iteration; 0 before its `setup`, and after its `cleanup`. */
 	unsigned latest;
-	bool latest_was_kept, program_is_noted;
+	bool latest_was_kept, latest_was_short, program_is_noted, lost;
 	/* The {port} of its `setup`, which its `cleanup` shares. */
 	unsigned first_port;
 } VariantState;
-
-struct iterator {
-	RunContext *context;
-	const Plan *plan;
-	GRand *random;
-	Hooks *hooks;
-	Services *services;
-	Rig *rig;
-	VariantState *variants;
-	/* While there is one. */
-	Step *step;
-	unsigned iterations, failures;
-	char *first_failure;
-};
 
 /* A step, with what it borrows from the iterator. */
 typedef struct {
@@ -49,6 +35,23 @@ typedef struct {
 	Settings *resolved;
 } Turn;
 
+struct iterator {
+	RunContext *context;
+	const Plan *plan;
+	GRand *random;
+	IterationEnded *ended;
+	void *ended_data;
+
+	Hooks *hooks;
+	Services *services;
+	Rig *rig;
+	Ledger ledger;
+	VariantState *variants;
+	unsigned iterations, short_variants;
+	/* The one that is running. Owned if it overlaps. */
+	Turn *current;
+};
+
 Iterator *iterator_new(RunContext *context, const Plan *plan, GRand *random)
 {
 	Iterator *iterator = g_new(Iterator, 1);
@@ -58,9 +61,16 @@ Iterator *iterator_new(RunContext *context, const Plan *plan, GRand *random)
 		.plan = plan,
 		.random = random,
 		.hooks = hooks_new(context),
+		.ledger = { .context = context, .plan = plan },
 		.variants = g_new0(VariantState, plan_variants(plan)->len),
 	};
 	return iterator;
+}
+
+void iterator_listen(Iterator *iterator, IterationEnded *ended, void *data)
+{
+	iterator->ended = ended;
+	iterator->ended_data = data;
 }
 
 void iterator_free(Iterator *iterator)
@@ -74,11 +84,20 @@ void iterator_free(Iterator *iterator)
 	hooks_free(iterator->hooks, plan_settings(iterator->plan));
 	files_remove_shared(iterator->context->place->dir_fd);
 	g_free(iterator->variants);
-	g_free(iterator->first_failure);
+	g_free(iterator->ledger.first_failure);
 	g_free(iterator);
 }
 
-static void turn_clear(Turn *turn)
+static Turn *turn_new(const Variant *variant)
+{
+	Turn *turn = g_new0(Turn, 1);
+
+	turn->variant = variant;
+	turn->step.dir_fd = -1;
+	return turn;
+}
+
+static void turn_free(Turn *turn)
 {
 	g_clear_pointer(&turn->step.command, process_free);
 	g_clear_pointer(&turn->step.it, iteration_free);
@@ -87,9 +106,10 @@ static void turn_clear(Turn *turn)
 	close_if_open(&turn->step.dir_fd);
 	settings_free(turn->resolved);
 	g_free(turn->files_path);
+	g_free(turn);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Turn, turn_clear)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Turn, turn_free)
 
 /* Gives @turn, which has its variant and the port of its moment, all that a hook needs. */
 static bool furnish(Iterator *iterator, Turn *turn, unsigned number, bool kept, GError **error)
@@ -145,7 +165,7 @@ static bool run_closing_hook(Iterator *iterator, const Step *step, const char *k
 static bool run_hook_for_addon(void *data, const char *key, const char *command, pid_t pid)
 {
 	Iterator *iterator = data;
-	Step step = *iterator->step;
+	Step step = iterator->current->step;
 	const char *phase = iterator->context->progress.phase;
 	g_auto(GStrv) env = environment_set_number(g_strdupv(step.env), "PERFMNT_PID", pid);
 
@@ -195,12 +215,11 @@ static bool set_up(Iterator *iterator, const Turn *turn, GError **error)
 {
 	VariantState *state = &iterator->variants[turn->variant->index];
 	const Step *step = &turn->step;
-	bool first = state->latest == 0;
 
-	state->latest = step->it->number;
-	if (first)
-		state->first_port = turn->moment.port;
-	if (!first || !step->settings->setup)
+	if (state->latest)
+		return true;
+	state->first_port = turn->moment.port;
+	if (!step->settings->setup)
 		return true;
 	record_log(iterator->context->record, "setup of %s", turn->variant->name);
 	return run_hook(iterator, step, "setup", step->settings->setup, error);
@@ -245,136 +264,164 @@ static void note_program(Iterator *iterator, const Turn *turn)
 	record_set_info(iterator->context->record, key, process_program(turn->step.command));
 }
 
-/* For an iteration that is kept after all, because it failed. */
-static bool keep_late(Iterator *iterator, Step *step, GError **error)
-{
-	step->dir_fd = record_iteration_dir(iterator->context->record, step->it->number, error);
-	return step->dir_fd >= 0 && (!step->command || step->settings->output != OUTPUT_KEEP ||
-				     process_save_output(step->command, step->dir_fd, "", error));
-}
-
-static bool put_files_away(Iterator *iterator, unsigned number, bool own, bool keep, GError **error)
-{
-	const RunContext *context = iterator->context;
-
-	if (!own && !files_release_shared(context->place, number, keep, error))
-		return false;
-	return !keep || files_seal(context->place->dir_fd, number,
-				   plan_settings(iterator->plan)->files_limit_bytes,
-				   record_warnings(context->record), error);
-}
-
-static void log_iteration(Record *record, const Iteration *it)
-{
-	if (it->failure)
-		record_log(record, "iteration %u, %s: failed: %s", it->number, it->variant,
-			   it->failure);
-	else
-		record_log(record, "iteration %u, %s: %s, %s", it->number, it->variant,
-			   iteration_kind_name(it->kind),
-			   units_seconds(ns_to_seconds(it->end_ns - it->start_ns)).text);
-}
-
-/* Going on after one of these would only fail again. */
-static bool is_fatal(const GError *failure)
-{
-	return failure->code == ECANCELED || failure->code == ENOSPC || failure->code == EDQUOT ||
-	       failure->code == EFBIG || launcher_any_died();
-}
-
-static bool note_failure(Iterator *iterator, const Iteration *it, const GError *failure,
-			 GError **error)
-{
-	g_autofree char *where =
-		plan_variants(iterator->plan)->len > 1
-			? g_strdup_printf("iteration %u (%s): ", it->number, it->variant)
-		: plan_settings(iterator->plan)->command
-			? g_strdup_printf("iteration %u: ", it->number)
-			: g_strdup("");
-
-	if (!iterator->first_failure)
-		iterator->first_failure = g_strconcat(where, failure->message, NULL);
-	if (is_fatal(failure) || plan_settings(iterator->plan)->on_failure == ON_FAILURE_ABORT)
-		return fail(error, failure->code, "%s%s", where, failure->message);
-
-	g_autofree char *topic = g_strconcat("failed ", it->variant, NULL);
-	iteration_warn(it, topic, "%s failed and is left out: %s", it->variant, failure->message);
-	return true;
-}
-
 /* Records the iteration. @failure is NULL if it went well. */
-static bool close_step(Iterator *iterator, Turn *turn, const GError *failure, GError **error)
+static bool close_turn(Iterator *iterator, Turn *turn, const GError *failure, GError **error)
 {
-	RunContext *context = iterator->context;
-	Step *step = &turn->step;
-	Iteration *it = step->it;
-	bool own = step->dir_fd >= 0;
-	bool keep = own || (failure && iterator->failures < KEPT_FAILURES_MAX);
-	g_autoptr(GError) storing = NULL;
+	VariantState *state = &iterator->variants[turn->variant->index];
+	const Iteration *it = turn->step.it;
+	bool is_short = !failure && it->end_ns - it->start_ns < SHORT_NS;
+	double primary = !failure && it->kind == KIND_MEASURED
+				 ? metrics_get(it->metrics, turn->variant->settings->primary)
+				 : NAN;
 
-	if (keep && !own)
-		keep_late(iterator, step, &storing);
-	if (!storing)
-		put_files_away(iterator, it->number, own, keep, &storing);
-	if (!failure)
-		failure = storing;
-	iterator->variants[turn->variant->index].latest_was_kept = keep;
+	iterator->short_variants += is_short - state->latest_was_short;
+	state->latest_was_short = is_short;
+	state->latest = it->number;
 	note_program(iterator, turn);
 
-	if (failure && failure->code == ECANCELED && context->end == END_STOP) {
-		iteration_warn(it, "stopped", "the run was stopped meanwhile, so it is left out");
-		return context_fail_ended(error);
-	}
-	if (failure) {
-		it->kind = KIND_FAILED;
-		it->failure = g_strdup(failure->message);
-		iterator->failures++;
-	}
-	log_iteration(context->record, it);
+	bool goes_on = ledger_enter(&iterator->ledger, &turn->step, failure, error);
+	state->latest_was_kept = turn->step.dir_fd >= 0;
+	if (goes_on)
+		iterator->ended(iterator->ended_data, turn->variant, primary);
+	return goes_on;
+}
 
-	bool goes_on = !failure || note_failure(iterator, it, failure, error);
-	return record_add(context->record, g_steal_pointer(&step->it), keep,
-			  goes_on ? error : NULL) &&
-	       goes_on;
+static bool run_alone(Iterator *iterator, Turn *turn, GError **error)
+{
+	bool profiled = turn->step.it->kind == KIND_PROFILED;
+	g_autoptr(GError) failure = NULL;
+
+	iterator->current = turn;
+	if (set_up(iterator, turn, &failure))
+		perform(iterator, &turn->step, &failure);
+	else
+		iterator->variants[turn->variant->index].lost = true;
+	iterator->current = NULL;
+
+	bool goes_on = close_turn(iterator, turn, failure, error);
+	/* Nothing that the profiler opened on the launcher may reach another iteration. */
+	if (profiled)
+		g_clear_pointer(&iterator->rig, rig_free);
+	return goes_on;
+}
+
+/*
+ * Around very short commands, the supervisor does its paperwork on its own CPU while the next one
+ * runs. That is so for all variants or for none, so that they are compared on equal terms.
+ */
+static bool may_overlap(const Iterator *iterator, IterationKind kind)
+{
+	return plan_is_plain(iterator->plan) && (kind == KIND_MEASURED || kind == KIND_WARMUP) &&
+	       iterator->short_variants == plan_variants(iterator->plan)->len &&
+	       !cpu_list_overlaps(&iterator->context->own_cpus, plan_cpus(iterator->plan));
+}
+
+/* Waits for the overlapping iteration that is running, and ends its watch. NULL if there is none.
+ */
+static Turn *land(Iterator *iterator)
+{
+	if (iterator->current) {
+		context_await(iterator->context, iterator->current->step.command);
+		step_land(&iterator->current->step);
+	}
+	return g_steal_pointer(&iterator->current);
+}
+
+/* Takes @landed, which may be NULL. */
+static bool close_landed(Iterator *iterator, Turn *landed, GError **error)
+{
+	g_autoptr(Turn) turn = landed;
+	g_autoptr(GError) failure = NULL;
+
+	if (!turn)
+		return true;
+	measure_judge(&turn->step, &failure);
+	return close_turn(iterator, turn, failure, error);
+}
+
+bool iterator_settle(Iterator *iterator, GError **error)
+{
+	return close_landed(iterator, land(iterator), error);
+}
+
+/* Whether it may well end the run, after which no other command is to start. */
+static bool needs_verdict_first(const Iterator *iterator, const Turn *turn)
+{
+	return iterator->context->abandons_iteration ||
+	       !process_succeeded(turn->step.command, &turn->step.settings->ok_exit);
+}
+
+static bool forget(Iterator *iterator, Turn *turn)
+{
+	g_clear_pointer(&turn->step.command, process_free);
+	files_forget_iteration(iterator->context->place->dir_fd, turn->step.it->number);
+	return false;
+}
+
+/* Takes *@turn if it leaves that running. */
+static bool run_overlapping(Iterator *iterator, Turn **turn, GError **error)
+{
+	Step *step = &(*turn)->step;
+	g_autoptr(GError) failure = NULL;
+
+	step->overlaps = true;
+	step_prepare(step, &failure);
+
+	Turn *previous = land(iterator);
+	if (previous && (failure || needs_verdict_first(iterator, previous)) &&
+	    !close_landed(iterator, g_steal_pointer(&previous), error))
+		return forget(iterator, *turn);
+	if (iterator->context->abandons_iteration)
+		return forget(iterator, *turn) || context_fail_ended(error);
+	if (failure || !step_go(step, &failure))
+		return close_landed(iterator, previous, error) &&
+		       close_turn(iterator, *turn, failure, error);
+
+	iterator->current = g_steal_pointer(turn);
+	context_set_phase(iterator->context, iteration_kind_name(step->it->kind));
+	if (close_landed(iterator, previous, error))
+		return true;
+
+	/* The run has failed after all, so what was started too soon does not count. */
+	step_land(step);
+	*turn = g_steal_pointer(&iterator->current);
+	return forget(iterator, *turn);
 }
 
 bool iterator_run(Iterator *iterator, const Variant *variant, IterationKind kind, unsigned round,
-		  Outcome *outcome, GError **error)
+		  GError **error)
 {
 	RunContext *context = iterator->context;
+	bool overlaps = may_overlap(iterator, kind);
+
+	if (!overlaps && !iterator_settle(iterator, error))
+		return false;
+
 	unsigned number = ++iterator->iterations;
 	bool kept = number <= variant->settings->keep_iterations || kind == KIND_PROFILED ||
 		    kind == KIND_SNAPSHOT || settings_only_observe(variant->settings);
-	g_auto(Turn) turn = { .variant = variant, .step.dir_fd = -1 };
-	g_autoptr(GError) failure = NULL;
+	g_autoptr(Turn) turn = turn_new(variant);
 
-	*outcome = (Outcome){ .primary = NAN };
-	turn.step.it = iteration_new(number, variant->name, kind, record_warnings(context->record));
-	turn.step.it->round = round;
-	turn.step.it->started_unix_us = g_get_real_time();
+	turn->step.it =
+		iteration_new(number, variant->name, kind, record_warnings(context->record));
+	turn->step.it->round = round;
+	turn->step.it->started_unix_us = g_get_real_time();
 	context->progress.variant = variant->name;
-	if (!open_step(iterator, &turn, kept, error))
+	if (!open_step(iterator, turn, kept, error))
 		return false;
+	return overlaps ? run_overlapping(iterator, &turn, error)
+			: run_alone(iterator, turn, error);
+}
 
-	iterator->step = &turn.step;
-	outcome->variant_is_lost = !set_up(iterator, &turn, &failure);
-	if (!failure && perform(iterator, &turn.step, &failure) && kind == KIND_MEASURED)
-		outcome->primary = metrics_get(turn.step.it->metrics, variant->settings->primary);
-	iterator->step = NULL;
-
-	bool goes_on = close_step(iterator, &turn, failure, error);
-	/* Nothing that the profiler opened on the launcher may reach another iteration. */
-	if (kind == KIND_PROFILED)
-		g_clear_pointer(&iterator->rig, rig_free);
-	return goes_on;
+bool iterator_has_lost(const Iterator *iterator, const Variant *variant)
+{
+	return iterator->variants[variant->index].lost;
 }
 
 void iterator_close_variant(Iterator *iterator, const Variant *variant)
 {
 	VariantState *state = &iterator->variants[variant->index];
-	g_auto(Turn) turn = { .variant = variant,
-			      .step.dir_fd = -1,
-			      .moment.port = state->first_port };
+	g_autoptr(Turn) turn = turn_new(variant);
 	g_autoptr(GError) error = NULL;
 	unsigned number = state->latest;
 
@@ -384,9 +431,11 @@ void iterator_close_variant(Iterator *iterator, const Variant *variant)
 	g_clear_pointer(&iterator->services, services_free);
 	iterator->context->progress.variant = variant->name;
 	record_log(iterator->context->record, "cleanup of %s", variant->name);
-	if (furnish(iterator, &turn, number, state->latest_was_kept, &error)) {
-		run_closing_hook(iterator, &turn.step, "cleanup", turn.step.settings->cleanup);
-		put_files_away(iterator, number, state->latest_was_kept, true, &error);
+	turn->moment.port = state->first_port;
+	if (furnish(iterator, turn, number, state->latest_was_kept, &error)) {
+		run_closing_hook(iterator, &turn->step, "cleanup", turn->step.settings->cleanup);
+		ledger_put_files_away(&iterator->ledger, number, state->latest_was_kept, true,
+				      &error);
 	}
 	if (error)
 		warnings_add(record_warnings(iterator->context->record), "cleanup", 0,
@@ -395,13 +444,15 @@ void iterator_close_variant(Iterator *iterator, const Variant *variant)
 
 const Iteration *iterator_refresh(Iterator *iterator)
 {
-	if (!iterator->step || !iterator->step->watching)
+	Step *step = iterator->current ? &iterator->current->step : NULL;
+
+	if (!step || !step->watching)
 		return NULL;
-	watch_refresh(iterator->step->watch);
-	return iterator->step->it;
+	watch_refresh(step->watch);
+	return step->it;
 }
 
 const char *iterator_first_failure(const Iterator *iterator)
 {
-	return iterator->first_failure;
+	return iterator->ledger.first_failure;
 }

@@ -4,24 +4,26 @@
 
 typedef struct iterator Iterator;
 
-typedef struct {
-	/* Of the primary metric; NaN unless it was a measured iteration that went well. */
-	double primary;
-	/* Its `setup` failed, so the variant cannot run at all. */
-	bool variant_is_lost;
-} Outcome;
+/* Hears of each ended iteration. @primary is NaN unless it was measured, and went well. */
+typedef void IterationEnded(void *data, const Variant *variant, double primary);
 
-/* Borrows all three. */
+/* Borrows all of them. */
 Iterator *iterator_new(RunContext *context, const Plan *plan, GRand *random);
+void iterator_listen(Iterator *iterator, IterationEnded *ended, void *data);
 /* Runs any `cleanup` that is still due, and ends every process of the run. Accepts NULL. */
 void iterator_free(Iterator *iterator);
 
 /*
- * One iteration, after the variant's `setup` if this is its first. False if the run cannot go on:
- * after a failure under `on-failure = abort`, or with context_fail_ended().
+ * One iteration, after the variant's `setup` if this is its first. A very short one may still be
+ * running on return. False if the run cannot go on: after a failure under `on-failure = abort`, or
+ * with context_fail_ended().
  */
 bool iterator_run(Iterator *iterator, const Variant *variant, IterationKind kind, unsigned round,
-		  Outcome *outcome, GError **error);
+		  GError **error);
+/* Sees to its end the iteration that is still running, if there is one. False as above. */
+bool iterator_settle(Iterator *iterator, GError **error);
+/* Whether its `setup` has failed, so that it cannot run. */
+bool iterator_has_lost(const Iterator *iterator, const Variant *variant);
 /* After a variant's last iteration: stops its services, and runs its `cleanup`. */
 void iterator_close_variant(Iterator *iterator, const Variant *variant);
 

@@ -21,18 +21,21 @@ static bool explain_failure(const Process *command, GError **error)
 		    end);
 }
 
+static bool judge_command(Step *step, GError **error)
+{
+	step_collect(step);
+	if (process_report(step->command)->stopped)
+		return context_fail_ended(error);
+	return process_succeeded(step->command, &step->settings->ok_exit) ||
+	       explain_failure(step->command, error);
+}
+
 static bool run_command(Step *step, GError **error)
 {
-	const Settings *settings = step->settings;
-
 	if (!step_launch(step, NULL, NULL, error))
 		return false;
-
-	bool whole = context_await(step->context, step->command);
-	step_collect(step);
-	if (!whole)
-		return context_fail_ended(error);
-	return process_succeeded(step->command, &settings->ok_exit) || explain_failure(step->command, error);
+	context_await(step->context, step->command);
+	return judge_command(step, error);
 }
 
 static bool check_output(const Process *command, GError **error)
@@ -80,4 +83,10 @@ bool measure(Step *step, GError **error)
 
 	step_destroy_addons(step);
 	return measured;
+}
+
+bool measure_judge(Step *step, GError **error)
+{
+	return judge_command(step, error) && check_output(step->command, error) &&
+	       check_metrics(step, error);
 }

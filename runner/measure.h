@@ -4,3 +4,5 @@
 
 /* From the addons' start to their finish. An error fails the iteration. */
 bool measure(Step *step, GError **error);
+/* The same verdict, for a plain command without addons that the caller has seen to its end. */
+bool measure_judge(Step *step, GError **error);

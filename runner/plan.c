@@ -14,6 +14,7 @@ struct plan {
 	GPtrArray *cautions;
 	CpuList cpus, claimed;
 	Order order;
+	bool plain;
 	/* The iterations that are not measured, over all variants. */
 	uint64_t extra_iterations;
 };
@@ -141,6 +142,19 @@ static Order choose_order(const Plan *plan)
 	return ORDER_INTERLEAVED;
 }
 
+static bool is_plain(const Plan *plan)
+{
+	for (unsigned i = 0; i < plan->variants->len; i++) {
+		const Settings *settings = ((Variant *)plan->variants->pdata[i])->settings;
+
+		if (!settings->command || settings->server || settings->services->len ||
+		    settings->input || settings->prepare || settings->conclude ||
+		    settings->spikes.enabled)
+			return false;
+	}
+	return plan->order == ORDER_INTERLEAVED || plan->variants->len == 1;
+}
+
 Plan *plan_new(const Spec *spec, GError **error)
 {
 	g_autoptr(Plan) plan = g_new0(Plan, 1);
@@ -157,6 +171,7 @@ Plan *plan_new(const Spec *spec, GError **error)
 		return NULL;
 	}
 	plan->order = choose_order(plan);
+	plan->plain = is_plain(plan);
 	return g_steal_pointer(&plan);
 }
 
@@ -207,6 +222,11 @@ const GPtrArray *plan_cautions(const Plan *plan)
 Order plan_order(const Plan *plan)
 {
 	return plan->order;
+}
+
+bool plan_is_plain(const Plan *plan)
+{
+	return plan->plain;
 }
 
 unsigned plan_min_rounds(const Plan *plan)

@@ -13,14 +13,25 @@
 G_STATIC_ASSERT(sizeof(CpuList) == LAUNCH_MASK_BYTES);
 
 struct process {
+	/* What the launcher is to be sent, until it has been. @input_fd is -1 for /dev/null. */
+	LaunchRequest request;
+	GString *body;
+	int input_fd;
 	/* NULL unless it runs. */
 	Launcher *launcher;
 	char *program, *dir;
-	uint64_t timeout_ns;
 	Output *out, *err;
 	LaunchReport report;
 	bool launcher_died;
 };
+
+void process_drain(Process *process)
+{
+	if (process->out) {
+		output_drain(process->out);
+		output_drain(process->err);
+	}
+}
 
 static void on_news(void *data, const LaunchReport *report)
 {
@@ -35,10 +46,8 @@ static void on_news(void *data, const LaunchReport *report)
 		process->report.end_ns = clock_now_ns();
 	}
 	launcher_listen(g_steal_pointer(&process->launcher), NULL, NULL);
-	if (process->out) {
-		output_drain(process->out);
-		output_drain(process->err);
-	}
+	if (!process->request.expect_next)
+		process_drain(process);
 }
 
 static int open_input(const ProcessOptions *options, GError **error)
@@ -67,12 +76,13 @@ static unsigned append_strings(GString *body, char **strings)
 	return count;
 }
 
-static bool send_start(Process *process, Launcher *launcher, const ProcessOptions *options,
-		       char **argv, const int *fds, GError **error)
+static void write_request(Process *process, const ProcessOptions *options, char **argv)
 {
 	static const CpuList no_nodes;
-	g_autoptr(GString) body = g_string_sized_new(16384);
-	LaunchRequest request = {
+	const CpuList *nodes = options->memory_nodes ? options->memory_nodes : &no_nodes;
+	GString *body = process->body = g_string_sized_new(16384);
+
+	process->request = (LaunchRequest){
 		.verb = LAUNCH_START,
 		.umask = options->umask,
 		.stop_signal = options->stop_signal,
@@ -80,17 +90,14 @@ static bool send_start(Process *process, Launcher *launcher, const ProcessOption
 		.stop_timeout_ns = options->stop_timeout_ns,
 		.report_start = options->report_start,
 		.keep_leftovers = options->keep_leftovers,
+		.expect_next = options->expect_next,
 	};
-
 	g_string_append_len(body, (const char *)options->cpus, sizeof(CpuList));
-	g_string_append_len(
-		body, (const char *)(options->memory_nodes ? options->memory_nodes : &no_nodes),
-		sizeof(CpuList));
+	g_string_append_len(body, (const char *)nodes, sizeof(CpuList));
 	append_strings(body, (char *[]){ process->dir, process->program, NULL });
-	request.argc = append_strings(body, argv);
-	request.envc = append_strings(body, options->env);
-	request.size = body->len;
-	return launcher_send(launcher, &request, body->str, fds, error);
+	process->request.argc = append_strings(body, argv);
+	process->request.envc = append_strings(body, options->env);
+	process->request.size = body->len;
 }
 
 static bool open_outputs(Process *process, const ProcessOptions *options, GError **error)
@@ -105,36 +112,50 @@ static bool open_outputs(Process *process, const ProcessOptions *options, GError
 	return process->err;
 }
 
-Process *process_start(Launcher *launcher, const ProcessOptions *options, GError **error)
+Process *process_new(const ProcessOptions *options, GError **error)
 {
 	g_auto(GStrv) argv = command_line_split(options->command, options->shell, error);
 	g_autoptr(Process) process = g_new0(Process, 1);
 
+	process->input_fd = -1;
 	if (!argv)
 		return NULL;
 	process->dir = g_strdup(options->dir);
-	process->timeout_ns = options->timeout_ns;
 	process->program = command_line_find_program(argv[0], options->dir, options->env, error);
 	if (!process->program || !open_outputs(process, options, error))
 		return NULL;
-
-	auto_close int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-	auto_close int input_fd = null_fd >= 0 && options->input ? open_input(options, error) : -1;
-	if (null_fd < 0)
-		fail_errno(error, "cannot open /dev/null");
-	if (null_fd < 0 || (options->input && input_fd < 0))
+	if (options->input && (process->input_fd = open_input(options, error)) < 0)
 		return NULL;
+	write_request(process, options, argv);
+	return g_steal_pointer(&process);
+}
+
+bool process_launch(Process *process, Launcher *launcher, GError **error)
+{
+	static int null_fd = -1;
+
+	if (null_fd < 0 && (null_fd = open("/dev/null", O_RDWR | O_CLOEXEC)) < 0)
+		return fail_errno(error, "cannot open /dev/null");
 
 	const int fds[] = {
-		options->input ? input_fd : null_fd,
+		process->input_fd >= 0 ? process->input_fd : null_fd,
 		process->out ? output_write_fd(process->out) : null_fd,
 		process->err ? output_write_fd(process->err) : null_fd,
 	};
-	if (!send_start(process, launcher, options, argv, fds, error))
-		return NULL;
+	if (!launcher_send(launcher, &process->request, process->body->str, fds, error))
+		return false;
 	process->launcher = launcher;
 	launcher_listen(launcher, on_news, process);
-	return g_steal_pointer(&process);
+	close_if_open(&process->input_fd);
+	return true;
+}
+
+Process *process_start(Launcher *launcher, const ProcessOptions *options, GError **error)
+{
+	g_autoptr(Process) process = process_new(options, error);
+
+	return process && process_launch(process, launcher, error) ? g_steal_pointer(&process)
+								   : NULL;
 }
 
 void process_free(Process *process)
@@ -146,6 +167,9 @@ void process_free(Process *process)
 		g_main_context_iteration(NULL, TRUE);
 	output_free(process->out);
 	output_free(process->err);
+	close_if_open(&process->input_fd);
+	if (process->body)
+		g_string_free(process->body, TRUE);
 	g_free(process->program);
 	g_free(process->dir);
 	g_free(process);
@@ -188,7 +212,8 @@ int process_exit_code(const Process *process)
 {
 	int status = process->report.wait_status;
 
-	if (process->launcher || process->launcher_died || process->report.fault)
+	if (process->launcher || process->launcher_died || process->report.fault ||
+	    !process->report.pid)
 		return -1;
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -236,8 +261,9 @@ char *process_describe_end(const Process *process)
 	else if (report->survivors)
 		g_string_append(out, "left processes that could not be killed; end them by hand");
 	else if (report->timed_out)
-		g_string_append_printf(out, "timed out: it ran past its timeout of %s",
-				       units_seconds(ns_to_seconds(process->timeout_ns)).text);
+		g_string_append_printf(
+			out, "timed out: it ran past its timeout of %s",
+			units_seconds(ns_to_seconds(process->request.timeout_ns)).text);
 	else if (WIFSIGNALED(status) && sigabbrev_np(WTERMSIG(status)))
 		g_string_append_printf(out, "was killed by SIG%s", sigabbrev_np(WTERMSIG(status)));
 	else if (WIFSIGNALED(status))

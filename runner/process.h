@@ -6,7 +6,7 @@
 
 typedef struct process Process;
 
-/* Needed only during process_start(), except for @reader_data. */
+/* Needed only while the process is made, except for @reader_data. */
 typedef struct {
 	const char *command;
 	ShellChoice shell;
@@ -31,15 +31,25 @@ typedef struct {
 	bool report_start;
 	/* What outlives the command is left to the launcher's end, instead of being stopped. */
 	bool keep_leftovers;
+	/*
+	 * Another command will follow at once: the launcher stays awake for it, and the rest of
+	 * this one's output waits for process_drain().
+	 */
+	bool expect_next;
 } ProcessOptions;
 
 /* @launcher is idle, and outlives the result. NULL if the program or the input is missing. */
 Process *process_start(Launcher *launcher, const ProcessOptions *options, GError **error);
+/* The same in two steps, of which the first does all the slow work. */
+Process *process_new(const ProcessOptions *options, GError **error);
+bool process_launch(Process *process, Launcher *launcher, GError **error);
 /* Kills it if it still runs, and waits for that. Accepts NULL. */
 void process_free(Process *process);
 
 /* Whether it has gone with all its descendants, and its output has been read to the end. */
 bool process_has_ended(const Process *process);
+/* Reads what is left of its output, once it has ended. May be repeated. */
+void process_drain(Process *process);
 /* All zeros until the launcher has told of the start or the end. Borrowed. */
 const LaunchReport *process_report(const Process *process);
 /* The absolute path of what was executed. Borrowed. */

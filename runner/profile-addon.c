@@ -95,7 +95,8 @@ static bool set_options(Profiling *profiling, GError **error)
 		.dwarf = profile->unwind == UNWIND_CHOICE_DWARF,
 		.process = profile->process,
 		.label = profile->label,
-		/* With no load a server is stopped as soon as it is ready, so its start-up is meant. */
+		/* With no load a server is stopped as soon as it is ready, so its start-up is
+		   meant. */
 		.windowed = settings->server && settings->loads->len > 0,
 		.delay_ns = profile->delay_ns,
 		.duration_ns = profile->duration_ns,
@@ -193,7 +194,8 @@ static void profile_stopping(void *state)
 static void *read_baseline(void *data)
 {
 	const AddonContext *context = data;
-	int fd = baseline.path ? openat(context->run_dir_fd, baseline.path, O_RDONLY | O_CLOEXEC) : -1;
+	int fd = baseline.path ? openat(context->run_dir_fd, baseline.path, O_RDONLY | O_CLOEXEC)
+			       : -1;
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 	g_autoptr(StackTree) tree = stack_tree_new();
 
@@ -215,7 +217,8 @@ static bool profile_finish(void *state, GError **error)
 		return true;
 	profiler_stop(profiling->profiler);
 
-	g_autoptr(StackTree) before = context->baseline ? NULL : background_call(read_baseline, context);
+	g_autoptr(StackTree) before =
+		context->baseline ? NULL : background_call(read_baseline, context);
 	const ReportTarget target = {
 		.dir_fd = profiling->dir_fd,
 		.variant = strcmp(it->variant, "default") == 0 ? NULL : it->variant,
@@ -223,8 +226,9 @@ static bool profile_finish(void *state, GError **error)
 		.baseline = before,
 	};
 	if (!context->baseline && !before)
-		iteration_warn(it, "profile-diff",
-			       "profile: there is no diff.svg, because the baseline has no samples");
+		iteration_warn(
+			it, "profile-diff",
+			"profile: there is no diff.svg, because the baseline has no samples");
 	if (!profiler_finish(profiling->profiler, &target, it, error))
 		return false;
 	if (context->baseline) {

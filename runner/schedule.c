@@ -12,46 +12,45 @@ typedef struct {
 	Iterator *iterator;
 	GRand *random;
 	uint64_t start_ns;
-	/* By variant. */
-	bool *lost;
-	unsigned *samples;
+	/* While rounds run under `iterations = auto`; and the first variant of their group. */
+	Stopping *stopping;
+	unsigned first;
+	bool any_measured;
 } Schedule;
 
-static bool run_one(Schedule *schedule, const Variant *variant, IterationKind kind, unsigned round,
-		    double *primary, GError **error)
+static void on_ended(void *data, const Variant *variant, double primary)
 {
+	Schedule *schedule = data;
 	Progress *progress = &schedule->context->progress;
-	Outcome outcome = { .primary = NAN };
+	double each = ns_to_seconds(clock_now_ns() - schedule->start_ns) / (double)++progress->done;
 
+	progress->eta_seconds = each * (double)(progress->planned - progress->done);
+	if (isnan(primary))
+		return;
+	schedule->any_measured = true;
+	if (schedule->stopping)
+		stopping_add(schedule->stopping, variant->index - schedule->first, primary);
+}
+
+static bool run_one(Schedule *schedule, const Variant *variant, IterationKind kind, unsigned round,
+		    GError **error)
+{
 	if (schedule->context->abandons_iteration)
 		return context_fail_ended(error);
-	if (schedule->lost[variant->index]) {
-		progress->planned--;
-	} else {
-		if (!iterator_run(schedule->iterator, variant, kind, round, &outcome, error))
-			return false;
-		schedule->lost[variant->index] = outcome.variant_is_lost;
-		schedule->samples[variant->index] += !isnan(outcome.primary);
-		progress->done++;
-	}
-	if (primary)
-		*primary = outcome.primary;
-
-	double elapsed = ns_to_seconds(clock_now_ns() - schedule->start_ns);
-	progress->eta_seconds =
-		elapsed / (double)progress->done * (double)(progress->planned - progress->done);
+	if (!iterator_has_lost(schedule->iterator, variant))
+		return iterator_run(schedule->iterator, variant, kind, round, error);
+	schedule->context->progress.planned--;
 	return true;
 }
 
 static bool run_before(Schedule *schedule, Variant *const *group, unsigned size, GError **error)
 {
 	for (unsigned i = 0; i < size; i++)
-		if (group[i]->settings->cold &&
-		    !run_one(schedule, group[i], KIND_COLD, 0, NULL, error))
+		if (group[i]->settings->cold && !run_one(schedule, group[i], KIND_COLD, 0, error))
 			return false;
 	for (uint64_t round = 0; round < group[0]->settings->warmup; round++)
 		for (unsigned i = 0; i < size; i++)
-			if (!run_one(schedule, group[i], KIND_WARMUP, 0, NULL, error))
+			if (!run_one(schedule, group[i], KIND_WARMUP, 0, error))
 				return false;
 	return true;
 }
@@ -64,12 +63,12 @@ static bool run_after(Schedule *schedule, const Variant *variant, GError **error
 	if (settings_only_observe(settings))
 		return true;
 	return (!settings->profile.enabled ||
-		run_one(schedule, variant, KIND_PROFILED, 0, NULL, error)) &&
-	       (!settings->snapshot || run_one(schedule, variant, KIND_SNAPSHOT, 0, NULL, error));
+		run_one(schedule, variant, KIND_PROFILED, 0, error)) &&
+	       (!settings->snapshot || run_one(schedule, variant, KIND_SNAPSHOT, 0, error));
 }
 
 static bool run_round(Schedule *schedule, Variant *const *group, unsigned size, unsigned round,
-		      Stopping *stopping, GError **error)
+		      GError **error)
 {
 	g_autofree unsigned *order = g_new0(unsigned, size);
 
@@ -80,21 +79,16 @@ static bool run_round(Schedule *schedule, Variant *const *group, unsigned size, 
 		order[i] = order[other];
 		order[other] = i;
 	}
-	for (unsigned i = 0; i < size; i++) {
-		double primary;
-
-		if (!run_one(schedule, group[order[i]], KIND_MEASURED, round, &primary, error))
+	for (unsigned i = 0; i < size; i++)
+		if (!run_one(schedule, group[order[i]], KIND_MEASURED, round, error))
 			return false;
-		if (stopping && !isnan(primary))
-			stopping_add(stopping, order[i], primary);
-	}
 	return true;
 }
 
 static bool all_lost(const Schedule *schedule, Variant *const *group, unsigned size)
 {
 	for (unsigned i = 0; i < size; i++)
-		if (!schedule->lost[group[i]->index])
+		if (!iterator_has_lost(schedule->iterator, group[i]))
 			return false;
 	return true;
 }
@@ -106,25 +100,28 @@ static bool run_rounds(Schedule *schedule, Variant *const *group, unsigned size,
 	unsigned planned = plan_min_rounds(schedule->plan), most = plan_max_rounds(schedule->plan);
 	/* Groups share the budget evenly. */
 	uint64_t budget_ns = settings->budget_ns / plan_variants(schedule->plan)->len * size;
-	Stopping *stopping =
-		most > planned ? stopping_new(size, planned, most, settings->precision, budget_ns)
-			       : NULL;
 	uint64_t start_ns = clock_now_ns();
-	bool went_well = true;
 
-	for (unsigned round = 1; went_well && round <= planned; round++) {
-		went_well = run_round(schedule, group, size, round, stopping, error);
-		if (!went_well || !stopping)
+	g_clear_pointer(&schedule->stopping, stopping_free);
+	if (most > planned)
+		schedule->stopping =
+			stopping_new(size, planned, most, settings->precision, budget_ns);
+	schedule->first = group[0]->index;
+
+	for (unsigned round = 1; round <= planned; round++) {
+		if (!run_round(schedule, group, size, round, error))
+			return false;
+		if (!schedule->stopping)
 			continue;
 
-		bool more = !all_lost(schedule, group, size) &&
-			    stopping_wants_more(stopping, round, clock_now_ns() - start_ns);
+		bool more =
+			!all_lost(schedule, group, size) &&
+			stopping_wants_more(schedule->stopping, round, clock_now_ns() - start_ns);
 		progress->planned -= (uint64_t)planned * size;
-		planned = more ? MAX(stopping_planned(stopping), round + 1) : round;
+		planned = more ? MAX(stopping_planned(schedule->stopping), round + 1) : round;
 		progress->planned += (uint64_t)planned * size;
 	}
-	g_clear_pointer(&stopping, stopping_free);
-	return went_well;
+	return iterator_settle(schedule->iterator, error);
 }
 
 /* The variants of a group take turns; the groups run one after the other. */
@@ -140,28 +137,30 @@ static bool run_group(Schedule *schedule, Variant *const *group, unsigned size, 
 	return true;
 }
 
-static bool check_samples(const Schedule *schedule, GError **error)
-{
-	const char *failure = iterator_first_failure(schedule->iterator);
-
-	for (unsigned i = 0; i < plan_variants(schedule->plan)->len; i++)
-		if (schedule->samples[i])
-			return true;
-	return !failure ||
-	       fail(error, EIO, "no iteration was measured, as they failed: %s", failure);
-}
-
 bool schedule_run(RunContext *context, const Plan *plan, Iterator *iterator, GRand *random,
 		  GError **error)
 {
 	const GPtrArray *variants = plan_variants(plan);
-	g_autofree bool *lost = g_new0(bool, variants->len);
-	g_autofree unsigned *samples = g_new0(unsigned, variants->len);
-	Schedule schedule = { context, plan, iterator, random, clock_now_ns(), lost, samples };
 	unsigned size = plan_order(plan) == ORDER_INTERLEAVED ? variants->len : 1;
+	Schedule schedule = {
+		.context = context,
+		.plan = plan,
+		.iterator = iterator,
+		.random = random,
+		.start_ns = clock_now_ns(),
+	};
+	bool went_well = true;
 
-	for (unsigned first = 0; first < variants->len; first += size)
-		if (!run_group(&schedule, (Variant *const *)variants->pdata + first, size, error))
-			return false;
-	return check_samples(&schedule, error);
+	iterator_listen(iterator, on_ended, &schedule);
+	for (unsigned first = 0; went_well && first < variants->len; first += size)
+		went_well = run_group(&schedule, (Variant *const *)variants->pdata + first, size,
+				      error);
+	/* A run that ends early may leave one running. */
+	iterator_settle(iterator, NULL);
+	g_clear_pointer(&schedule.stopping, stopping_free);
+
+	const char *failure = iterator_first_failure(iterator);
+	if (went_well && failure && !schedule.any_measured)
+		return fail(error, EIO, "no iteration was measured, as they failed: %s", failure);
+	return went_well;
 }

@@ -7,7 +7,6 @@
 #include "util/error.h"
 #include "util/units.h"
 
-extern const Addon spikes_addon __attribute__((weak));
 static const Addon *const addons[ADDONS_MAX] = { &profile_addon, &snapshot_addon, &spikes_addon };
 
 ProcessOptions step_options(const Step *step, const char *command)
@@ -26,12 +25,12 @@ ProcessOptions step_options(const Step *step, const char *command)
 	};
 }
 
-static bool has_addons(const Step *step)
+static bool needs_pid(const Step *step)
 {
 	for (size_t i = 0; i < ADDONS_MAX; i++)
 		if (step->addon_states[i])
 			return true;
-	return false;
+	return step->settings->server;
 }
 
 void step_begin_watch(Step *step)
@@ -72,7 +71,7 @@ static void read_lines(void *data, const char *lines, size_t size)
 		step->reader(step->reader_data, lines, size);
 }
 
-bool step_launch(Step *step, OutputLines *reader, void *data, GError **error)
+bool step_prepare(Step *step, GError **error)
 {
 	const Settings *settings = step->settings;
 	ProcessOptions options = step_options(step, settings->command);
@@ -80,30 +79,37 @@ bool step_launch(Step *step, OutputLines *reader, void *data, GError **error)
 	options.shell = settings->shell;
 	options.input = settings->input;
 	options.memory_nodes = &settings->memory_nodes;
-	options.reader = reader || settings->metrics->len ? read_lines : NULL;
+	options.reader = step->reader || settings->metrics->len ? read_lines : NULL;
 	options.reader_data = step;
 	options.timeout_ns = settings->timeout_ns;
-	options.report_start = settings->server || has_addons(step);
+	options.report_start = needs_pid(step);
+	options.expect_next = step->overlaps;
 	if (step->addon_context.env)
 		options.env = step->addon_context.env;
 
 	step->scan = metric_scan_new(settings->metrics);
-	step->reader = reader;
-	step->reader_data = data;
+	step->command = process_new(&options, error);
+	return step->command && (step->dir_fd < 0 || !options.keep_bytes ||
+				 process_save_output(step->command, step->dir_fd, "", error));
+}
+
+bool step_go(Step *step, GError **error)
+{
 	step_begin_watch(step);
-	step->command = process_start(step->launcher, &options, error);
-	if (!step->command) {
+	if (!process_launch(step->command, step->launcher, error)) {
 		step_end_watch(step, clock_now_ns());
 		return false;
 	}
-	if (step->dir_fd >= 0 && options.keep_bytes &&
-	    !process_save_output(step->command, step->dir_fd, "", error)) {
-		step_collect(step);
-		return false;
-	}
-	if (options.report_start)
+	if (needs_pid(step))
 		await_start(step);
 	return true;
+}
+
+bool step_launch(Step *step, OutputLines *reader, void *data, GError **error)
+{
+	step->reader = reader;
+	step->reader_data = data;
+	return step_prepare(step, error) && step_go(step, error);
 }
 
 static void warn_of_output(const Step *step, const Output *output, const char *name)
@@ -148,14 +154,13 @@ static void warn_of_end(const Step *step, const LaunchReport *report)
 	warn_of_output(step, process_stderr(step->command), "stderr");
 }
 
-void step_collect(Step *step)
+void step_land(Step *step)
 {
 	const LaunchReport *report = process_report(step->command);
 	Iteration *it = step->it;
 
 	process_stop(step->command);
 	context_await(step->context, step->command);
-	step->env = g_environ_unsetenv(step->env, "PERFMNT_PID");
 
 	it->exit_code = process_exit_code(step->command);
 	if (it->exit_code >= 0) {
@@ -169,15 +174,23 @@ void step_collect(Step *step)
 			    ns_to_seconds(report->user_ns + report->system_ns));
 		metrics_set(it->metrics, "rss_peak_bytes", (double)report->rss_peak_bytes);
 	}
-	metric_scan_apply(step->scan, it->metrics, it);
-	warn_of_end(step, report);
 	step_end_watch(step, report->end_ns);
+}
+
+void step_collect(Step *step)
+{
+	if (step->watching)
+		step_land(step);
+	step->env = g_environ_unsetenv(step->env, "PERFMNT_PID");
+	process_drain(step->command);
+	metric_scan_apply(step->scan, step->it->metrics, step->it);
+	warn_of_end(step, process_report(step->command));
 }
 
 bool step_start_addons(Step *step, GError **error)
 {
 	for (size_t i = 0; i < ADDONS_MAX; i++) {
-		if (!addons[i] || !addons[i]->wanted(step->settings, step->it->kind))
+		if (!addons[i]->wanted(step->settings, step->it->kind))
 			continue;
 		if (!step->addon_context.env)
 			step->addon_context.env = g_strdupv(step->env);

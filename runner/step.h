@@ -21,6 +21,8 @@ typedef struct {
 	/* The measured command, from step_launch() on. */
 	Process *command;
 	bool watching;
+	/* The next iteration is made ready while this one runs, and starts as soon as it ends. */
+	bool overlaps;
 	/* Who sees its output. */
 	MetricScan *scan;
 	OutputLines *reader;
@@ -37,8 +39,8 @@ typedef struct {
 ProcessOptions step_options(const Step *step, const char *command);
 /*
  * Begins the watch and starts the measured command, under `timeout`. @reader, which may be NULL,
- * sees its output until step_collect(), as do the patterns of [metrics]. For a server it returns with the pid known,
- * it->start_ns exact and PERFMNT_PID set, unless the command has ended already.
+ * sees its output until step_collect(), as do the patterns of [metrics]. For a server it returns
+ * with the pid known, it->start_ns exact and PERFMNT_PID set, unless the command has ended already.
  */
 bool step_launch(Step *step, OutputLines *reader, void *data, GError **error);
 /*
@@ -46,6 +48,14 @@ bool step_launch(Step *step, OutputLines *reader, void *data, GError **error);
  * code, and ends the watch. Must follow every successful step_launch().
  */
 void step_collect(Step *step);
+
+/*
+ * For a step that overlaps others, the same in parts: step_launch() is the first two, and the third
+ * is what of step_collect() must be done before the next command starts.
+ */
+bool step_prepare(Step *step, GError **error);
+bool step_go(Step *step, GError **error);
+void step_land(Step *step);
 
 /* For an iteration that launches nothing. */
 void step_begin_watch(Step *step);

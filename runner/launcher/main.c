@@ -26,6 +26,7 @@
 #include "util/clock.h"
 
 #define NEVER UINT64_MAX
+#define AWAKE_NS (2 * NS_PER_MS)
 #define RESCAN_NS (100 * NS_PER_MS)
 /* How long a process may take to die of SIGKILL, freeing its memory, before it is given up. */
 #define KILL_PATIENCE_NS (30 * NS_PER_S)
@@ -334,6 +335,16 @@ static void see_through(Job *job)
 	send_report(report, LAUNCH_ENDED);
 }
 
+/* Waking an idle CPU can take longer than a short command runs. */
+static void stay_awake(void)
+{
+	struct pollfd socket = { LAUNCHER_SOCKET_FD, POLLIN, 0 };
+	uint64_t until_ns = clock_now_ns() + AWAKE_NS;
+
+	while (poll(&socket, 1, 0) == 0 && clock_now_ns() < until_ns)
+		;
+}
+
 static void close_inherited(void)
 {
 	if (close_range(LAUNCHER_SOCKET_FD + 1, ~0U, 0) == 0)
@@ -387,5 +398,7 @@ int main(void)
 		if (job.command_lives && job.request.report_start)
 			send_report(&job.report, LAUNCH_STARTED);
 		see_through(&job);
+		if (job.request.expect_next)
+			stay_awake();
 	}
 }

@@ -30,6 +30,9 @@ typedef struct {
 	/* Telling of the start costs the command a little time, so it is done only on request. */
 	uint32_t report_start;
 	uint32_t keep_leftovers;
+	/* The next request will follow the report at once. */
+	uint32_t expect_next;
+	uint32_t padding;
 } LaunchRequest;
 
 typedef enum {

@@ -200,7 +200,7 @@ all_gone() {
 	perfmnt run spec.ini
 	[ "$(field 8/info name)" = 8 ]
 	cmp spec.ini 8/spec.ini
-	run -2 perfmnt run spec.ini -o 8
+	run -2 perfmnt run spec.ini -o8
 	[[ $output == *"8 is not empty"* ]]
 }
 
@@ -222,4 +222,15 @@ all_gone() {
 	printf '%s\n' 'command = sleep 0.2' 'iterations = 3' >spec.ini
 	TERM=xterm script -qec 'perfmnt run spec.ini -o r' typescript </dev/null
 	grep -qE '\[#+\.+\] [12]/3' typescript
+}
+
+@test "among very short iterations, each gets its own output and a failure is the last to run" {
+	run -1 run_spec r 'iterations = 200' 'keep-iterations = 150' \
+		'command = echo $PERFMNT_ITERATION >>ran; echo n=$PERFMNT_ITERATION; [ $PERFMNT_ITERATION != 120 ]' \
+		'[metrics]' 'n = n=(\d+)'
+	[ "$(samples r n)" = "$(seq -s' ' 119)" ]
+	[ "$(tail -n 1 ran)" = 120 ]
+	[ "$(cat r/iterations/{1..120}/stdout)" = "$(seq -f 'n=%g' 120)" ]
+	[ ! -e r/iterations/121 ]
+	[ -z "$(find r -name '.*')" ]
 }

@@ -1,0 +1,99 @@
+#include "runner/ledger.h"
+
+#include "runner/files.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/units.h"
+
+#define KEPT_FAILURES_MAX 100
+
+/* For an iteration that is kept after all, because it failed. */
+static bool keep_late(Step *step, GError **error)
+{
+	step->dir_fd = record_iteration_dir(step->context->record, step->it->number, error);
+	return step->dir_fd >= 0 && (!step->command || step->settings->output != OUTPUT_KEEP ||
+				     process_save_output(step->command, step->dir_fd, "", error));
+}
+
+bool ledger_put_files_away(const Ledger *ledger, unsigned number, bool own, bool keep,
+			   GError **error)
+{
+	const RunContext *context = ledger->context;
+
+	if (!own && !files_release_shared(context->place, number, keep, error))
+		return false;
+	return !keep || files_seal(context->place->dir_fd, number,
+				   plan_settings(ledger->plan)->files_limit_bytes,
+				   record_warnings(context->record), error);
+}
+
+static void log_iteration(Record *record, const Iteration *it)
+{
+	if (it->failure)
+		record_log(record, "iteration %u, %s: failed: %s", it->number, it->variant,
+			   it->failure);
+	else
+		record_log(record, "iteration %u, %s: %s, %s", it->number, it->variant,
+			   iteration_kind_name(it->kind),
+			   units_seconds(ns_to_seconds(it->end_ns - it->start_ns)).text);
+}
+
+/* Going on after one of these would only fail again. */
+static bool is_fatal(const GError *failure)
+{
+	return failure->code == ECANCELED || failure->code == ENOSPC || failure->code == EDQUOT ||
+	       failure->code == EFBIG || launcher_any_died();
+}
+
+static char *place_failure(const Plan *plan, const Iteration *it)
+{
+	if (plan_variants(plan)->len > 1)
+		return g_strdup_printf("iteration %u (%s): %s", it->number, it->variant,
+				       it->failure);
+	if (plan_settings(plan)->command)
+		return g_strdup_printf("iteration %u: %s", it->number, it->failure);
+	return g_strdup(it->failure);
+}
+
+static bool note_failure(Ledger *ledger, Iteration *it, const GError *failure, GError **error)
+{
+	it->kind = KIND_FAILED;
+	it->failure = g_strdup(failure->message);
+	ledger->failures++;
+
+	g_autofree char *sentence = place_failure(ledger->plan, it);
+	if (!ledger->first_failure)
+		ledger->first_failure = g_strdup(sentence);
+	if (is_fatal(failure) || plan_settings(ledger->plan)->on_failure == ON_FAILURE_ABORT)
+		return fail(error, failure->code, "%s", sentence);
+
+	g_autofree char *topic = g_strconcat("failed ", it->variant, NULL);
+	iteration_warn(it, topic, "%s failed and is left out: %s", it->variant, it->failure);
+	return true;
+}
+
+bool ledger_enter(Ledger *ledger, Step *step, const GError *failure, GError **error)
+{
+	RunContext *context = ledger->context;
+	Iteration *it = step->it;
+	bool own = step->dir_fd >= 0;
+	bool keep = own || (failure && ledger->failures < KEPT_FAILURES_MAX);
+	g_autoptr(GError) storing = NULL;
+
+	if (keep && !own)
+		keep_late(step, &storing);
+	if (!storing)
+		ledger_put_files_away(ledger, it->number, own, keep, &storing);
+	if (!failure)
+		failure = storing;
+	if (failure && failure->code == ECANCELED && context->end == END_STOP) {
+		iteration_warn(it, "stopped", "the run was stopped meanwhile, so it is left out");
+		return context_fail_ended(error);
+	}
+
+	bool goes_on = !failure || note_failure(ledger, it, failure, error);
+	log_iteration(context->record, it);
+	return record_add(context->record, g_steal_pointer(&step->it), keep,
+			  goes_on ? error : NULL) &&
+	       goes_on;
+}

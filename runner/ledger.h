@@ -1,0 +1,20 @@
+/* Enters ended iterations in the run directory, and decides what a failure means for the run. */
+#pragma once
+#include "runner/step.h"
+
+typedef struct {
+	RunContext *context;
+	const Plan *plan;
+	unsigned failures;
+	/* Why the first iteration that failed did so, or NULL. Owned. */
+	char *first_failure;
+} Ledger;
+
+/*
+ * Takes step->it, which has gone well if @failure is NULL. Afterwards step->dir_fd tells whether
+ * it was kept. False if the run cannot go on.
+ */
+bool ledger_enter(Ledger *ledger, Step *step, const GError *failure, GError **error);
+/* Keeps or drops what is in an iteration's PERFMNT_FILES, which was its @own or a shared one. */
+bool ledger_put_files_away(const Ledger *ledger, unsigned number, bool own, bool keep,
+			   GError **error);

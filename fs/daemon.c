@@ -225,6 +225,7 @@ bool daemon_run(const DaemonOptions *options, GError **error)
 		if (entry->fault)
 			log_line("run %s: %s", entry->name, entry->fault);
 	}
+	machine_start(options->config);
 	jobs_recover_unfinished(service);
 	serve_until(recovery_is_over, RECOVERY_WAIT_MS);
 	options->ready(options->data);

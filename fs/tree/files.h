@@ -11,7 +11,8 @@ int last_lookup(Call *call, Node **child);
 /* What `last` names after a refusal. */
 #define REFUSAL_NAME ".refused"
 int refusal_lookup(Call *call, Node **child);
-int monitor_cpu_lookup(Call *call, Node **child);
+/* `counters` and `cpu`. */
+int machine_lookup(Call *call, Node **child);
 
 /* In `runs`. */
 int run_dir_lookup(Call *call, RunEntry *entry, Node **child);
@@ -25,12 +26,11 @@ unsigned run_wait_handles(void);
 int index_render(Call *call, GString *out);
 int events_render(Call *call, GString *out);
 int metrics_render(Call *call, GString *out);
-int monitor_counters_render(Call *call, GString *out);
 
 /* Starts the machine-wide counts, and logs what cannot be counted. */
-void monitor_files_start(const Config *config);
+void machine_start(const Config *config);
 /* Of Count: the counts so far. Borrowed. */
-const GArray *monitor_files_counts(const Call *call);
+const GArray *machine_counts(const Call *call);
 /* NULL if every live run's views are as fresh as they can be, else where to wait. */
 Waiters *index_refresh_views(const Call *call);
 

@@ -61,6 +61,9 @@ static const struct {
 	{ "index", S_IFREG, .rendered = { index_render } },
 	{ "events", S_IFREG, .rendered = { events_render, .private = true } },
 	{ "host", S_IFREG, .rendered = { render_host } },
+	{ "cpu", S_IFDIR, .lookup = machine_lookup },
+	{ "counters", S_IFREG, .lookup = machine_lookup },
+	{ "metrics.prom", S_IFREG, .rendered = { metrics_render } },
 	{ "runs", S_IFDIR, .lookup = runs_lookup },
 	{ REFUSAL_NAME, S_IFDIR, .lookup = refusal_lookup, .listed = never },
 };

@@ -3,7 +3,7 @@
 # start_unprivileged_mount. In teardown, call stop_mount and then leave_work_dir.
 
 need_fuse() {
-	[ -r /dev/fuse ] && [ -w /dev/fuse ] || skip "needs /dev/fuse"
+	[[ -r /dev/fuse && -w /dev/fuse ]] || skip "needs /dev/fuse"
 	[ "$(id -u)" = 0 ] || need fusermount3
 }
 

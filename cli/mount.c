@@ -16,9 +16,9 @@
 typedef struct {
 	char *store, *config;
 	gboolean shared, foreground;
-	/* What mount(8) passes to a helper. */
+	/* What mount(8) passes to a helper. With @fake, it only wants them checked. */
 	char **options;
-	gboolean ignored;
+	gboolean fake, ignored;
 } Arguments;
 
 static void arguments_clear(Arguments *arguments)
@@ -39,6 +39,7 @@ static bool take_mount_option(Arguments *arguments, const char *option, GError *
 		"relatime", "exec",	"async", "nouser", NULL,
 	};
 
+	/* mount(8) keeps "shared" to itself, as a kind of propagation. */
 	if (g_str_equal(option, "shared") || g_str_equal(option, "allow_other")) {
 		arguments->shared = TRUE;
 	} else if (g_str_has_prefix(option, "config=")) {
@@ -46,7 +47,7 @@ static bool take_mount_option(Arguments *arguments, const char *option, GError *
 		arguments->config = g_strdup(strchr(option, '=') + 1);
 	} else if (!g_strv_contains(harmless, option) && !g_str_has_prefix(option, "x-")) {
 		return fail(error, EINVAL,
-			    "unknown mount option \"%s\"; there are allow_other and config=FILE",
+			    "unknown mount option \"%s\"; there are allow_other (for --shared) and config=FILE",
 			    option);
 	}
 	return true;
@@ -165,10 +166,14 @@ static int mount_with(const Arguments *arguments, const char *dir)
 	g_auto(Config) config = { 0 };
 	g_autoptr(GError) error = NULL;
 
+	if (!*dir || g_strcmp0(arguments->store, "") == 0)
+		return command_fail(STATUS_USAGE, "a directory's name is empty");
 	if (arguments->shared && geteuid() != 0)
 		return command_fail(STATUS_USAGE, "only root can mount with --shared; use sudo");
 	if (!config_load(&config, arguments->config, &error))
 		return command_fail(STATUS_USAGE, "%s", error->message);
+	if (arguments->fake)
+		return STATUS_OK;
 
 	g_autofree char *given = arguments->store ? g_strdup(arguments->store) : default_store();
 	g_autofree char *store = mount_point_resolve(given);
@@ -185,10 +190,33 @@ static int mount_with(const Arguments *arguments, const char *dir)
 	return arguments->foreground ? run_daemon(&options) : run_in_background(&options);
 }
 
+/* mount(8) runs `perfmnt STORE DIR -o OPTIONS`, with no command's name. */
+static int helper_main(int argc, char **argv)
+{
+	static const Command helper = { .name = "STORE", .arguments = "DIR [-o OPTIONS]" };
+	g_auto(Arguments) arguments = { 0 };
+	g_autoptr(GError) error = NULL;
+	const GOptionEntry options[] = {
+		{ "options", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments.options,
+		  "allow_other for --shared, and config=FILE", "LIST" },
+		{ "fake", 'f', 0, G_OPTION_ARG_NONE, &arguments.fake, "Only check them", NULL },
+		{ "no-mtab", 'n', 0, G_OPTION_ARG_NONE, &arguments.ignored, "No effect", NULL },
+		{ "sloppy", 's', 0, G_OPTION_ARG_NONE, &arguments.ignored, "No effect", NULL },
+		{ "verbose", 'v', 0, G_OPTION_ARG_NONE, &arguments.ignored, "No effect", NULL },
+		G_OPTION_ENTRY_NULL,
+	};
+
+	if (!command_parse(&helper, options, &argc, &argv, 2, 2))
+		return STATUS_USAGE;
+	if (!take_mount_options(&arguments, &error))
+		return command_fail(STATUS_USAGE, "%s", error->message);
+	arguments.store = g_strdup(argv[1]);
+	return mount_with(&arguments, argv[2]);
+}
+
 static int mount_main(const Command *command, int argc, char **argv)
 {
 	g_auto(Arguments) arguments = { 0 };
-	g_autoptr(GError) error = NULL;
 	const GOptionEntry options[] = {
 		{ "store", 0, 0, G_OPTION_ARG_FILENAME, &arguments.store,
 		  "Where runs are kept (/var/lib/perfmnt; without root ~/.local/state/perfmnt)",
@@ -199,26 +227,14 @@ static int mount_main(const Command *command, int argc, char **argv)
 		  "Let every user read the top-level files, and [access] writers submit", NULL },
 		{ "foreground", 'f', 0, G_OPTION_ARG_NONE, &arguments.foreground,
 		  "Stay in the foreground, and log to standard error", NULL },
-		{ "options", 'o', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME_ARRAY,
-		  &arguments.options, NULL, NULL },
-		{ "no-mtab", 'n', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &arguments.ignored, NULL,
-		  NULL },
 		G_OPTION_ENTRY_NULL,
 	};
-	/* mount(8) runs `perfmnt STORE DIR -o OPTIONS`, with no command's name. */
-	bool helper = !g_str_equal(argv[0], command->name);
 
-	if (!command_parse(command, options, &argc, &argv, helper ? 2 : 0, helper ? 2 : 1))
+	if (!g_str_equal(argv[0], command->name))
+		return helper_main(argc, argv);
+	if (!command_parse(command, options, &argc, &argv, 0, 1))
 		return STATUS_USAGE;
-	if (!take_mount_options(&arguments, &error))
-		return command_fail(STATUS_USAGE, "%s", error->message);
-	if (helper) {
-		g_free(arguments.store);
-		arguments.store = g_strdup(argv[1]);
-	}
-	if ((argc > 1 && !*argv[argc - 1]) || (arguments.store && !*arguments.store))
-		return command_fail(STATUS_USAGE, "a directory's name is empty");
-	return mount_with(&arguments, argc > 1 ? argv[argc - 1] : MOUNT_POINT_DEFAULT);
+	return mount_with(&arguments, argc > 1 ? argv[1] : MOUNT_POINT_DEFAULT);
 }
 
 const Command mount_command = {

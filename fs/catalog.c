@@ -112,6 +112,8 @@ RunEntry *catalog_add(Catalog *catalog, const char *name)
 void catalog_remove(Catalog *catalog, RunEntry *entry)
 {
 	entry->gone = true;
+	/* Another run may have taken its name. */
+	catalog->scanned = (struct timespec){ 0 };
 	g_hash_table_remove(catalog->by_name, entry->name);
 	g_tree_remove(catalog->in_order, &entry->serial);
 	run_entry_unref(entry);
@@ -141,14 +143,14 @@ bool catalog_is_stored(const Catalog *catalog, const RunEntry *entry)
 			      st.st_ino == entry->inode);
 }
 
-static bool scan_name(void *data, G_GNUC_UNUSED int dir_fd, const char *name,
-		      G_GNUC_UNUSED off_t next)
+static bool scan_name(void *data, G_GNUC_UNUSED int dir_fd, const struct dirent64 *item)
 {
+	const char *name = item->d_name;
 	Scan *scan = data;
 	RunEntry *known = catalog_find(scan->catalog, name);
 	struct stat st;
 
-	if (known && catalog_is_stored(scan->catalog, known)) {
+	if (known && (known->inode == item->d_ino || catalog_is_stored(scan->catalog, known))) {
 		g_hash_table_add(scan->present, known);
 		return true;
 	}

@@ -7,7 +7,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "util/error.h"
 #include "util/io.h"
@@ -144,11 +146,26 @@ const char *identity_extra_confinement(const char *theirs, const char *ours)
 	return NULL;
 }
 
-static bool same_link(pid_t tid, const char *name)
+/* Root in a container often lacks CAP_SYS_PTRACE, and may then look only as the process's user. */
+static char *read_their_link(const Identity *identity, const char *path)
+{
+	char *target = g_file_read_link(path, NULL);
+
+	if (!target && geteuid() == 0) {
+		setfsgid(identity->gid);
+		setfsuid(identity->uid);
+		target = g_file_read_link(path, NULL);
+		setfsuid(0);
+		setfsgid(getegid());
+	}
+	return target;
+}
+
+static bool same_link(const Identity *identity, pid_t tid, const char *name)
 {
 	g_autofree char *their_path = g_strdup_printf("/proc/%d/%s", tid, name);
 	g_autofree char *our_path = g_strconcat("/proc/self/", name, NULL);
-	g_autofree char *theirs = g_file_read_link(their_path, NULL);
+	g_autofree char *theirs = read_their_link(identity, their_path);
 	g_autofree char *ours = g_file_read_link(our_path, NULL);
 
 	return g_strcmp0(theirs, ours) == 0;
@@ -166,7 +183,7 @@ static bool has_other_label(pid_t tid)
 		  strstr(theirs, ":unconfined_t:")));
 }
 
-static const char *find_confinement(pid_t tid, const char *status)
+static const char *find_confinement(const Identity *identity, pid_t tid, const char *status)
 {
 	static const struct {
 		const char *link, *difference;
@@ -178,21 +195,21 @@ static const char *find_confinement(pid_t tid, const char *status)
 	g_autofree char *ours = io_read_value("/proc/self/status");
 
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
-		if (!same_link(tid, places[i].link))
+		if (!same_link(identity, tid, places[i].link))
 			return places[i].difference;
 	if (has_other_label(tid))
 		return "another security label";
 	return ours ? identity_extra_confinement(status, ours) : "limits that cannot be compared";
 }
 
-bool identity_check_unconfined(pid_t tid, GError **error)
+bool identity_check_unconfined(const Identity *identity, pid_t tid, GError **error)
 {
 	g_autofree char *status = read_status(tid, error);
 
 	if (!status)
 		return false;
 
-	const char *difference = find_confinement(tid, status);
+	const char *difference = find_confinement(identity, tid, status);
 	return !difference ||
 	       fail(error, EPERM,
 		    "unlike the daemon, the writer has %s, so its run would start outside its "

@@ -20,7 +20,7 @@ bool identity_in_group(const Identity *identity, gid_t gid);
 /* EPERM unless @tid is plainly @identity: not set-id, dumpable, and with the same ids. */
 bool identity_check_process(const Identity *identity, pid_t tid, GError **error);
 /* EPERM if @tid has other namespaces or another root than this process, or is more confined. */
-bool identity_check_unconfined(pid_t tid, GError **error);
+bool identity_check_unconfined(const Identity *identity, pid_t tid, GError **error);
 /* From two texts of /proc/PID/status: what confines @theirs more than @ours, or NULL. Static. */
 const char *identity_extra_confinement(const char *theirs, const char *ours);
 

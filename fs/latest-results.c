@@ -48,9 +48,9 @@ char *name_from_file_name(const char *file_name)
 	return name ? name : g_strdup(file_name);
 }
 
-static bool find_metric(void *data, G_GNUC_UNUSED int dir_fd, const char *name,
-			G_GNUC_UNUSED off_t next)
+static bool find_metric(void *data, G_GNUC_UNUSED int dir_fd, const struct dirent64 *item)
 {
+	const char *name = item->d_name;
 	Search *search = data;
 	Result result = { search->variant, g_string_chunk_insert_const(search->names, name), 0 };
 
@@ -60,8 +60,9 @@ static bool find_metric(void *data, G_GNUC_UNUSED int dir_fd, const char *name,
 	return ++search->seen < NAMES_PER_RUN_MAX;
 }
 
-static bool find_variant(void *data, int dir_fd, const char *name, G_GNUC_UNUSED off_t next)
+static bool find_variant(void *data, int dir_fd, const struct dirent64 *item)
 {
+	const char *name = item->d_name;
 	Search *search = data;
 
 	search->variant = g_string_chunk_insert(search->names, name);

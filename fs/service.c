@@ -38,7 +38,7 @@ bool service_check_process(const Service *service, const Identity *identity, pid
 			   GError **error)
 {
 	return identity_check_process(identity, tid, error) &&
-	       (service->config->confined || identity_check_unconfined(tid, error));
+	       (service->config->confined || identity_check_unconfined(identity, tid, error));
 }
 
 const char *user_name(User *user)

@@ -1,6 +1,5 @@
 #include "fs/store.h"
 
-#include <dirent.h>
 #include <inttypes.h>
 #include <linux/openat2.h>
 #include <stdio.h>
@@ -10,12 +9,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/io.h"
 
 /* No run's name starts with a dot. */
 #define NUMBER_FILE ".number"
 #define STAGING_DIR ".staging"
+#define LOCK_WAIT_NS NS_PER_S
 
 static int open_beneath(int dir_fd, const char *path, int flags)
 {
@@ -80,7 +81,7 @@ bool store_list_at(int dir_fd, const char *path, uid_t owner, off_t offset, Stor
 
 			at += item->d_reclen;
 			if (!g_str_equal(item->d_name, ".") && !g_str_equal(item->d_name, "..") &&
-			    !visit(data, fd, item->d_name, item->d_off))
+			    !visit(data, fd, item))
 				return true;
 		}
 	}
@@ -122,9 +123,9 @@ static bool open_directory(Store *store, const char *path, bool for_others, GErr
 	return true;
 }
 
-static bool keep_highest_number(void *data, G_GNUC_UNUSED int dir_fd, const char *name,
-				G_GNUC_UNUSED off_t next)
+static bool keep_highest_number(void *data, G_GNUC_UNUSED int dir_fd, const struct dirent64 *item)
 {
+	const char *name = item->d_name;
 	const char *dash = strrchr(name, '-');
 	uint64_t *highest = data, number;
 
@@ -142,6 +143,19 @@ static bool write_number(const Store *store)
 	return pwrite(store->number_fd, text, size, 0) == size;
 }
 
+/* A daemon that was just killed, or unmounted with umount, may need a moment to go. */
+static bool take_lock(int fd)
+{
+	uint64_t deadline_ns = clock_now_ns() + LOCK_WAIT_NS;
+
+	while (flock(fd, LOCK_EX | LOCK_NB) < 0) {
+		if (errno != EWOULDBLOCK || clock_now_ns() > deadline_ns)
+			return false;
+		g_usleep(5000);
+	}
+	return true;
+}
+
 static bool lock_and_read_number(Store *store, GError **error)
 {
 	char text[32] = "";
@@ -150,7 +164,7 @@ static bool lock_and_read_number(Store *store, GError **error)
 		openat(store->fd, NUMBER_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (store->number_fd < 0)
 		return fail_errno(error, "cannot write to the store %s", store->path);
-	if (flock(store->number_fd, LOCK_EX | LOCK_NB) < 0)
+	if (!take_lock(store->number_fd))
 		return errno == EWOULDBLOCK
 			       ? fail(error, EBUSY,
 				      "another perfmnt uses the store %s; unmount it, or choose "
@@ -199,10 +213,9 @@ bool store_has(const Store *store, const char *name)
 	return fd >= 0 || errno == ELOOP || errno == EXDEV;
 }
 
-static bool unlink_visited(G_GNUC_UNUSED void *data, int dir_fd, const char *name,
-			   G_GNUC_UNUSED off_t next)
+static bool unlink_visited(G_GNUC_UNUSED void *data, int dir_fd, const struct dirent64 *item)
 {
-	unlinkat(dir_fd, name, 0);
+	unlinkat(dir_fd, item->d_name, 0);
 	return true;
 }
 

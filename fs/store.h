@@ -3,6 +3,7 @@
  * have put anything there, so every path into one goes through store_open_at().
  */
 #pragma once
+#include <dirent.h>
 #include <stdint.h>
 #include <sys/stat.h>
 
@@ -40,8 +41,8 @@ bool store_stat_at(int dir_fd, const char *path, uid_t owner, struct stat *st);
 /* A whole file of at most @limit bytes. NULL, with errno set, on error. */
 GString *store_read_at(int dir_fd, const char *path, uid_t owner, size_t limit);
 
-/* Called with each name but "." and "..", and the offset after it. Returns whether to go on. */
-typedef bool StoreVisitor(void *data, int dir_fd, const char *name, off_t next);
+/* Called with each name but "." and "..". Returns whether to go on. */
+typedef bool StoreVisitor(void *data, int dir_fd, const struct dirent64 *item);
 /* Visits a directory from @offset on, 0 being its start. False, with errno set, on error. */
 bool store_list_at(int dir_fd, const char *path, uid_t owner, off_t offset, StoreVisitor *visit,
 		   void *data);

@@ -61,8 +61,9 @@ typedef struct {
 } Sweep;
 
 /* Links, FIFOs and the like are not shown, so no `rm -r` can have asked for them. */
-static bool remove_unshown(void *data, int dir_fd, const char *name, G_GNUC_UNUSED off_t next)
+static bool remove_unshown(void *data, int dir_fd, const struct dirent64 *item)
 {
+	const char *name = item->d_name;
 	const Sweep *sweep = data;
 	struct stat st;
 

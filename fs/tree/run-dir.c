@@ -193,8 +193,9 @@ typedef struct {
 	unsigned seen;
 } Walk;
 
-static bool add_stored(void *data, int dir_fd, const char *name, off_t next)
+static bool add_stored(void *data, int dir_fd, const struct dirent64 *item)
 {
+	const char *name = item->d_name;
 	Walk *walk = data;
 	const Node *dir = walk->call->node;
 	bool hidden = is_top(dir) ? !stored_top_name_is_shown(name)
@@ -203,7 +204,7 @@ static bool add_stored(void *data, int dir_fd, const char *name, off_t next)
 	bool shown = !hidden && store_stat_at(dir_fd, name, dir->uid, &st);
 
 	if (walk->call->file.fh == LIST_STORED)
-		return !shown || listing_add_next(walk->listing, name, st.st_mode & S_IFMT, next);
+		return !shown || listing_add_next(walk->listing, name, st.st_mode & S_IFMT, item->d_off);
 	if (shown)
 		listing_add(walk->listing, name, st.st_mode & S_IFMT);
 	/* Below the top, such a directory has stored names only once the run is ending. */

@@ -10,8 +10,9 @@ static int lookup_run(Call *call, Node **child)
 	Catalog *catalog = call->service->catalog;
 	RunEntry *entry = catalog_find(catalog, call->data);
 
-	if (entry ? !catalog_is_stored(catalog, entry)
-		  : store_name_is_valid(call->data) && store_has(catalog->store, call->data)) {
+	if (entry && !catalog_is_stored(catalog, entry))
+		catalog_remove(catalog, g_steal_pointer(&entry));
+	if (!entry && store_name_is_valid(call->data) && store_has(catalog->store, call->data)) {
 		catalog_refresh(catalog);
 		entry = catalog_find(catalog, call->data);
 	}

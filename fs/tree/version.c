@@ -72,6 +72,8 @@ static int open_version(Call *call)
 	Version *version = call->node->data;
 	int result = need_text(call, version);
 
+	/* The kernel may still believe the size of 0 that a lookup gave before the rendering. */
+	call->file.direct_io = version->rendered != NULL;
 	call->file.keep_cache = true;
 	version->opens += result == 0;
 	return result;

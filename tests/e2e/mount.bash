@@ -23,10 +23,13 @@ start_namespace() {
 	need unshare nsenter
 	unshare --mount true 2>/dev/null || skip "cannot make a mount namespace"
 	mkdir "$WORK/dev"
+	# fusermount3 wants its user to have a name.
+	{ cat /etc/passwd && echo "perfmnt-test:x:$OTHER_UID:$OTHER_UID::/:/bin/sh"; } >"$WORK/dev.passwd"
 	# shellcheck disable=SC2016
 	unshare --mount --propagation private sh -c '
 		mount -t tmpfs -o size=4k dev "$1" && mknod -m 666 "$1/fuse" c 10 229 &&
-		mount --bind "$1/fuse" /dev/fuse && touch "$1.ready" && exec sleep 900' \
+		mount --bind "$1/fuse" /dev/fuse && mount --bind "$1.passwd" /etc/passwd &&
+		touch "$1.ready" && exec sleep 900' \
 		sh "$WORK/dev" >/dev/null 2>&1 3>&- &
 	NAMESPACE=$!
 	eventually test -e "$WORK/dev.ready"
@@ -116,4 +119,29 @@ mount_run() {
 # state_is NAME STATE
 state_is() {
 	[ "$(as_mounter cat "$MNT/runs/$1/state")" = "$2" ]
+}
+
+# submit_gated NAME [LINE...]: a run of one iteration, on every CPU, that lasts until open_gate.
+submit_gated() {
+	mkfifo -m 666 "$WORK/$1.gate"
+	submit "name = $1" "command = cat $WORK/$1.gate" 'iterations = 1' 'cpus = all' "${@:2}" \
+		>/dev/null
+}
+
+open_gate() {
+	timeout 60 tee "$WORK/$1.gate" </dev/null
+}
+
+# The supervisor is the daemon's child that has the run's directory open.
+supervisor_pid() {
+	local pid
+	for pid in $(pgrep --parent "$(daemon_pid)"); do
+		[ "$(readlink "/proc/$pid/fd/4")" != "$STORE/$1" ] || { echo "$pid" && return; }
+	done
+	return 1
+}
+
+# Zombies count as gone: a container's init may never reap them.
+has_gone() {
+	! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }

@@ -5,7 +5,7 @@
 #include "runner/environment.h"
 #include "runner/files.h"
 #include "runner/hooks.h"
-#include "runner/ledger.h"
+#include "runner/journal.h"
 #include "runner/measure.h"
 #include "runner/port.h"
 #include "runner/rig.h"
@@ -45,7 +45,7 @@ struct iterator {
 	Hooks *hooks;
 	Services *services;
 	Rig *rig;
-	Ledger ledger;
+	Journal journal;
 	VariantState *variants;
 	unsigned iterations, short_variants;
 	/* The one that is running. Owned if it overlaps. */
@@ -61,7 +61,7 @@ Iterator *iterator_new(RunContext *context, const Plan *plan, GRand *random)
 		.plan = plan,
 		.random = random,
 		.hooks = hooks_new(context),
-		.ledger = { .context = context, .plan = plan },
+		.journal = { .context = context, .plan = plan },
 		.variants = g_new0(VariantState, plan_variants(plan)->len),
 	};
 	return iterator;
@@ -84,7 +84,7 @@ void iterator_free(Iterator *iterator)
 	hooks_free(iterator->hooks, plan_settings(iterator->plan));
 	files_remove_shared(iterator->context->place->dir_fd);
 	g_free(iterator->variants);
-	g_free(iterator->ledger.first_failure);
+	g_free(iterator->journal.first_failure);
 	g_free(iterator);
 }
 
@@ -279,7 +279,7 @@ static bool close_turn(Iterator *iterator, Turn *turn, const GError *failure, GE
 	state->latest = it->number;
 	note_program(iterator, turn);
 
-	bool goes_on = ledger_enter(&iterator->ledger, &turn->step, failure, error);
+	bool goes_on = journal_enter(&iterator->journal, &turn->step, failure, error);
 	state->latest_was_kept = turn->step.dir_fd >= 0;
 	if (goes_on)
 		iterator->ended(iterator->ended_data, turn->variant, primary);
@@ -434,8 +434,8 @@ void iterator_close_variant(Iterator *iterator, const Variant *variant)
 	turn->moment.port = state->first_port;
 	if (furnish(iterator, turn, number, state->latest_was_kept, &error)) {
 		run_closing_hook(iterator, &turn->step, "cleanup", turn->step.settings->cleanup);
-		ledger_put_files_away(&iterator->ledger, number, state->latest_was_kept, true,
-				      &error);
+		journal_put_files_away(&iterator->journal, number, state->latest_was_kept, true,
+				       &error);
 	}
 	if (error)
 		warnings_add(record_warnings(iterator->context->record), "cleanup", 0,
@@ -454,5 +454,5 @@ const Iteration *iterator_refresh(Iterator *iterator)
 
 const char *iterator_first_failure(const Iterator *iterator)
 {
-	return iterator->ledger.first_failure;
+	return iterator->journal.first_failure;
 }

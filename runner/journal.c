@@ -1,4 +1,4 @@
-#include "runner/ledger.h"
+#include "runner/journal.h"
 
 #include "runner/files.h"
 #include "util/clock.h"
@@ -15,15 +15,15 @@ static bool keep_late(Step *step, GError **error)
 				     process_save_output(step->command, step->dir_fd, "", error));
 }
 
-bool ledger_put_files_away(const Ledger *ledger, unsigned number, bool own, bool keep,
-			   GError **error)
+bool journal_put_files_away(const Journal *journal, unsigned number, bool own, bool keep,
+			    GError **error)
 {
-	const RunContext *context = ledger->context;
+	const RunContext *context = journal->context;
 
 	if (!own && !files_release_shared(context->place, number, keep, error))
 		return false;
 	return !keep || files_seal(context->place->dir_fd, number,
-				   plan_settings(ledger->plan)->files_limit_bytes,
+				   plan_settings(journal->plan)->files_limit_bytes,
 				   record_warnings(context->record), error);
 }
 
@@ -55,16 +55,16 @@ static char *place_failure(const Plan *plan, const Iteration *it)
 	return g_strdup(it->failure);
 }
 
-static bool note_failure(Ledger *ledger, Iteration *it, const GError *failure, GError **error)
+static bool note_failure(Journal *journal, Iteration *it, const GError *failure, GError **error)
 {
 	it->kind = KIND_FAILED;
 	it->failure = g_strdup(failure->message);
-	ledger->failures++;
+	journal->failures++;
 
-	g_autofree char *sentence = place_failure(ledger->plan, it);
-	if (!ledger->first_failure)
-		ledger->first_failure = g_strdup(sentence);
-	if (is_fatal(failure) || plan_settings(ledger->plan)->on_failure == ON_FAILURE_ABORT)
+	g_autofree char *sentence = place_failure(journal->plan, it);
+	if (!journal->first_failure)
+		journal->first_failure = g_strdup(sentence);
+	if (is_fatal(failure) || plan_settings(journal->plan)->on_failure == ON_FAILURE_ABORT)
 		return fail(error, failure->code, "%s", sentence);
 
 	g_autofree char *topic = g_strconcat("failed ", it->variant, NULL);
@@ -72,18 +72,18 @@ static bool note_failure(Ledger *ledger, Iteration *it, const GError *failure, G
 	return true;
 }
 
-bool ledger_enter(Ledger *ledger, Step *step, const GError *failure, GError **error)
+bool journal_enter(Journal *journal, Step *step, const GError *failure, GError **error)
 {
-	RunContext *context = ledger->context;
+	RunContext *context = journal->context;
 	Iteration *it = step->it;
 	bool own = step->dir_fd >= 0;
-	bool keep = own || (failure && ledger->failures < KEPT_FAILURES_MAX);
+	bool keep = own || (failure && journal->failures < KEPT_FAILURES_MAX);
 	g_autoptr(GError) storing = NULL;
 
 	if (keep && !own)
 		keep_late(step, &storing);
 	if (!storing)
-		ledger_put_files_away(ledger, it->number, own, keep, &storing);
+		journal_put_files_away(journal, it->number, own, keep, &storing);
 	if (!failure)
 		failure = storing;
 	if (failure && failure->code == ECANCELED && context->end == END_STOP) {
@@ -91,7 +91,7 @@ bool ledger_enter(Ledger *ledger, Step *step, const GError *failure, GError **er
 		return context_fail_ended(error);
 	}
 
-	bool goes_on = !failure || note_failure(ledger, it, failure, error);
+	bool goes_on = !failure || note_failure(journal, it, failure, error);
 	log_iteration(context->record, it);
 	return record_add(context->record, g_steal_pointer(&step->it), keep,
 			  goes_on ? error : NULL) &&

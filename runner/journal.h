@@ -8,13 +8,13 @@ typedef struct {
 	unsigned failures;
 	/* Why the first iteration that failed did so, or NULL. Owned. */
 	char *first_failure;
-} Ledger;
+} Journal;
 
 /*
  * Takes step->it, which has gone well if @failure is NULL. Afterwards step->dir_fd tells whether
  * it was kept. False if the run cannot go on.
  */
-bool ledger_enter(Ledger *ledger, Step *step, const GError *failure, GError **error);
+bool journal_enter(Journal *journal, Step *step, const GError *failure, GError **error);
 /* Keeps or drops what is in an iteration's PERFMNT_FILES, which was its @own or a shared one. */
-bool ledger_put_files_away(const Ledger *ledger, unsigned number, bool own, bool keep,
-			   GError **error);
+bool journal_put_files_away(const Journal *journal, unsigned number, bool own, bool keep,
+			    GError **error);

@@ -1,5 +1,7 @@
 /** How many buckets away a click may land from a bar, which is only a few pixels wide. */
 const SNAP_BUCKETS = 2;
+/** In percent. The rest is for the scale. */
+const BAR_HEIGHT = 74;
 
 /** @type {(counts: Histogram, bucket: number) => boolean} */
 const hasSpikes = (counts, bucket) => counts.outliers[bucket] + counts.over[bucket] > 0;
@@ -23,9 +25,9 @@ function histogramBars(counts, peak) {
 	const bar = (bucket, height) => `M${bucket + 0.08} 100v${-height}h.84v${height}z`;
 	counts.outliers.forEach((outliers, bucket) => {
 		const over = counts.over[bucket] > 0;
-		if (over) paths.tint += bar(bucket, 100);
+		if (over) paths.tint += bar(bucket, BAR_HEIGHT);
 		if (over || outliers)
-			paths[over ? "marked" : "outliers"] += bar(bucket, Math.max(6, (76 * outliers) / peak));
+			paths[over ? "marked" : "outliers"] += bar(bucket, Math.max(6, (BAR_HEIGHT * outliers) / peak));
 	});
 	return Object.entries(paths).map(([name, d]) => el(`path.${name}`, { d }));
 }

@@ -49,9 +49,9 @@ function functionRow(chart) {
 			el("h3", {}, data.names[chart.id]),
 			el("p.soft", {}, `median ${duration(chart.median)} · ${percentileName} ` +
 				`${duration(chart.percentile)} · max ${duration(chart.max)}`),
-			el("p.soft", {}, `${counted(chart.calls, "call")} · ${counted(sum(chart.outliers), "outlier")}`,
-				chart.threshold !== null && el(over ? "span.over" : "span", {},
-					` · ${grouped(over)}\u00a0≥\u00a0${duration(chart.threshold)}`))),
+			el("p.soft", {}, `${counted(chart.calls, "call")} · ${counted(sum(chart.outliers), "outlier")}`),
+			chart.threshold !== null && el(over ? "p.soft.over" : "p.soft", {},
+				`${counted(over, "call")} at or over ${duration(chart.threshold)}`)),
 		histogram(chart, data.names[chart.id], (bucket) => openBucket(bucket, chart)));
 }
 

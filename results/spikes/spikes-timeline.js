@@ -168,7 +168,9 @@ class Timeline {
 			pen.rect(box.left, box.top, box.width - 4, height);
 			pen.clip();
 			pen.fillStyle = "#14181f";
-			pen.fillText(`${data.names[call.id]}  ${duration(call.duration)}`, box.left + 4,
+			// A name may be cut short, but half a number would mislead.
+			const name = data.names[call.id], both = `${name}  ${duration(call.duration)}`;
+			pen.fillText(pen.measureText(both).width < box.width - 8 ? both : name, box.left + 4,
 				box.top + height / 2 + 1);
 			pen.restore();
 		}

@@ -22,7 +22,8 @@ static int tenancy_main(const Command *command, int argc, char **argv)
 	if (!command_parse(command, NULL, &argc, &argv, 0, 1))
 		return STATUS_USAGE;
 	if (argc == 1 && isatty(STDIN_FILENO))
-		return command_fail(STATUS_USAGE, "give a file, or pipe the output of perf script in");
+		return command_fail(STATUS_USAGE,
+				    "give a file, or pipe the output of perf script in");
 
 	bool from_input = argc == 1 || g_str_equal(argv[1], "-");
 	const char *label = from_input ? "standard input" : argv[1];

@@ -114,7 +114,8 @@ static const char *parse_heading(const char *text, const char *bracket, Event *e
 	if (!take_time(&at, &event->time_ns) || !take_text(&at, ":"))
 		return NULL;
 
-	const char *ids_end = skip_back(text, bracket, true), *ids = skip_back(text, ids_end, false);
+	const char *ids_end = skip_back(text, bracket, true),
+		   *ids = skip_back(text, ids_end, false);
 	event->name = text;
 	event->name_length = skip_back(text, ids, true) - text;
 	if (!take_id(&ids, &event->pid))
@@ -166,7 +167,8 @@ static Track *find_track(Tally *tally, pid_t tid, GError **error)
 	if (track)
 		return track;
 	if (g_hash_table_size(tally->tracks) == PERF_SCRIPT_THREADS_MAX) {
-		fail(error, EFBIG, "there are more than the limit of %d threads; use perf script --pid",
+		fail(error, EFBIG,
+		     "there are more than the limit of %d threads; use perf script --pid",
 		     PERF_SCRIPT_THREADS_MAX);
 		return NULL;
 	}
@@ -267,10 +269,10 @@ static bool add_line(Tally *tally, const Line *line, GError **error)
 			    READER_LINE_MAX);
 	if (!parse_event(line->text, &event))
 		return *line->text == '#' ||
-		       fail(error, EINVAL,
-			    "\"%.80s\" is %s; print the recording with " FIELDS, line->text,
-			    line->unfinished ? "cut off, or is not NAME PID/TID [CPU] TIME:" :
-					       "not NAME PID/TID [CPU] TIME:");
+		       fail(error, EINVAL, "\"%.80s\" is %s; print the recording with " FIELDS,
+			    line->text,
+			    line->unfinished ? "cut off, or is not NAME PID/TID [CPU] TIME:"
+					     : "not NAME PID/TID [CPU] TIME:");
 	if (event.has_runtime)
 		return add_runtime(tally, &event, error);
 	return tally->has_runtime || event.tid <= 0 || add_gap(tally, &event, error);
@@ -287,22 +289,25 @@ static bool conclude(Tally *tally, GError **error)
 			charge(value, 0);
 
 	if (tally->events > 0 && tally->own_events == 0)
-		return fail(error, EINVAL,
-			    "no event's pid= is the thread that it is printed for, as happens within "
-			    "a PID namespace; record outside the container");
+		return fail(
+			error, EINVAL,
+			"no event's pid= is the thread that it is printed for, as happens within "
+			"a PID namespace; record outside the container");
 	if (tally->it->threads->len == 0)
 		return fail(error, ENODATA,
 			    "it has no event of any thread; record with perf record -e "
 			    "sched:sched_stat_runtime, and print with " FIELDS);
 	if (!tally->has_runtime)
-		iteration_warn(tally->it, "gaps",
-			       "the lines have no runtime=, so these are the gaps between events, "
-			       "sleep included; for CPU time, print sched:sched_stat_runtime events "
-			       "with " FIELDS);
+		iteration_warn(
+			tally->it, "gaps",
+			"the lines have no runtime=, so these are the gaps between events, "
+			"sleep included; for CPU time, print sched:sched_stat_runtime events "
+			"with " FIELDS);
 	if (tally->sampled)
-		iteration_warn(tally->it, "sampled",
-			       "the events were sampled, so some repeat, others are missing and these "
-			       "times are wrong; record without -F and -c");
+		iteration_warn(
+			tally->it, "sampled",
+			"the events were sampled, so some repeat, others are missing and these "
+			"times are wrong; record without -F and -c");
 	return true;
 }
 

@@ -1,6 +1,7 @@
 /* Whole numbers as programs and spreadsheets write them, with or without thousands separators. */
 #pragma once
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /*
@@ -8,3 +9,8 @@
  * apostrophes, underscores or any kind of space. "1,5" and "1.234" look like fractions, and fail.
  */
 bool digits_parse(const char *start, const char *end, uint64_t *value);
+/*
+ * The fast way to the plain digits just before @end. Gives how many there are, or 0 if they are
+ * too near @start or too many, and only digits_parse() can tell.
+ */
+size_t digits_parse_last(const char *start, const char *end, uint64_t *value);

@@ -89,7 +89,8 @@ static bool add_record(Optrack *log, MapEntry *map, const Record *record, double
 		return true;
 	}
 	if (!entry->used)
-		entry->function = trace_function(log->matcher, entry->name, error);
+		entry->function =
+			trace_function(log->matcher, entry->name, strlen(entry->name), error);
 	entry->used = true;
 	return entry->function >= 0 && trace_record(log->matcher, record->exits, entry->function,
 						    (uint64_t)ns, number, error);

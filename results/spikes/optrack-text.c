@@ -13,6 +13,7 @@
 typedef struct {
 	bool exits;
 	char *name;
+	size_t name_length;
 	uint64_t time;
 } Record;
 
@@ -72,9 +73,14 @@ static bool parse_record(const Line *line, bool spaced, Record *record)
 	if ((text[0] != '0' && text[0] != '1') || !is_blank(text[1]))
 		return false;
 
-	char *name = text + 2, *name_end = find_time(line, spaced);
-	if (!digits_parse(name_end, text + line->length, &record->time))
-		return false;
+	char *name = text + 2, *end = text + line->length;
+	char *name_end = spaced ? end : end - digits_parse_last(text, end, &record->time);
+
+	if (name_end == end || !is_blank(name_end[-1])) {
+		name_end = find_time(line, spaced);
+		if (!digits_parse(name_end, end, &record->time))
+			return false;
+	}
 	while (is_blank(*name))
 		name++;
 	while (name_end > name && is_blank(name_end[-1]))
@@ -85,6 +91,7 @@ static bool parse_record(const Line *line, bool spaced, Record *record)
 	*name_end = '\0';
 	record->exits = text[0] == '1';
 	record->name = name;
+	record->name_length = name_end - name;
 	return true;
 }
 
@@ -114,7 +121,8 @@ bool optrack_read_text(Optrack *log, GError **error)
 		} else if (*line.text == '#' || reader_offset(log->reader) <= log->skip_bytes) {
 			continue;
 		} else if (parse_record(&line, spaced, &record)) {
-			int function = trace_function(log->matcher, record.name, error);
+			int function = trace_function(log->matcher, record.name, record.name_length,
+						      error);
 
 			if (function < 0 || !trace_record(log->matcher, record.exits, function,
 							  record.time, line.number, error))

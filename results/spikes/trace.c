@@ -1,6 +1,7 @@
 #include "results/spikes/trace.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "results/numbers.h"
 #include "results/spikes/spool.h"
@@ -10,6 +11,7 @@
 
 /* The duration of a call that is still open, or was dropped. */
 #define INCOMPLETE UINT64_MAX
+#define RECENT_BITS 12
 
 G_STATIC_ASSERT(sizeof(Call) == 20);
 G_STATIC_ASSERT(TRACE_FUNCTIONS_MAX <= 1 << 14 && TRACE_DEPTH_MAX <= 1 << 18);
@@ -25,6 +27,8 @@ struct trace_matcher {
 	unsigned errors_max;
 	/* From a name in Trace.names to its index plus one. */
 	GHashTable *numbers;
+	/* A cache of @numbers, whose hash takes as long as all else that a record needs. */
+	int recent[1 << RECENT_BITS];
 	uint64_t latest_time;
 	unsigned depth;
 	/* Spares an exit without an entry a search of the whole stack. */
@@ -83,14 +87,9 @@ static Call *innermost(const TraceMatcher *matcher)
 	return &matcher->trace->calls[matcher->stack[matcher->depth - 1].call];
 }
 
-int trace_function(TraceMatcher *matcher, const char *name, GError **error)
+static int find_or_add(TraceMatcher *matcher, const char *name, GError **error)
 {
 	GPtrArray *names = matcher->trace->names;
-
-	/* Nearly every exit is the innermost call's, and comparing is cheaper than hashing. */
-	if (matcher->depth > 0 && g_str_equal(name, name_of(matcher, innermost(matcher)->function)))
-		return innermost(matcher)->function;
-
 	int known = GPOINTER_TO_INT(g_hash_table_lookup(matcher->numbers, name));
 	if (known)
 		return known - 1;
@@ -105,6 +104,29 @@ int trace_function(TraceMatcher *matcher, const char *name, GError **error)
 	g_hash_table_insert(matcher->numbers, names->pdata[names->len - 1],
 			    GINT_TO_POINTER(names->len));
 	return (int)names->len - 1;
+}
+
+/* From only the middle and the end of a long name, which is where names mostly differ. */
+static unsigned recent_slot(const char *name, size_t length)
+{
+	uint64_t middle = 0, end;
+
+	if (length < sizeof(end)) {
+		end = g_str_hash(name);
+	} else {
+		memcpy(&middle, name + (length - sizeof(end)) / 2, sizeof(middle));
+		memcpy(&end, name + length - sizeof(end), sizeof(end));
+	}
+	return ((middle * 31 + end + length) * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - RECENT_BITS);
+}
+
+int trace_function(TraceMatcher *matcher, const char *name, size_t length, GError **error)
+{
+	int *recent = &matcher->recent[recent_slot(name, length)];
+
+	if (*recent == 0 || strcmp(name, name_of(matcher, *recent - 1)) != 0)
+		*recent = find_or_add(matcher, name, error) + 1;
+	return *recent - 1;
 }
 
 void trace_fault(TraceMatcher *matcher, uint64_t line, const char *format, ...)

@@ -37,7 +37,7 @@ void trace_free(Trace *trace);
 TraceMatcher *trace_match(Trace *trace, unsigned errors_max);
 void trace_match_free(TraceMatcher *matcher);
 /* The number of the function @name, which is added if it is new. -1 on error. */
-int trace_function(TraceMatcher *matcher, const char *name, GError **error);
+int trace_function(TraceMatcher *matcher, const char *name, size_t length, GError **error);
 /* @line is the record's number in a binary log. Fails only for lack of memory. */
 bool trace_record(TraceMatcher *matcher, bool exits, unsigned function, uint64_t time,
 		  uint64_t line, GError **error);

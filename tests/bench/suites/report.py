@@ -1,0 +1,51 @@
+"""What the results and the report cost: in time for a small run, and in room for a large one."""
+
+import shutil
+import statistics
+from datetime import datetime
+from pathlib import Path
+from typing import Iterator
+
+from harness import PERFMNT, WORKLOADS, Row, bound_row, rounds, seconds
+
+RUN = Path("run")
+
+
+def run(*lines: str) -> None:
+    shutil.rmtree(RUN, ignore_errors=True)
+    seconds([PERFMNT, "run", "-", "-o", RUN], "\n".join(lines))
+
+
+def pairs(path: Path) -> dict[str, str]:
+    return dict(line.split(" ", 1) for line in path.read_text().splitlines())
+
+
+def report_row(work: str) -> Row:
+    return bound_row(f"report.html of {work}", (RUN / "report.html").stat().st_size / 1e6, "MB", 2)
+
+
+def bench_small_run() -> Iterator[Row]:
+    def milliseconds_after_the_end() -> float:
+        run("command = true", "iterations = 10")
+        info = pairs(RUN / "info")
+        ended = datetime.fromisoformat(info["ended"].replace("Z", "+00:00")).timestamp()
+        return ((RUN / "report.html").stat().st_mtime - ended) * 1e3
+
+    times = rounds(30, {"results": milliseconds_after_the_end})["results"]
+    work = "Writing all results of 10 iterations, report.html last (median)"
+    yield bound_row(work, statistics.median(times), "ms", 20)
+
+
+def bench_many_threads() -> Iterator[Row]:
+    run(f"command = {WORKLOADS}/crowd 2000 1", "iterations = 1", "cpus = all")
+    yield report_row("2,000 threads")
+
+
+def bench_many_iterations() -> Iterator[Row]:
+    """A perfmnt measures the other, since a child of Python starts from Python's peak memory."""
+    Path("spec.ini").write_text("command = true\niterations = 100000\n")
+    outer = [f"command = {PERFMNT} run spec.ini -o {RUN}", "iterations = 1", "collect = none"]
+    seconds([PERFMNT, "run", "-", "-o", "outer"], "\n".join([*outer, "cpus = all"]))
+    yield report_row("100,000 iterations")
+    peak_bytes = float(pairs(Path("outer/rss"))["peak_bytes"])
+    yield bound_row("Peak memory of that run", peak_bytes / 1e6, "MB", 100)

@@ -111,7 +111,7 @@ static void add_ratio(TextGrid *grid, const RunData *data, const VariantData *va
 	if (comparison.verdict == VERDICT_NA)
 		text_grid_cell(grid, "NA");
 	else
-		text_grid_cellf(grid, "%sx %s", verdict_ratio(&comparison).text,
+		text_grid_cellf(grid, "%sx (%s)", verdict_ratio(&comparison).text,
 				verdict_name(comparison.verdict));
 }
 

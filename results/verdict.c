@@ -16,7 +16,7 @@ static int places_for(double low, double high, int least)
 {
 	double width = fabs(high - low);
 
-	return width > 0 && isfinite(width) ? CLAMP((int)ceil(-log10(width)), least, least + 3)
+	return width > 0 && isfinite(width) ? CLAMP((int)ceil(-log10(width)), least, least + 2)
 					    : least;
 }
 
@@ -154,10 +154,16 @@ static char *say_single(const RunData *data)
 				       mean.text);
 	if (isnan(statistics_margin(&stats)))
 		return g_strdup_printf("%s: %s (mean of %zu)", primary, mean.text, stats.n);
+
+	Label margin = format_percent(statistics_margin(&stats));
+	Label low = metric_format(primary, stats.ci95_low),
+	      high = metric_format(primary, stats.ci95_high);
+
+	if (strcmp(low.text, high.text) == 0)
+		return g_strdup_printf("%s: %s ±%s (mean of %zu, and its 95%% interval)", primary,
+				       mean.text, margin.text, stats.n);
 	return g_strdup_printf("%s: %s ±%s (mean of %zu; 95%% interval %s to %s)", primary,
-			       mean.text, format_percent(statistics_margin(&stats)).text, stats.n,
-			       metric_format(primary, stats.ci95_low).text,
-			       metric_format(primary, stats.ci95_high).text);
+			       mean.text, margin.text, stats.n, low.text, high.text);
 }
 
 static void add_sentence(GPtrArray *lines, const char *lead, const Comparison *comparison,

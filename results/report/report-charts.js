@@ -2,7 +2,9 @@
 
 /** @typedef {{name: string, unit: string, higherIsBetter?: boolean}} Metric */
 /** @typedef {Node | string | false | null | undefined | Child[]} Child */
-/** @typedef {{at: (value: number) => number, ticks: [number, string][]}} Scale */
+/** A value that it does not have is placed at its edge.
+ * @typedef {{at: (value: number) => number, has: (value: number) => boolean,
+ *            ticks: [number, string][]}} Scale */
 
 const COLOURS = 9;
 /** Of each unit: the factors that it is shown in, and their names. */
@@ -61,7 +63,7 @@ const stepFor = (unit, size) =>
 	STEPS[unit].filter(([factor]) => size >= factor * 0.9995).pop() ?? STEPS[unit][0];
 
 /** @type {(value: number) => string} */
-const whole = (value) => Math.round(value).toLocaleString("en-US");
+const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 }).format;
 
 /** @type {(unit: string, value: number | null) => string} */
 function format(unit, value) {
@@ -106,11 +108,14 @@ function scale([low, high], from, to, unit, spacing) {
 	const step = unit === "whole" ? Math.max(nice, 1) : nice;
 	const digits = Math.min(Math.max(-Math.floor(Math.log10(step) + 1e-9), 0), 12);
 	const first = Math.ceil(low / factor / step - 1e-9);
+	const label = new Intl.NumberFormat("en-US",
+		{ minimumFractionDigits: digits, maximumFractionDigits: digits }).format;
 	const ticks = Array.from({ length: 40 }, (_, i) => (first + i) * step + 0)
 		.filter((tick) => tick * factor <= high + span * 1e-9)
-		.map((tick) => [tick * factor, tick === 0 ? "0" : tick.toLocaleString("en-US",
-			{ minimumFractionDigits: digits, maximumFractionDigits: digits }) + name]);
-	return { at: (value) => from + (value - low) / span * (to - from), ticks };
+		.map((tick) => [tick * factor, tick === 0 ? "0" : label(tick) + name]);
+	const has = (value) => value >= low && value <= high;
+	const at = (value) => from + (Math.min(Math.max(value, low), high) - low) / span * (to - from);
+	return { at, has, ticks };
 }
 
 /** @type {(x: Scale, top: number, bottom: number) => Child} */

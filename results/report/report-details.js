@@ -123,17 +123,18 @@ function stayShapes(detail, [cpu, rank, start, end, busy], x, top, height) {
 function timeline(detail) {
 	const cpus = [...new Set(detail.bars.map(([cpu]) => cpu))];
 	const end = extent([detail.seconds, ...detail.bars.map((bar) => bar[3])])[1] || 1;
-	const most = Math.min(Math.max(Math.floor(32 / cpus.length), 2), COLOURS + 1);
+	const most = Math.min(Math.max(Math.floor(48 / cpus.length), 1), COLOURS + 1);
 	const lanes = cpus.map((cpu) => packLane(detail.bars.filter((bar) => bar[0] === cpu), end, most));
 	const rows = lanes.reduce((sum, lane) => sum + lane.rows, 0);
-	const step = Math.min(Math.max(Math.floor(320 / rows), 8), 30);
+	const step = Math.min(Math.max(Math.floor(320 / rows), 11), 30);
 	const first = detail.pulses.length ? 20 : 0;
+	const gap = most > 1 ? 4 : 2;
 	const tops = [first];
-	for (const lane of lanes) tops.push(tops.at(-1) + lane.rows * step + 8);
+	for (const lane of lanes) tops.push(tops.at(-1) + lane.rows * step + 2 * gap);
 	return chart("A lane for each CPU, coloured by thread", tops.at(-1) + 26, (width) => {
 		const x = scale([0, end], 66, width - 20, "seconds", 100);
 		const shapes = lanes.flatMap((lane, i) => lane.placed.map(([bar, row]) =>
-			stayShapes(detail, bar, x, tops[i] + 5 + row * step, step - 2)));
+			stayShapes(detail, bar, x, tops[i] + gap + 1 + row * step, step - 2)));
 		return [pulseBands(detail, x, 0, first - 2), xAxis(x, first, tops.at(-1)),
 			cpus.map((cpu, i) => [
 				svg("line", { class: "grid", x2: width - 20, y1: tops[i], y2: tops[i] }),

@@ -55,21 +55,27 @@ function rowChart(title, rows, xs, unit, height, draw, under) {
 	});
 }
 
-/**
- * The path of an interval. An end that lies outside `range` is cut off there, and gets no cap.
- * @type {(x: Scale, range: [number, number], interval: Mean | Versus, y: number) => string}
- */
-function whisker(x, [least, most], { low, high }, y) {
+/** @type {(x: Scale, interval: Mean | Versus, y: number) => string} A cut end gets no cap. */
+function whisker(x, { low, high }, y) {
 	if (low === null || high === null) return "";
-	const caps = [low, high].filter((end) => end >= least && end <= most)
-		.map((end) => `M${x.at(end)},${y - 5}v10`);
-	return `M${x.at(Math.max(low, least))},${y}H${x.at(Math.min(high, most))}${caps.join("")}`;
+	const caps = [low, high].filter(x.has).map((end) => `M${x.at(end)},${y - 5}v10`);
+	return `M${x.at(low)},${y}H${x.at(high)}${caps.join("")}`;
 }
 
-/** @type {(metric: Metric, row: Row, point: number[], x: number, y: number) => SVGElement} */
-const sampleDot = (metric, row, [iteration, value], x, y) => svg("circle", {
-	class: "sample", cx: x, cy: y, r: row.cell.points.length > 150 ? 2.2 : 3.5,
+/** @type {(metric: Metric, row: Row, point: number[], axis: Scale, x: number, y: number) => Child} */
+const sampleDot = (metric, row, [iteration, value], axis, x, y) => svg("circle", {
+	class: axis.has(value) ? "sample" : "sample beyond", cx: x, cy: y,
+	r: row.cell.points.length > 150 && axis.has(value) ? 2.2 : 3.5,
 	"data-tip": `${row.name}, iteration ${iteration}\n${format(metric.unit, value)}` });
+
+/** @type {(cell: Cell) => number[]} What the axis must hold. One stall must not flatten the rest. */
+function bulk(cell) {
+	const values = cell.points.map(([, value]) => value).sort((a, b) => a - b);
+	const [lower, upper] = [0.1, 0.9].map((share) => values[Math.floor(values.length * share)]);
+	const reach = values.length >= 20 && upper > lower ? 4 * (upper - lower) : Infinity;
+	return [...values.filter((value) => value >= lower - reach && value <= upper + reach),
+		cell.mean, ...(cell.n > 2 ? [cell.low, cell.high] : [])];
+}
 
 /** @type {(metric: Metric, rows: Row[], range: [number, number], height: number) => HTMLElement} */
 function stripChart(metric, rows, range, height) {
@@ -77,9 +83,9 @@ function stripChart(metric, rows, range, height) {
 		height, (row, x, middle, room) => {
 			const { cell } = row;
 			const reach = Math.min(room * 0.32, 34);
-			const interval = whisker(x, range, cell, middle);
+			const interval = whisker(x, cell, middle);
 			// Steps of the golden ratio scatter the dots evenly, and the same way each time.
-			return [cell.points.map((point, i) => sampleDot(metric, row, point, x.at(point[1]),
+			return [cell.points.map((point, i) => sampleDot(metric, row, point, x, x.at(point[1]),
 				middle + ((0.5 + i * 0.618034) % 1 - 0.5) * 2 * reach)),
 			svg("path", { class: "mean",
 				d: `M${x.at(cell.mean)},${middle - reach - 3}v${2 * reach + 6}${interval}`,
@@ -94,7 +100,7 @@ function orderChart(metric, rows, range, height) {
 		metric.unit, (x, y) => ({ over: rows.map((row) => svg("g", { style: colour(row.index) },
 			row.cell.points.length <= 100 && polyline(x, y, row.cell.points, "trail"),
 			row.cell.points.map((point) =>
-				sampleDot(metric, row, point, x.at(point[0]), y.at(point[1]))))) }), height);
+				sampleDot(metric, row, point, y, x.at(point[0]), y.at(point[1]))))) }), height);
 }
 
 /** @type {(run: Run, rows: Row[]) => HTMLElement} */
@@ -108,7 +114,7 @@ function ratioChart(run, rows) {
 	return rowChart(`Ratio to ${run.variants[0].name}, with its 95% interval; the band is ` +
 		`±${Number((run.precision * 100).toPrecision(6))}%`, rows, range, "ratio",
 	rows.length * 30 + 34, ({ name, cell: { versus } }, x, middle) => [
-		svg("path", { class: "whisker", d: whisker(x, range, versus, middle) }),
+		svg("path", { class: "whisker", d: whisker(x, versus, middle) }),
 		svg("circle", { class: "dot", cx: x.at(versus.ratio), cy: middle, r: 5,
 			"data-tip": `${name}: ${versus.text}x (${versus.interval}), ${versus.verdict}` })],
 	(x, bottom) => [
@@ -140,16 +146,17 @@ function samplesOf(run, chosen) {
 	if (!all.length) return note(`${metric.name} was not measured.`);
 	const rows = all.slice(0, CHARTED_VARIANTS);
 	const compared = rows.filter((row) => row.cell.versus);
-	const range = padded(extent(rows.flatMap(({ cell }) =>
-		[cell.min, cell.max, ...(cell.n > 2 ? [cell.low, cell.high] : [])])));
+	const range = padded(extent(rows.flatMap(({ cell }) => bulk(cell))));
+	const beyond = rows.some(({ cell }) => cell.min < range[0] || cell.max > range[1]);
 	const height = Math.max(rows.length * 26 + 26, 220);
 	const thinned = rows.find(({ cell }) => cell.points.length < cell.n)?.cell;
 	return [
 		columns(stripChart(metric, rows, range, height), orderChart(metric, rows, range, height)),
 		compared.length > 0 && html("div", { style: "margin-top: 14px" }, ratioChart(run, compared)),
 		run.variants.length > 1 && variantTable(metric, all),
+		beyond && note("A hollow dot at the edge is a sample that lies beyond the axis."),
 		rows.length < all.length && note(`The charts show the first ${rows.length} variants.`),
-		thinned && note(`The charts show about ${whole(thinned.points.length)} of each ` +
+		thinned && note(`The charts show ${whole(thinned.points.length)} of ` +
 			`${whole(thinned.n)} samples: evenly spaced ones, and both extremes. ` +
 			"The statistics are of all."),
 	];
@@ -170,11 +177,11 @@ function samplesSection(run) {
 const briefly = (metric, cell) => [format(metric.unit, cell?.mean ?? null),
 	html("td", { class: "aside soft" }, cell && margin(cell), cell?.versus &&
 		html("small", { class: tone(metric, cell.versus), title: cell.versus.interval },
-			`${cell.versus.text}x ${cell.versus.verdict}`))];
+			`${cell.versus.text}x (${cell.versus.verdict})`))];
 
 /** @type {(run: Run) => Child} */
 function metricsSection(run) {
-	if (!hasSamples(run) || run.metrics.length < 2) return null;
+	if (!hasSamples(run) || run.metricCount < 2) return null;
 	const variants = run.variants.slice(0, SIDE_BY_SIDE_VARIANTS);
 	const [{ cells }] = variants;
 	const grid = variants.length > 1 || cells.every((cell) => !(cell?.n > 1))
@@ -216,7 +223,7 @@ function pulseChart(variants, key, metric) {
 		const { mean, low, high } = pulse[key];
 		const at = x.at(pulse.number);
 		return [low !== null && svg("line", { class: "whisker", opacity: 0.45, x1: at, x2: at,
-			y1: y.at(Math.max(low, 0)), y2: y.at(Math.min(high, top)) }),
+			y1: y.at(low), y2: y.at(high) }),
 		svg("circle", { class: "dot", cx: at, cy: y.at(mean), r: 4, "data-tip":
 			`${variants[index].name}, pulse ${pulse.number} (${pulse.load})\n` +
 			meanInWords(metric.unit, pulse[key]) })];

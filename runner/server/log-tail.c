@@ -126,8 +126,9 @@ static void take_bytes(LogTail *tail, const char *bytes, size_t size)
 
 	if (tail->skipping_long_line) {
 		bytes = memchr(bytes, '\n', size);
-		if (!bytes++)
+		if (!bytes)
 			return;
+		bytes++;
 		tail->skipping_long_line = false;
 	}
 

@@ -27,6 +27,8 @@ struct readiness {
 	uint64_t start_ns;
 	/* When the latest condition came to hold. */
 	uint64_t held_ns;
+	/* In the lines that are being searched. */
+	const char *ready_line_end;
 	/* Why it never will be ready. */
 	GError *fault;
 
@@ -48,11 +50,12 @@ static bool found_fail(void *data, G_GNUC_UNUSED const GMatchInfo *match, const 
 		    readiness->subject, (int)MIN(size, QUOTED_BYTES_MAX), line);
 }
 
-static bool found_ready(void *data, G_GNUC_UNUSED const GMatchInfo *match,
-			G_GNUC_UNUSED const char *line, G_GNUC_UNUSED size_t size)
+static bool found_ready(void *data, G_GNUC_UNUSED const GMatchInfo *match, const char *line,
+			size_t size)
 {
 	Readiness *readiness = data;
 
+	readiness->ready_line_end = line + size;
 	readiness->stage = AWAIT_PORT;
 	readiness->held_ns = clock_now_ns();
 	return false;
@@ -68,10 +71,16 @@ static void search(Readiness *readiness, const GRegex *pattern, PatternFound *fo
 static void take_lines(void *data, const char *lines, size_t size)
 {
 	Readiness *readiness = data;
+	const ReadySettings *settings = readiness->settings;
 
+	readiness->ready_line_end = NULL;
 	if (readiness->stage == AWAIT_LINE)
-		search(readiness, readiness->settings->ready, found_ready, lines, size);
-	search(readiness, readiness->settings->fail, found_fail, lines, size);
+		search(readiness, settings->ready, found_ready, lines, size);
+	/* What it says once it is ready is no failure to start, even if it came in the same read.
+	 */
+	if (readiness->ready_line_end && !settings->port && !settings->url && !settings->command)
+		size = readiness->ready_line_end - lines;
+	search(readiness, settings->fail, found_fail, lines, size);
 }
 
 void readiness_feed(void *data, const char *lines, size_t size)

@@ -172,7 +172,7 @@ static void snapshot_stopping(void *state)
 		add_row(table, &g_array_index(subjects, Subject, i));
 		store_smaps(snapshot, &g_array_index(subjects, Subject, i));
 	}
-	for (unsigned i = 0; i < subjects->len; i++)
+	for (unsigned i = 0; i < subjects->len && !*snapshot->context->cancelled; i++)
 		store_dump(snapshot, &g_array_index(subjects, Subject, i));
 	store(snapshot, "processes.tsv", "", table);
 	snapshot->taken = true;

@@ -93,7 +93,7 @@ load server
 
 @test "a server that dies under load fails at once" {
 	need ab
-	for load in "wrk -t1 -c1 -d1h" 'ab -n 100'; do
+	for load in "wrk -t1 -c1 -d200s" 'ab -n 100'; do
 		need "${load%% *}"
 		rm -rf r
 		run -1 serve exit-after=5 '[load l]' "command = $load $URL"
@@ -143,4 +143,14 @@ load server
 	[ ! -e "/proc/$server_pid" ]
 	[ ! -e "/proc/$load_pid" ]
 	grep -qx 'served 0' r/iterations/1/stdout
+}
+
+@test "server iterations leave no descriptor behind" {
+	# shellcheck disable=SC2016 # the hook's shell expands this
+	run_spec r 'iterations = 12' "command = $SERVER >>app.log" 'primary = startup_seconds' \
+		'prepare = sleep 0.02; ls /proc/$PERFMNT_SUPERVISOR/fd | wc -l >>counts' \
+		'[server]' 'log = app.log' 'ready = listening' 'ready-port = {port}' "ready-url = $URL" \
+		'ready-command = true' '[load l]' 'command = true' '[service s]' 'command = sleep {port}'
+	# The count wavers while the hook's own pipes are handed over; a leak would add ten.
+	holds "$(sed -n 12p counts) < $(sed -n 2p counts) + 5"
 }

@@ -76,6 +76,12 @@ starts_late() {
 	fails_with 'ERROR no database'
 }
 
+@test "a fail line after the ready line does not count" {
+	printf 'up\nERROR a client went away\n' >lines
+	run_spec r 'iterations = 1' 'command = cat lines; exec sleep 600' '[server]' 'ready = up' 'fail = ERROR'
+	[ "$(field r/results/default/startup_seconds n)" = 1 ]
+}
+
 @test "a server that never gets ready fails with the condition that did not hold" {
 	never() {
 		rm -rf r

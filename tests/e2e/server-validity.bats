@@ -44,8 +44,8 @@ idle_pulses() {
 @test "a load generator that is out of CPU is a warning" {
 	need wrk
 	need_two_cpus
-	echo 'function request() for i = 1, 3e6 do x = math.sin(i) end return wrk.format() end' >slow.lua
-	serve '' '[load l]' "command = wrk -t1 -c4 -d1s -s slow.lua $URL"
+	echo 'function request() for i = 1, 5e4 do x = math.sin(i) end return wrk.format() end' >slow.lua
+	serve '' '[load l]' "command = wrk -t1 -c16 -d1s -s slow.lua $URL"
 	warns 'the load generator was the bottleneck in measured pulse 1'
 }
 

@@ -1,5 +1,6 @@
 /* What a collector is, and what the collectors of one run share. watch.c has the registry. */
 #pragma once
+#include "collectors/family.h"
 #include "collectors/watch.h"
 
 typedef struct ledger Ledger;
@@ -22,6 +23,7 @@ typedef struct {
 	Iteration *it;
 	/* Of pid_t: what watch_attach() was given. */
 	GArray *roots;
+	Family *family;
 
 	/* The threads, as the tenancy collector knows them. NULL if that is not running. */
 	Ledger *ledger;
@@ -30,8 +32,14 @@ typedef struct {
 	void *update_ledger_data;
 	/* How many perf events each new thread inherits. */
 	unsigned inherited_events;
+	/* How many of a thread's events take a hardware counter. */
+	unsigned hardware_events;
+	/* Whether perfmnt runs on the CPUs of this iteration's command. */
+	bool shares_cpus;
 	/* Intruder by name, of this iteration. */
 	GHashTable *intruders;
+	/* What the hypervisor took from the iteration's CPUs, as far as is known. */
+	uint64_t stolen_ns;
 } Scene;
 
 typedef enum {
@@ -43,7 +51,7 @@ typedef enum {
 	UPDATE_FINAL,
 } Update;
 
-/* `begin` and `attach` are optional. Collectors are called in the registry's order. */
+/* Only `wanted` and `update` are required. Without `open`, the state is the Scene. */
 typedef struct {
 	bool (*wanted)(const Scene *scene);
 	/* Once a run, and @scene outlives the result. Private state, or NULL on error. */
@@ -58,7 +66,7 @@ typedef struct {
 } Collector;
 
 extern const Collector tenancy_collector, counters_collector, memory_collector, usage_collector,
-	foreign_collector, overhead_collector;
+	foreign_collector, escapes_collector, overhead_collector;
 
 /* Whether it watches processes, and not only CPUs. */
 static inline bool scene_has_processes(const Scene *scene)
@@ -75,6 +83,7 @@ static inline bool scene_is_sampled(const Scene *scene)
 	       options->system_wide;
 }
 
+bool scene_has_root(const Scene *scene, pid_t pid);
 /* The watched processes that are alive, as a new array of pid_t. */
 GArray *scene_list_processes(const Scene *scene);
 /* @pid and its descendants, less the trees of the roots other than @pid. A new array of pid_t. */
@@ -87,4 +96,6 @@ typedef struct {
 /* The threads of those processes, as a new array of ThreadId. */
 GArray *scene_list_new_threads(const Scene *scene, pid_t pid);
 
+/* perfmnt's own CPU clock if it shares the command's CPUs, and otherwise 0. */
+uint64_t scene_own_cpu_ns(const Scene *scene);
 void scene_blame(const Scene *scene, pid_t pid, const char *name, uint64_t weight);

@@ -89,6 +89,7 @@ static Counter *add_counter(Counters *counters, const char *name, GError **error
 	}
 	if (!counters->clock && counter->code.attr.type == PERF_TYPE_SOFTWARE)
 		counters->clock = counter;
+	counters->scene->hardware_events += !options->system_wide && !counter_is_software(counter);
 	g_ptr_array_add(counters->open, counter);
 	return g_steal_pointer(&counter);
 }
@@ -162,7 +163,8 @@ static void plan(Counters *counters)
 
 		if (plan_event(counters, &event, &reason))
 			g_array_append_val(counters->events, event);
-		else if (scene->options->events || !events_is_optional(event.name))
+		else if (scene->options->events || !events_is_optional(event.name) ||
+			 reason->code == EMFILE)
 			excuses_add(excuses, event.name, reason->message);
 	}
 	if (!scene->options->system_wide) {
@@ -333,11 +335,9 @@ static void set_metric(Iteration *it, const Event *event, Total total, Update up
 
 static bool is_available(const Counters *counters, const Event *event)
 {
-	const Ledger *ledger = counters->scene->ledger;
-
 	if (event->origin != FROM_LEDGER)
 		return event->origin != FROM_NOWHERE;
-	if (ledger->exact && !ledger->lossy)
+	if (ledger_is_whole(counters->scene->ledger))
 		return true;
 	iteration_warn(counters->scene->it, "ledger-counts",
 		       "%s and any other count that comes from the tenancy is left out, because "

@@ -1,6 +1,5 @@
 /* What else ran on a command's CPUs: the time that they were not idle, less the command's own. */
 #include <math.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "collectors/collector.h"
@@ -29,7 +28,7 @@ typedef struct {
 	/* The variants whose latest iteration was too short to be worth the reading of /proc/stat.
 	 */
 	GHashTable *short_variants;
-	bool started, shares_cpus, warned;
+	bool started, warned;
 	Mark start, previous;
 	unsigned searches;
 } Foreign;
@@ -54,24 +53,17 @@ static void foreign_close(void *state)
 	g_free(state);
 }
 
-static bool take_mark(const Foreign *foreign, double command_seconds, Mark *mark)
+static bool take_mark(const Foreign *foreign, Mark *mark)
 {
-	struct timespec own = { 0 };
-
-	if (foreign->shares_cpus)
-		clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);
-	mark->own_seconds = command_seconds + (double)own.tv_sec + (double)own.tv_nsec / 1e9;
+	mark->own_seconds = ns_to_seconds(scene_own_cpu_ns(foreign->scene));
 	mark->time_ns = clock_now_ns();
 	return cpu_times_read(&foreign->scene->it->cpus, &mark->cpus);
 }
 
 static void start(Foreign *foreign, double command_seconds)
 {
-	CpuList own;
-
-	foreign->shares_cpus = cpu_list_get_affinity(&own, 0) &&
-			       cpu_list_overlaps(&own, &foreign->scene->it->cpus);
-	foreign->started = take_mark(foreign, command_seconds, &foreign->start);
+	foreign->started = take_mark(foreign, &foreign->start);
+	foreign->start.own_seconds += command_seconds;
 	foreign->previous = foreign->start;
 }
 
@@ -80,6 +72,7 @@ static void foreign_begin(void *state)
 	Foreign *foreign = state;
 
 	foreign->started = false;
+	foreign->scene->stolen_ns = 0;
 	g_hash_table_remove_all(foreign->scene->intruders);
 	if (!g_hash_table_contains(foreign->short_variants, foreign->scene->it->variant))
 		start(foreign, 0);
@@ -164,14 +157,14 @@ static void warn(Foreign *foreign, const Mark *end)
 {
 	Iteration *it = foreign->scene->it;
 	double seconds = foreign_seconds(it, &foreign->start, end);
-	double stolen = difference_seconds(foreign->start.cpus.steal_ns, end->cpus.steal_ns);
+
 	g_autoptr(GString) who = g_string_new(NULL);
 
 	if (!worst_intruder(foreign->scene))
 		search_for_intruders(foreign);
 
 	const Intruder *worst = worst_intruder(foreign->scene);
-	if (stolen > seconds / 2)
+	if (ns_to_seconds(foreign->scene->stolen_ns) > seconds / 2)
 		g_string_append(who, ", mostly the hypervisor's");
 	else if (worst && worst->pid)
 		g_string_append_printf(who, ", above all %s (pid %d)", worst->name, worst->pid);
@@ -185,17 +178,20 @@ static void warn(Foreign *foreign, const Mark *end)
 	foreign->warned = true;
 }
 
+/* On its own CPUs, and with the processes that nobody waited for. */
 static double command_seconds(const Scene *scene)
 {
 	double waited = metrics_get(scene->it->metrics, "cpu_seconds");
-	uint64_t seen_ns = 0, away_ns = 0;
+	uint64_t here_ns = 0, away_ns = 0;
 
-	if (!scene->ledger || !scene->ledger->kernel_clock)
+	if (!ledger_is_whole(scene->ledger))
 		return waited;
 	for (unsigned cpu = 0; cpu < scene->ledger->tallies->len; cpu++)
-		*(cpu_list_has(&scene->it->cpus, cpu) ? &seen_ns : &away_ns) +=
+		*(cpu_list_has(&scene->it->cpus, cpu) ? &here_ns : &away_ns) +=
 			ledger_tally(scene->ledger, (int)cpu).cpu_ns;
-	return fmax(waited - ns_to_seconds(away_ns), ns_to_seconds(seen_ns));
+
+	double stolen = scene->ledger->kernel_clock ? 0 : ns_to_seconds(scene->stolen_ns);
+	return fmax(waited - ns_to_seconds(away_ns), ns_to_seconds(here_ns) - stolen);
 }
 
 static void foreign_update(void *state, Update update)
@@ -212,8 +208,11 @@ static void foreign_update(void *state, Update update)
 	else if (!foreign->started)
 		start(foreign, command_seconds(foreign->scene));
 	if (!foreign->started || now_ns < foreign->start.time_ns + SHORTEST_NS ||
-	    !take_mark(foreign, command_seconds(foreign->scene), &now))
+	    !take_mark(foreign, &now))
 		return;
+	foreign->scene->stolen_ns =
+		MAX(now.cpus.steal_ns, foreign->start.cpus.steal_ns) - foreign->start.cpus.steal_ns;
+	now.own_seconds += command_seconds(foreign->scene);
 
 	metrics_set(it->metrics, "foreign_cpu_seconds", foreign_seconds(it, &foreign->start, &now));
 	if (update == UPDATE_FINAL && matters(it, &foreign->start, &now))

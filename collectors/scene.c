@@ -2,60 +2,42 @@
 
 #include "collectors/collector.h"
 #include "collectors/tenancy/ledger.h"
+#include "util/clock.h"
 #include "util/proc.h"
 
-static bool has_pid(const GArray *pids, pid_t pid)
+bool scene_has_root(const Scene *scene, pid_t pid)
 {
-	for (unsigned i = 0; i < pids->len; i++)
-		if (g_array_index(pids, pid_t, i) == pid)
+	for (unsigned i = 0; i < scene->roots->len; i++)
+		if (g_array_index(scene->roots, pid_t, i) == pid)
 			return true;
 	return false;
-}
-
-typedef struct {
-	pid_t pid, parent;
-} Kinship;
-
-/* One pass over /proc, however many roots there are. */
-static GArray *read_kinships(void)
-{
-	g_autoptr(GArray) pids = proc_list_processes();
-	GArray *all = g_array_new(FALSE, FALSE, sizeof(Kinship));
-
-	for (unsigned i = 0; i < pids->len; i++) {
-		pid_t pid = g_array_index(pids, pid_t, i);
-		ProcStat stat;
-
-		if (proc_read_stat(pid, pid, &stat))
-			g_array_append_val(all, ((Kinship){ pid, stat.parent }));
-	}
-	return all;
 }
 
 /* Appends the descendants of those in @tree, stopping at the scene's roots and at perfmnt. */
 static void add_descendants(const Scene *scene, GArray *tree)
 {
-	g_autoptr(GArray) all = read_kinships();
+	pid_t self = getpid();
 
+	family_refresh(scene->family);
 	for (unsigned done = 0; done < tree->len; done++) {
-		for (unsigned i = 0; i < all->len; i++) {
-			Kinship *kin = &g_array_index(all, Kinship, i);
+		const GArray *children =
+			family_children(scene->family, g_array_index(tree, pid_t, done));
 
-			if (kin->parent != g_array_index(tree, pid_t, done))
-				continue;
-			kin->parent = -1;
-			if (kin->pid != getpid() && !has_pid(scene->roots, kin->pid))
-				g_array_append_val(tree, kin->pid);
+		for (unsigned i = 0; children && i < children->len; i++) {
+			pid_t child = g_array_index(children, pid_t, i);
+
+			if (child != self && !scene_has_root(scene, child))
+				g_array_append_val(tree, child);
 		}
 	}
 }
 
 GArray *scene_list_processes(const Scene *scene)
 {
-	if (scene->ledger && scene->ledger->exact && !scene->ledger->lossy)
+	if (ledger_is_whole(scene->ledger))
 		return ledger_list_processes(scene->ledger);
 	if (scene->launcher)
-		return proc_list_descendants(scene->launcher);
+		return g_array_remove_index(scene_list_new_tree(scene, scene->launcher), 0);
 
 	GArray *tree = g_array_copy(scene->roots);
 	if (tree->len > 0)
@@ -101,4 +83,13 @@ void scene_blame(const Scene *scene, pid_t pid, const char *name, uint64_t weigh
 		g_hash_table_insert(scene->intruders, intruder->name, intruder);
 	}
 	intruder->weight += weight;
+}
+
+uint64_t scene_own_cpu_ns(const Scene *scene)
+{
+	struct timespec own = { 0 };
+
+	if (scene->shares_cpus)
+		clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);
+	return (uint64_t)own.tv_sec * NS_PER_S + (uint64_t)own.tv_nsec;
 }

@@ -1,20 +1,8 @@
-/*
- * CPU time where wait4() cannot give it: while a command runs, and for attached processes. And at
- * a command's end, a comparison of wait4()'s figure with what the threads were seen to do.
- */
-#include <math.h>
-
+/* CPU time where wait4() cannot give it: while a command runs, and for attached processes. */
 #include "collectors/collector.h"
 #include "collectors/tenancy/ledger.h"
 #include "util/clock.h"
 #include "util/proc.h"
-#include "util/units.h"
-
-/* What switch records cannot see: a command before its exec, and a process freeing its memory. */
-#define UNSEEN_PER_THREAD_SECONDS 0.001
-#define UNSEEN_PER_BYTE_SECONDS 0.5e-9
-#define DISAGREEMENT_SECONDS 0.02
-#define DISAGREEMENT_SHARE 0.25
 
 typedef struct {
 	int64_t user_ns, system_ns;
@@ -131,20 +119,16 @@ static Times read_times(Usage *usage)
 	return (Times){ MAX(times.user_ns, 0), MAX(times.system_ns, 0) };
 }
 
-static bool ledger_is_whole(const Scene *scene)
-{
-	return scene->ledger && scene->ledger->exact && !scene->ledger->lossy;
-}
-
 /* /proc counts in hundredths of a second, so it only splits a better total where there is one. */
 static void set_times(Usage *usage)
 {
 	const Scene *scene = usage->scene;
 	GArray *metrics = scene->it->metrics;
-	Times times = scene->launcher && ledger_is_whole(scene) ? (Times){ 0 } : read_times(usage);
+	Times times = scene->launcher && ledger_is_whole(scene->ledger) ? (Times){ 0 }
+									: read_times(usage);
 	uint64_t ticked_ns = (uint64_t)(times.user_ns + times.system_ns);
-	double cpu =
-		ns_to_seconds(ledger_is_whole(scene) ? ledger_cpu_ns(scene->ledger) : ticked_ns);
+	double cpu = ns_to_seconds(ledger_is_whole(scene->ledger) ? ledger_cpu_ns(scene->ledger)
+								  : ticked_ns);
 	double system = ticked_ns ? cpu * (double)times.system_ns / (double)ticked_ns : 0;
 
 	metrics_set(metrics, "cpu_seconds", cpu);
@@ -154,66 +138,13 @@ static void set_times(Usage *usage)
 	metrics_set(metrics, "system_seconds", system);
 }
 
-static void warn_of_other_cpus(const Ledger *ledger, Iteration *it)
-{
-	CpuList others = { 0 };
-	uint64_t away_ns = 0;
-
-	for (unsigned cpu = 0; cpu < ledger->tallies->len; cpu++) {
-		if (cpu_list_has(&it->cpus, cpu) || ledger_tally(ledger, (int)cpu).cpu_ns == 0)
-			continue;
-		cpu_list_add(&others, cpu);
-		away_ns += ledger_tally(ledger, (int)cpu).cpu_ns;
-	}
-	if (away_ns == 0)
-		return;
-
-	g_autofree char *list = cpu_list_format(&others);
-	iteration_warn(it, "left-cpus",
-		       "the command left its CPUs, and ran for %s on %s, where counters may miss "
-		       "it; add them to `cpus`",
-		       units_seconds(ns_to_seconds(away_ns)).text, list);
-}
-
-static void warn_of_escapes(const Ledger *ledger, Iteration *it)
-{
-	double waited = metrics_get(it->metrics, "cpu_seconds");
-	double seen = ns_to_seconds(ledger_cpu_ns(ledger));
-	double slack = DISAGREEMENT_SECONDS + DISAGREEMENT_SHARE * fmax(waited, seen);
-	double peak_bytes = it->rss.peak_bytes == NOT_MEASURED ? 0 : (double)it->rss.peak_bytes;
-	double unseen = (double)ledger->births * UNSEEN_PER_THREAD_SECONDS +
-			peak_bytes * UNSEEN_PER_BYTE_SECONDS;
-	double stolen =
-		ledger->kernel_clock ? 0 : fmax(metrics_get(it->metrics, "foreign_cpu_seconds"), 0);
-
-	warn_of_other_cpus(ledger, it);
-	/* A thread that is still in the ledger ended where the records did not reach. */
-	if (!ledger->kernel_clock && (ledger->alive->len > 0 || waited > seen + slack + unseen))
-		iteration_warn(it, "left-cpus",
-			       "only %s of the command's %s of CPU time was seen: it left its CPUs "
-			       "or ran a set-id program, and the tenancy and counters lack that "
-			       "part; add the CPUs that it chooses to `cpus`",
-			       units_seconds(seen).text, units_seconds(waited).text);
-	if (seen >
-	    waited + stolen + DISAGREEMENT_SECONDS + (ledger->kernel_clock ? 0.02 : 0.1) * seen)
-		iteration_warn(it, "escaped-rusage",
-			       "cpu_seconds is %s, but the threads ran for %s: some processes were "
-			       "never waited for, as when their parent ignores SIGCHLD; go by "
-			       "task-clock",
-			       units_seconds(waited).text, units_seconds(seen).text);
-}
-
 static void usage_update(void *state, Update update)
 {
 	Usage *usage = state;
 	const Scene *scene = usage->scene;
 
-	if (!scene_has_processes(scene))
-		return;
-	if (update != UPDATE_FINAL || !scene->launcher)
+	if (scene_has_processes(scene) && (update != UPDATE_FINAL || !scene->launcher))
 		set_times(usage);
-	else if (ledger_is_whole(scene))
-		warn_of_escapes(scene->ledger, scene->it);
 }
 
 const Collector usage_collector = {

@@ -15,8 +15,8 @@
 
 /* Each may use what those before it have found. */
 static const Collector *const registry[] = {
-	&tenancy_collector, &counters_collector, &usage_collector,
-	&memory_collector,  &foreign_collector,
+	&tenancy_collector, &counters_collector, &usage_collector,    &memory_collector,
+	&foreign_collector, &escapes_collector,	 &overhead_collector,
 };
 
 struct watch {
@@ -24,6 +24,8 @@ struct watch {
 	/* NULL for a collector that is not wanted. */
 	void *states[G_N_ELEMENTS(registry)];
 	int anchor_fd;
+	/* Where perfmnt runs. Empty unless there is a command to get in the way of. */
+	CpuList own_cpus;
 	GSource *alarm;
 	/* The iteration's start, as it was known at the begin. */
 	uint64_t begun_ns;
@@ -60,17 +62,21 @@ Watch *watch_new(const CollectOptions *options, pid_t launcher, Warnings *warnin
 	g_autoptr(Watch) watch = g_new0(Watch, 1);
 
 	watch->anchor_fd = -1;
+	if (launcher)
+		cpu_list_get_affinity(&watch->own_cpus, 0);
 	watch->scene = (Scene){
 		.options = options,
 		.launcher = launcher,
 		.warnings = warnings,
 		.roots = g_array_new(FALSE, FALSE, sizeof(pid_t)),
+		.family = family_new(),
 		.intruders = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(registry); i++) {
 		if (!registry[i]->wanted(&watch->scene))
 			continue;
-		watch->states[i] = registry[i]->open(&watch->scene, error);
+		watch->states[i] =
+			registry[i]->open ? registry[i]->open(&watch->scene, error) : &watch->scene;
 		if (!watch->states[i])
 			return NULL;
 	}
@@ -91,11 +97,12 @@ void watch_free(Watch *watch)
 	if (!watch)
 		return;
 	for (size_t i = G_N_ELEMENTS(registry); i-- > 0;)
-		if (watch->states[i])
+		if (watch->states[i] && registry[i]->close)
 			registry[i]->close(watch->states[i]);
 	alarm_free(watch->alarm);
 	close_if_open(&watch->anchor_fd);
 	g_array_unref(watch->scene.roots);
+	family_free(watch->scene.family);
 	g_hash_table_unref(watch->scene.intruders);
 	g_free(watch);
 }
@@ -110,6 +117,7 @@ const char *watch_tenancy_source(const Watch *watch)
 void watch_begin(Watch *watch, Iteration *it)
 {
 	watch->scene.it = it;
+	watch->scene.shares_cpus = cpu_list_overlaps(&watch->own_cpus, &it->cpus);
 	watch->begun_ns = it->start_ns;
 	watch->series = (Series){ 0 };
 	for (size_t i = 0; i < G_N_ELEMENTS(registry); i++)
@@ -146,9 +154,8 @@ static bool is_watched(Watch *watch, pid_t pid)
 	ProcStat stat;
 
 	for (pid_t next = pid; next > 0; next = proc_read_stat(next, next, &stat) ? stat.parent : 0)
-		for (unsigned i = 0; i < scene->roots->len; i++)
-			if (g_array_index(scene->roots, pid_t, i) == next)
-				return true;
+		if (scene_has_root(scene, next))
+			return true;
 	/* An orphan is still followed, though it has left its root's tree. */
 	return scene->ledger && scene->ledger->exact && ledger_find(scene->ledger, pid);
 }

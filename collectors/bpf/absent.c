@@ -8,4 +8,4 @@ static void *refuse(Scene *scene G_GNUC_UNUSED, GError **error)
 	return NULL;
 }
 
-const Source bpf_source = { .id = TENANCY_BPF, .name = "bpf", .open = refuse };
+const Source bpf_source = { .name = "bpf", .open = refuse };

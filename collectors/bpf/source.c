@@ -265,7 +265,6 @@ static void bpf_update(void *state, Update update)
 }
 
 const Source bpf_source = {
-	.id = TENANCY_BPF,
 	.name = "bpf",
 	.exact = true,
 	.kernel_clock = true,

@@ -169,9 +169,10 @@ static __noinline int adopt(struct task_struct *task)
 	__u64 *attached_ns = bpf_map_lookup_elem(&attached, &pid);
 
 	/* A later process may have got the same pid. */
-	if (attached_ns && task->group_leader->start_time <= *attached_ns)
-		watch(task, 0);
-	return 0;
+	if (!attached_ns || task->group_leader->start_time > *attached_ns)
+		return 0;
+	watch(task, 0);
+	return 1;
 }
 
 static __always_inline struct thread *find(struct task_struct *task)
@@ -182,8 +183,7 @@ static __always_inline struct thread *find(struct task_struct *task)
 	struct thread *thread = lookup(task);
 	if (thread || control.launcher)
 		return thread;
-	adopt(task);
-	return lookup(task);
+	return adopt(task) ? lookup(task) : NULL;
 }
 
 static __always_inline void arrive(struct thread *thread, struct task_struct *task, __u32 cpu,

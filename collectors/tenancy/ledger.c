@@ -242,7 +242,7 @@ RoleTotal ledger_role_total(const Ledger *ledger, ThreadRole role)
 		if (track->role == role)
 			add_to_role(&total, track);
 	}
-	if (!ledger->exact || ledger->lossy)
+	if (!ledger_is_whole(ledger))
 		total.preempted_ns = NOT_MEASURED;
 	return total;
 }
@@ -293,7 +293,7 @@ static void publish_stays(const Track *track, const GArray *from, GArray *to, ui
 static void publish_track(const Ledger *ledger, const Track *track, Iteration *it)
 {
 	Thread *thread = iteration_add_thread(it, track->pid, track->tid);
-	bool counted = ledger->exact && !ledger->lossy;
+	bool counted = ledger_is_whole(ledger);
 
 	memcpy(thread->name, track->name, sizeof(thread->name));
 	thread->role = track->role;

@@ -74,6 +74,12 @@ void ledger_free(Ledger *ledger);
 /* Forgets every thread, for a new iteration. */
 void ledger_reset(Ledger *ledger);
 
+/* Whether it has seen everything. Accepts NULL. */
+static inline bool ledger_is_whole(const Ledger *ledger)
+{
+	return ledger && ledger->exact && !ledger->lossy;
+}
+
 /* The living thread @tid, or NULL. */
 Track *ledger_find(const Ledger *ledger, pid_t tid);
 /* A living thread that had this tid is taken to have exited unseen. */

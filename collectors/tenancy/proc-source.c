@@ -57,11 +57,14 @@ static void poll_thread(Poller *poller, pid_t pid, pid_t tid, bool from_now)
 		return;
 	if (!precise)
 		clock_ns = stat.user_ns + stat.system_ns;
-	if (!notes || clock_ns < notes->clock_ns) {
-		track = ledger_add(ledger, pid, tid, sizeof(Notes));
-		notes = track->notes;
-		notes->clock_ns = from_now ? clock_ns : 0;
+	if (!track || (notes && clock_ns < notes->clock_ns))
+		track = ledger_add(ledger, pid, tid, 0);
+	/* A source that gave up has left its threads without notes too. */
+	if (!track->notes) {
+		notes = track->notes = g_new0(Notes, 1);
+		notes->clock_ns = from_now || track->cpu_ns > 0 ? clock_ns : 0;
 	}
+	notes = track->notes;
 	ledger_rename(ledger, track, stat.name);
 
 	Slice slice = { stat.cpu, poller->polled_ns, clock_now_ns(),
@@ -93,7 +96,7 @@ static void poll_all(Poller *poller)
 	for (unsigned i = ledger->alive->len; i-- > 0;) {
 		Track *track = ledger->alive->pdata[i];
 
-		if (((Notes *)track->notes)->last_poll != poller->polls)
+		if (!track->notes || ((Notes *)track->notes)->last_poll != poller->polls)
 			ledger_exit(ledger, track);
 	}
 }
@@ -145,10 +148,13 @@ static void poller_update(void *state, Update update)
 	if (update != UPDATE_FINAL)
 		return;
 	alarm_set(poller->alarm, ALARM_OFF);
-	warnings_add(poller->scene->warnings, "tenancy-polled", 0,
-		     "threads were polled in /proc: their times, and the JIT and GC times, lack "
-		     "what a thread did after its last poll, and its CPU is the one where a poll "
-		     "found it; a shorter `interval` misses less");
+	if (poller->scene->options->tenancy)
+		warnings_add(
+			poller->scene->warnings, "tenancy-polled", 0,
+			"threads were polled in /proc: their times, and the JIT and GC times, lack "
+			"what a thread did after its last poll, and its CPU is the one where a "
+			"poll "
+			"found it; a shorter `interval` misses less");
 }
 
 static void poller_close(void *state)
@@ -158,7 +164,6 @@ static void poller_close(void *state)
 }
 
 const Source proc_source = {
-	.id = TENANCY_PROC,
 	.name = "proc",
 	.open = poller_open,
 	.begin = poller_begin,

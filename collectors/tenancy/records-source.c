@@ -217,7 +217,6 @@ static void records_update(void *state, Update update)
 }
 
 const Source switch_records_source = {
-	.id = TENANCY_SWITCH_RECORDS,
 	.name = "switch-records",
 	.exact = true,
 	.open = records_open,

@@ -4,7 +4,6 @@
 #include "collectors/tenancy/ledger.h"
 
 typedef struct {
-	TenancySource id;
 	const char *name;
 	/* As in the Ledger. */
 	bool exact, kernel_clock;

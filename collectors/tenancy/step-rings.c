@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "collectors/perf-event.h"
@@ -104,8 +105,11 @@ static bool open_rings(StepRings *rings, const CpuList *cpus, size_t bytes, GErr
 static bool open_largest_rings(StepRings *rings, const CpuList *cpus, GError **error)
 {
 	size_t bytes = RING_BYTES_USUAL, least = MAX(RING_BYTES_MIN, (size_t)getpagesize());
+	struct rlimit lockable = { 0 };
 
-	while (2 * bytes * MAX(cpu_list_count(cpus), 1) <= RINGS_BYTES_SHARED)
+	getrlimit(RLIMIT_MEMLOCK, &lockable);
+	while (2 * bytes * MAX(cpu_list_count(cpus), 1) <=
+	       MIN(RINGS_BYTES_SHARED, lockable.rlim_cur / 4))
 		bytes *= 2;
 	for (;; bytes /= 2) {
 		g_autoptr(GError) reason = NULL;

@@ -4,11 +4,12 @@
 #include "collectors/events.h"
 #include "collectors/tenancy/source.h"
 #include "util/clock.h"
-#include "util/error.h"
-#include "util/units.h"
 
-/* The best first. */
-static const Source *const sources[] = { &bpf_source, &switch_records_source, &proc_source };
+static const Source *const sources[] = {
+	[TENANCY_BPF] = &bpf_source,
+	[TENANCY_SWITCH_RECORDS] = &switch_records_source,
+	[TENANCY_PROC] = &proc_source,
+};
 
 typedef struct {
 	Scene *scene;
@@ -20,6 +21,8 @@ static bool tenancy_wanted(const Scene *scene)
 {
 	const CollectOptions *options = scene->options;
 
+	if (options->system_wide && !scene->launcher)
+		return false;
 	/* Without privilege, switches and migrations can only be counted this way. */
 	return options->tenancy ||
 	       (options->counters && !options->system_wide && !events_kernel_is_countable());
@@ -45,22 +48,24 @@ static void warn_of_polling(const Tenancy *tenancy, const GError *reason)
 			     "exact tenancy is not available: %s", reason->message);
 }
 
+static bool blame_spec(const Tenancy *tenancy, GError **error)
+{
+	g_prefix_error(error, "tenancy-source = %s cannot be used: ", tenancy->source->name);
+	return false;
+}
+
 static bool choose_source(Tenancy *tenancy, GError **error)
 {
 	TenancySource forced = tenancy->scene->options->tenancy_source;
 	g_autoptr(GError) reason = NULL;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
-		if (forced != TENANCY_AUTO && forced != sources[i]->id)
-			continue;
-		if (reason && !sources[i]->exact)
-			warn_of_polling(tenancy, reason);
-		g_clear_error(&reason);
-		if (use_source(tenancy, sources[i], &reason))
-			return true;
-	}
-	return fail(error, reason->code, "tenancy-source = %s cannot be used: %s",
-		    tenancy->source->name, reason->message);
+	if (forced != TENANCY_AUTO)
+		return use_source(tenancy, sources[forced], error) || blame_spec(tenancy, error);
+	if (use_source(tenancy, &bpf_source, NULL) ||
+	    use_source(tenancy, &switch_records_source, &reason))
+		return true;
+	warn_of_polling(tenancy, reason);
+	return use_source(tenancy, &proc_source, error);
 }
 
 static void tenancy_close(void *state)
@@ -102,17 +107,15 @@ static void tenancy_begin(void *state)
 	tenancy->source->begin(tenancy->state);
 }
 
-/* The threads that are known keep what they have used, and go on as new rows. */
+/* The threads that are known keep what they have used so far. */
 static bool fall_back_to_polling(Tenancy *tenancy, GError **error)
 {
 	Scene *scene = tenancy->scene;
 
 	tenancy->source->update(tenancy->state, UPDATE_REFRESH);
 	tenancy->source->close(tenancy->state);
-	if (ledger_cpu_ns(scene->ledger) == 0 || scene->roots->len == 1)
-		ledger_reset(scene->ledger);
-	while (scene->ledger->alive->len > 0)
-		ledger_exit(scene->ledger, scene->ledger->alive->pdata[0]);
+	for (unsigned i = 0; i < scene->ledger->alive->len; i++)
+		g_clear_pointer(&((Track *)scene->ledger->alive->pdata[i])->notes, g_free);
 
 	bool attached = use_source(tenancy, &proc_source, error);
 	proc_source.begin(tenancy->state);
@@ -127,11 +130,10 @@ static bool tenancy_attach(void *state, pid_t pid, GError **error)
 	Tenancy *tenancy = state;
 	g_autoptr(GError) reason = NULL;
 
+	if (tenancy->scene->options->tenancy_source != TENANCY_AUTO)
+		return tenancy->source->attach(tenancy->state, pid, error) || blame_spec(tenancy, error);
 	if (tenancy->source->attach(tenancy->state, pid, &reason))
 		return true;
-	if (tenancy->scene->options->tenancy_source != TENANCY_AUTO)
-		return fail(error, reason->code, "tenancy-source = %s cannot be used: %s",
-			    tenancy->source->name, reason->message);
 	warn_of_polling(tenancy, reason);
 	return fall_back_to_polling(tenancy, error);
 }

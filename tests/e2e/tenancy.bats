@@ -1,0 +1,158 @@
+#!/usr/bin/env bats
+# Threads, their names and roles, and what happens when they cannot all be seen.
+# shellcheck disable=SC2034 # collectors.bash reads AS
+load common
+load collectors
+
+check_names() {
+	use_source "$1"
+	cat >names.sh <<-'END'
+		exec threads 'brief:a 1/2 [003] b:' "brief:$(printf 'two\nlines')" 'brief:ééééééééé' \
+			'brief:C2 CompilerThread0' 'spin:C1 CompilerThread0' 'brief:GC Thread#0' 'brief:) x ('
+	END
+	measure out "$SOURCE" 'command = sh names.sh'
+	# The seven, their main thread, and the shell that ran printf.
+	[ "$(wc -l <out/tenancy)" = 9 ]
+	for name in 'a 1/2 [003] b:' 'two\nlines' 'ééééééé�' 'C2 CompilerThre' ') x (' threads; do
+		grep -F "us | $name" out/tenancy
+	done
+	# All of them have exited by the end.
+	[ "$(field out/jit threads)" = 2 ]
+	[ "$(field out/jit main_tid)" = "$(awk '$2 == "spin" { print $1 }' out/iterations/1/stdout)" ]
+	holds "$(metric out jit_cpu_seconds) > 0.06 && $(metric out gc_cpu_seconds) > 0.004"
+
+	measure out "$SOURCE" 'command = sh names.sh' 'jit-threads = ^é+' 'gc-threads = nothing'
+	[ "$(field out/jit threads)" = 1 ]
+	run ! metric out gc_cpu_seconds
+}
+
+@test "switch records keep awkward names, and give roles by the latest name" {
+	check_names switch-records
+}
+
+@test "BPF keeps awkward names, and gives roles by the latest name" {
+	check_names bpf
+}
+
+check_iterations() {
+	use_source "$1"
+	measure out "$SOURCE" 'iterations = 50' 'prepare = threads' "command = sh -c '/bin/true; :'"
+	[ "$(awk -F'\t' 'NR > 1 && $6 > 0 { names[$1] = names[$1] " " $4 }
+		END { for (i in names) print names[i] }' out/tables/threads.tsv | sort | uniq -c |
+		xargs)" = '50 sh true' ]
+	[ "$(awk '$5 == "page-faults" && $6 > 20 && $6 < 1000' out/tables/samples.tsv | wc -l)" = 50 ]
+}
+
+@test "with switch records, each iteration has its own threads and no hook's" {
+	check_iterations switch-records
+}
+
+@test "with BPF, each iteration has its own threads and no hook's" {
+	check_iterations bpf
+}
+
+check_escapes() {
+	need_two_cpus
+	need perl
+	use_source "$1"
+	measure out "$SOURCE" "cpus = $(last_cpu)" "command = taskset -c $(first_cpu) threads spin"
+	grep 'left its CPUs' out/warnings
+
+	cat >orphan.pl <<-'END'
+		$SIG{CHLD} = 'IGNORE';
+		exec qw(threads spin spin spin) unless fork;
+		wait;
+	END
+	is_noticed() {
+		measure out "$SOURCE" 'command = perl orphan.pl' && grep 'never waited for' out/warnings
+	}
+	retry is_noticed
+	holds "$(metric out task-clock) > 0.17e9 && $(metric out cpu_seconds) < 0.1"
+
+	measure out "$SOURCE" 'command = touch-memory 100'
+	run ! grep -E 'left its CPUs|never waited for' out/warnings
+}
+
+@test "switch records notice a command that leaves its CPUs, or escapes wait" {
+	check_escapes switch-records
+}
+
+@test "BPF notices a command that leaves its CPUs, or escapes wait" {
+	check_escapes bpf
+}
+
+@test "a thread that calls exec is followed" {
+	need_python threading
+	use_source switch-records
+	echo 'import os, threading
+threading.Thread(target=lambda: os.execvp("threads", ["threads", "spin"])).start()
+threading.Event().wait()' >exec.py
+	measure out "$SOURCE" "command = $PYTHON exec.py"
+	holds "$(thread out "$(cut -d ' ' -f 1 out/iterations/1/stdout)" cpu_ns) > 0.05e9"
+	run ! grep 'left its CPUs' out/warnings
+}
+
+@test "lost switch records are counted, and no count of switches is made up" {
+	use_source switch-records
+	# The command stops its supervisor, the launcher's parent, until the ring has overflowed.
+	cat >flood.sh <<-'END'
+		supervisor=$(awk '/^PPid/ { print $2 }' /proc/$PPID/status)
+		kill -STOP $supervisor
+		ping-pong 40000
+		kill -CONT $supervisor
+	END
+	measure out "$SOURCE" "cpus = $(last_cpu)" 'command = sh flood.sh'
+	lost=$(sed -n 's/^iteration 1: \([0-9]*\) switch records were lost.*/\1/p' out/warnings)
+	holds "$lost > 10000"
+	run ! metric out context-switches
+	[ "$(tail -n +2 out/tables/threads.tsv | cut -f 8 | sort -u)" = NA ]
+}
+
+@test "BPF gives the ids of its own pid namespace" {
+	use_source bpf
+	unshare --pid --fork --mount-proc true || skip "cannot make a pid namespace"
+	AS=(unshare --pid --fork --mount-proc)
+	measure out "$SOURCE" 'command = threads brief'
+	read -r tid _ ns _ <out/iterations/1/stdout
+	((tid < 100))
+	near "$(thread out "$tid" cpu_ns)" "$ns" 0.03 2e6
+}
+
+@test "the best source that the run has the rights for is chosen, and a forced one must work" {
+	use_source switch-records
+	measure out 'command = true'
+	[ "$(field out/info tenancy_source)" = switch-records ]
+	run -1 measure out 'command = true' 'tenancy-source = bpf'
+	grep -E 'CAP_BPF|built without BPF' out/error
+	use_source bpf
+	measure out 'command = true'
+	[ "$(field out/info tenancy_source)" = bpf ]
+}
+
+@test "where perf events are forbidden, threads are polled and the rest is said to be missing" {
+	AS=(no-perf)
+	measure out 'interval = 10ms' "command = threads 'spin:C2 CompilerThread0' sleep"
+	[ "$(field out/info tenancy_source)" = proc ]
+	holds "$(metric out jit_cpu_seconds) > 0.02 && $(metric out jit_cpu_seconds) < 0.065"
+	holds "$(field out/rss bytes) > 0 && $(metric out cpu_seconds) > 0.06"
+	[ "$(field out/jit preempted_seconds)" = NA ]
+	run ! metric out task-clock
+	run ! metric out context-switches
+	grep 'task-clock.* cannot be counted: .*perf_event_paranoid' out/warnings
+	grep 'page-faults.* cannot be counted' out/warnings
+	grep 'polled in /proc' out/warnings
+}
+
+@test "a run states what watching cost, and warns when that is over 2%" {
+	use_source switch-records
+	is_warned() {
+		measure out "cpus = $(last_cpu)" 'command = ping-pong 10000' &&
+			grep 'watching cost about .*collect = none' out/warnings
+	}
+	retry is_warned
+	holds "$(metric out overhead_seconds) < $(metric out cpu_seconds)"
+	need_two_cpus
+	measure out 'command = threads spin'
+	holds "$(metric out overhead_seconds) > 0"
+	run ! grep 'watching cost' out/warnings
+}

@@ -1,0 +1,83 @@
+#include "collectors/host.h"
+
+#include <string.h>
+
+#include "collectors/cpu-times.h"
+#include "util/clock.h"
+
+#define LAPTOP TEST_DATA "/laptop"
+
+static void a_laptop_is_described(void)
+{
+	static const char *const lines[] = {
+		"\ncpu_model Example CPU @ 2.00GHz\n",
+		"\ncpus 0-2\ncores 2\nsmt on\n",
+		"\nmemory_bytes 16777216\nvirtual no\ngovernor powersave,performance\nturbo on\n",
+		"\ntransparent_hugepages madvise\naslr NA\n",
+		"\nnoise_governor ",
+		"\nnoise_turbo ",
+		"\nnoise_mixed_cores ",
+		"\nnoise_battery ",
+	};
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	host_render_at(LAPTOP, text);
+	for (size_t i = 0; i < G_N_ELEMENTS(lines); i++)
+		if (!strstr(text->str, lines[i]))
+			g_error("%s is not in %s", lines[i], text->str);
+}
+
+static char *warnings_for(const char *root, const char *list)
+{
+	g_autoptr(Warnings) warnings = warnings_new();
+	GString *text = g_string_new(NULL);
+	CpuList cpus;
+
+	cpu_list_parse(&cpus, list, NULL);
+	host_warn_at(root, &cpus, warnings);
+	warnings_render(warnings, text);
+	return g_string_free(text, FALSE);
+}
+
+static void warnings_are_about_the_chosen_cpus(void)
+{
+	g_autofree char *first = warnings_for(LAPTOP, "0"), *last = warnings_for(LAPTOP, "2");
+	g_autofree char *bare = warnings_for(TEST_DATA "/no-such-machine", "0");
+
+	g_assert_nonnull(strstr(first, "governor is powersave,"));
+	g_assert_nonnull(strstr(first, "share their cores with 1,"));
+	g_assert_null(strstr(last, "governor"));
+	g_assert_null(strstr(last, "share their cores"));
+	g_assert_null(strstr(last, "different kinds"));
+	g_assert_nonnull(strstr(last, "turbo"));
+	g_assert_cmpstr(bare, ==, "");
+}
+
+static void cpu_times_add_up_the_chosen_cpus(void)
+{
+	const char *text = "cpu  1 9 9 9 9 9 9 9 0 0\n"
+			   "cpu1 1 2 3 100 10 4 5 6 7 7\n"
+			   "cpu12 500 0 0 500 0 0 0 0 0 0\n"
+			   "cpu127 10 0 0 200 0 0 0 1 0 0\n"
+			   "intr 5 0 0\n";
+	CpuTimes times;
+	CpuList cpus;
+
+	cpu_list_parse(&cpus, "1,127", NULL);
+	g_assert_true(cpu_times_parse(text, &cpus, &times));
+	g_assert_cmpuint(times.idle_ns, ==, 3100 * NS_PER_MS);
+	g_assert_cmpuint(times.busy_ns, ==, 320 * NS_PER_MS);
+	g_assert_cmpuint(times.steal_ns, ==, 70 * NS_PER_MS);
+	cpu_list_add(&cpus, 2);
+	g_assert_false(cpu_times_parse(text, &cpus, &times));
+}
+
+int main(int argc, char **argv)
+{
+	g_test_init(&argc, &argv, NULL);
+	g_test_add_func("/host/a-laptop-is-described", a_laptop_is_described);
+	g_test_add_func("/host/warnings-are-about-the-chosen-cpus",
+			warnings_are_about_the_chosen_cpus);
+	g_test_add_func("/host/cpu-times-add-up-the-chosen-cpus", cpu_times_add_up_the_chosen_cpus);
+	return g_test_run();
+}

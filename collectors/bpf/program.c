@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "collectors/bpf/layout.h"
 #include "collectors/perf-event.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -42,9 +43,7 @@ static bool fail_to(const char *what, GError **error)
 {
 	if (errno == EPERM)
 		return fail(error, EPERM, "BPF needs root, or CAP_BPF and CAP_PERFMON");
-	return fail(error, errno,
-		    "cannot %s the BPF program (%s); it needs Linux 5.14 or later, with BTF", what,
-		    g_strerror(errno));
+	return fail_errno(error, "cannot %s the BPF program", what);
 }
 
 /* libbpf may raise the limit on locked memory, which must not reach the commands. */
@@ -77,14 +76,19 @@ static bool load(Program *program, pid_t launcher, GError **error)
 	bpf_map__set_max_entries(map_named(program, "seats"), program->seat_count);
 	bpf_map__set_max_entries(map_named(program, "attached"),
 				 launcher ? 1 : ATTACHED_PROCESSES_MAX);
-	if (!load_object(program->object))
+
+	struct setup setup = { .launcher = launcher, .wake_bytes = ring_bytes / 8 };
+	if (!layout_of_kernel(&setup.layout))
+		return fail(error, ENOTSUP,
+			    "BPF needs Linux 5.14 or later, with its BTF in /sys/kernel/btf");
+	if (bpf_map__set_initial_value(map_named(program, ".rodata"), &setup, sizeof(setup)) < 0 ||
+	    !load_object(program->object))
 		return fail_to("load", error);
 
 	program->control = share(program, ".bss", sizeof(struct control));
 	program->seats = share(program, "seats", program->seat_count * sizeof(struct seat));
 	if (!program->control || !program->seats)
 		return fail_to("share memory with", error);
-	*program->control = (struct control){ .launcher = launcher, .wake_bytes = ring_bytes / 8 };
 	program->threads_fd = map_fd(program, "threads");
 	program->settle_fd =
 		bpf_program__fd(bpf_object__find_program_by_name(program->object, "settle"));

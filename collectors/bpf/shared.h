@@ -56,16 +56,28 @@ struct seat {
 	__u64 padding[4];
 };
 
-/* The program's only global variable. */
+/* Offsets in the running kernel's task_struct, and in its sched_entity and pid. */
+struct layout {
+	__u32 state, flags, entity, global_id, leader, ids, start_time, name;
+	__u32 entity_clock, ids_level, ids_numbers;
+};
+
+/* The program's only constant, set before it is loaded, so the kernel drops what is not used. */
+struct setup {
+	struct layout layout;
+	/* Its children are watched. 0 if processes are attached instead. */
+	__s32 launcher;
+	/* A power of two. */
+	__u64 wake_bytes;
+};
+
+/* The program's only variable. */
 struct control {
 	/* perfmnt's pid namespace, which the first `settle` finds. */
 	__u64 pid_namespace;
 	__u32 pid_level;
-	/* Its children are watched. 0 if processes are attached instead. */
-	__s32 launcher;
 	__u32 epoch;
 	__u32 counts_faults;
-	__u64 wake_bytes;
 	/* 0 between iterations. */
 	__u64 begun_ns;
 	/* Reports that did not fit, and threads that could not be watched. */

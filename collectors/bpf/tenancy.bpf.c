@@ -4,7 +4,6 @@
  */
 #include <linux/bpf.h>
 
-#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
 #include "collectors/bpf/shared.h"
@@ -17,39 +16,16 @@
 /* The kernel lends its tracing helpers only to programs that may be used under the GPL. */
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-/* The few fields that are needed. libbpf finds them in the running kernel. */
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+/* Known only through setup.layout. */
+struct task_struct;
+
+/* A thread's id in one pid namespace. */
 struct upid {
-	int nr;
-	void *ns;
-};
-
-struct pid {
-	unsigned int level;
-	struct upid numbers[1];
-};
-
-struct sched_entity {
-	__u64 sum_exec_runtime;
-};
-
-struct task_struct {
-	unsigned int __state, flags;
-	struct sched_entity se;
-	int pid;
-	struct task_struct *group_leader;
-	struct pid *thread_pid;
-	__u64 start_time;
-	char comm[16];
-};
-#pragma clang attribute pop
-
-/* As struct upid has always been laid out. */
-struct plain_upid {
 	int nr;
 	__u64 ns;
 };
 
+const volatile struct setup setup;
 struct control control;
 
 /* By the address of the task, as a thread's id changes when it calls exec. */
@@ -87,23 +63,42 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } reports SEC(".maps");
 
-static __always_inline struct plain_upid read_upid(struct pid *pid, __u32 level)
-{
-	struct plain_upid upid;
+#define FIELD(type, base, offset)                                                        \
+	({                                                                               \
+		type value;                                                              \
+		bpf_probe_read_kernel(&value, sizeof(value), (char *)(base) + (offset)); \
+		value;                                                                   \
+	})
 
-	bpf_probe_read_kernel(&upid, sizeof(upid),
-			      (char *)pid + bpf_core_field_offset(struct pid, numbers) +
-				      level * sizeof(upid));
-	return upid;
+static __always_inline struct task_struct *leader_of(struct task_struct *task)
+{
+	return FIELD(struct task_struct *, task, setup.layout.leader);
+}
+
+static __always_inline __u64 clock_of(struct task_struct *task)
+{
+	return FIELD(__u64, task, setup.layout.entity + setup.layout.entity_clock);
+}
+
+static __always_inline int is_idle(struct task_struct *task)
+{
+	return FIELD(int, task, setup.layout.global_id) == 0;
+}
+
+static __always_inline struct upid upid_at(void *ids, __u32 level)
+{
+	return FIELD(struct upid, ids, setup.layout.ids_numbers + level * sizeof(struct upid));
 }
 
 /* 0 if it is not in perfmnt's pid namespace. */
-static __noinline int local_id(struct pid *pid)
+static __noinline int local_id(struct task_struct *task)
 {
-	if (pid->level < control.pid_level)
+	void *ids = FIELD(void *, task, setup.layout.ids);
+
+	if (FIELD(__u32, ids, setup.layout.ids_level) < control.pid_level)
 		return 0;
 
-	struct plain_upid upid = read_upid(pid, control.pid_level);
+	struct upid upid = upid_at(ids, control.pid_level);
 	return upid.ns == control.pid_namespace ? upid.nr : 0;
 }
 
@@ -120,8 +115,8 @@ static __noinline int report(enum news news, __u64 key, const struct thread *thr
 	report->thread = *thread;
 
 	/* Only the report that crosses the mark, or one of the next few, wakes perfmnt. */
-	__u64 past = bpf_ringbuf_query(&reports, BPF_RB_AVAIL_DATA) % control.wake_bytes;
-	bpf_ringbuf_submit(report, past >= control.wake_bytes - 8 * sizeof(*report)
+	__u64 past = bpf_ringbuf_query(&reports, BPF_RB_AVAIL_DATA) % setup.wake_bytes;
+	bpf_ringbuf_submit(report, past >= setup.wake_bytes - 8 * sizeof(*report)
 					   ? BPF_RB_FORCE_WAKEUP
 					   : BPF_RB_NO_WAKEUP);
 	return 0;
@@ -129,8 +124,7 @@ static __noinline int report(enum news news, __u64 key, const struct thread *thr
 
 static __always_inline void copy_name(struct thread *thread, struct task_struct *task)
 {
-	__builtin_memcpy(thread->name, __builtin_assume_aligned(task->comm, 8),
-			 sizeof(thread->name));
+	bpf_probe_read_kernel(thread->name, sizeof(thread->name), (char *)task + setup.layout.name);
 }
 
 static __always_inline struct thread *lookup(struct task_struct *task)
@@ -144,11 +138,11 @@ static __noinline int watch(struct task_struct *task, int creator)
 {
 	__u64 key = (__u64)task;
 	struct thread thread = {
-		.clock_ns = task->se.sum_exec_runtime,
+		.clock_ns = clock_of(task),
 		.stay_start_ns = bpf_ktime_get_ns(),
 		.cpu = -1,
-		.pid = local_id(task->group_leader->thread_pid),
-		.tid = local_id(task->thread_pid),
+		.pid = local_id(leader_of(task)),
+		.tid = local_id(task),
 		.creator = creator,
 	};
 
@@ -165,11 +159,11 @@ static __noinline int watch(struct task_struct *task, int creator)
 /* A thread of an attached process is taken up when it is first seen on a CPU. */
 static __noinline int adopt(struct task_struct *task)
 {
-	__s32 pid = local_id(task->group_leader->thread_pid);
+	__s32 pid = local_id(leader_of(task));
 	__u64 *attached_ns = bpf_map_lookup_elem(&attached, &pid);
 
 	/* A later process may have got the same pid. */
-	if (!attached_ns || task->group_leader->start_time > *attached_ns)
+	if (!attached_ns || FIELD(__u64, leader_of(task), setup.layout.start_time) > *attached_ns)
 		return 0;
 	watch(task, 0);
 	return 1;
@@ -177,11 +171,9 @@ static __noinline int adopt(struct task_struct *task)
 
 static __always_inline struct thread *find(struct task_struct *task)
 {
-	if (!task->pid)
-		return NULL;
-
 	struct thread *thread = lookup(task);
-	if (thread || control.launcher)
+
+	if (thread || setup.launcher || is_idle(task))
 		return thread;
 	return adopt(task) ? lookup(task) : NULL;
 }
@@ -218,7 +210,7 @@ static __always_inline __u64 take_faults(struct seat *seat)
 static __always_inline void credit(struct thread *thread, struct task_struct *task,
 				   __u64 new_faults, __u32 cpu, __u64 now_ns)
 {
-	__u64 clock_ns = task->se.sum_exec_runtime;
+	__u64 clock_ns = clock_of(task);
 
 	/* It was running already when it was adopted. */
 	if (thread->cpu < 0) {
@@ -248,9 +240,9 @@ static __noinline int blame(struct seat *seat, struct task_struct *task, __u32 c
 	struct thread intruder = {
 		.cpu_ns = seat->foreign_ns,
 		.cpu = cpu,
-		.pid = local_id(task->group_leader->thread_pid),
+		.pid = local_id(leader_of(task)),
 	};
-	copy_name(&intruder, task->group_leader);
+	copy_name(&intruder, leader_of(task));
 	seat->foreign_ns = 0;
 	return report(NEWS_INTRUDER, 0, &intruder);
 }
@@ -258,11 +250,13 @@ static __noinline int blame(struct seat *seat, struct task_struct *task, __u32 c
 static __always_inline void reseat(struct seat *seat, struct task_struct *task, int watched,
 				   __u64 now_ns)
 {
-	seat->occupant = watched ? OCCUPANT_WATCHED : task->pid ? OCCUPANT_OTHER : OCCUPANT_IDLE;
+	seat->occupant = watched	 ? OCCUPANT_WATCHED
+			 : is_idle(task) ? OCCUPANT_IDLE
+					 : OCCUPANT_OTHER;
 	seat->since_ns = now_ns;
 }
 
-SEC("tp_btf/sched_switch")
+SEC("raw_tp/sched_switch")
 int on_switch(__u64 *arguments)
 {
 	struct task_struct *prev = (void *)arguments[1], *next = (void *)arguments[2];
@@ -286,15 +280,15 @@ int on_switch(__u64 *arguments)
 
 		credit(leaving, prev, new_faults, cpu, now_ns);
 		/* Like perf, count no switch of a thread that is on its way out. */
-		if (!(prev->flags & PF_EXITING)) {
+		if (!(FIELD(__u32, prev, setup.layout.flags) & PF_EXITING)) {
 			leaving->switches++;
-			if ((__u8)arguments[0] || prev->__state == 0)
+			if ((__u8)arguments[0] || FIELD(__u32, prev, setup.layout.state) == 0)
 				leaving->preempted_since_ns = now_ns;
-		} else if (prev->__state & TASK_DEAD) {
+		} else if (FIELD(__u32, prev, setup.layout.state) & TASK_DEAD) {
 			report(NEWS_EXITED, key, leaving);
 			bpf_map_delete_elem(&threads, &key);
 		}
-	} else if (prev->pid && seat->pinned && control.begun_ns) {
+	} else if (seat->pinned && control.begun_ns && !is_idle(prev)) {
 		blame(seat, prev, cpu, now_ns);
 	}
 	if (coming)
@@ -304,16 +298,16 @@ int on_switch(__u64 *arguments)
 }
 
 /* Not sched_process_fork, which misses the workers of io_uring. */
-SEC("tp_btf/task_newtask")
+SEC("raw_tp/task_newtask")
 int on_birth(__u64 *arguments)
 {
-	struct task_struct *parent = bpf_get_current_task_btf();
+	struct task_struct *parent = (void *)bpf_get_current_task();
 	struct thread *creator = find(parent);
 
 	if (creator)
 		watch((void *)arguments[0], creator->tid);
-	else if (control.launcher && local_id(parent->thread_pid) == control.launcher)
-		watch((void *)arguments[0], control.launcher);
+	else if (setup.launcher && local_id(parent) == setup.launcher)
+		watch((void *)arguments[0], setup.launcher);
 	return 0;
 }
 
@@ -321,14 +315,16 @@ int on_birth(__u64 *arguments)
 SEC("raw_tp")
 int settle(void *unused)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = (void *)bpf_get_current_task();
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct seat *seat = bpf_map_lookup_elem(&seats, &cpu);
 	__u64 now_ns = bpf_ktime_get_ns();
 
 	if (!control.pid_namespace) {
-		control.pid_level = task->thread_pid->level;
-		control.pid_namespace = read_upid(task->thread_pid, control.pid_level).ns;
+		void *ids = FIELD(void *, task, setup.layout.ids);
+
+		control.pid_level = FIELD(__u32, ids, setup.layout.ids_level);
+		control.pid_namespace = upid_at(ids, control.pid_level).ns;
 		return 0;
 	}
 	if (!seat)
@@ -337,7 +333,7 @@ int settle(void *unused)
 	struct thread *thread = find(task);
 	if (thread)
 		credit(thread, task, take_faults(seat), cpu, now_ns);
-	else if (task->pid && seat->pinned && control.begun_ns)
+	else if (seat->pinned && control.begun_ns && !is_idle(task))
 		blame(seat, task, cpu, now_ns);
 	reseat(seat, task, thread != NULL, now_ns);
 	return 0;

@@ -131,7 +131,8 @@ static bool tenancy_attach(void *state, pid_t pid, GError **error)
 	g_autoptr(GError) reason = NULL;
 
 	if (tenancy->scene->options->tenancy_source != TENANCY_AUTO)
-		return tenancy->source->attach(tenancy->state, pid, error) || blame_spec(tenancy, error);
+		return tenancy->source->attach(tenancy->state, pid, error) ||
+		       blame_spec(tenancy, error);
 	if (tenancy->source->attach(tenancy->state, pid, &reason))
 		return true;
 	warn_of_polling(tenancy, reason);

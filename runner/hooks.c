@@ -68,16 +68,20 @@ static bool judge(const Process *process, const char *key, GError **error)
 
 bool hooks_run(Hooks *hooks, const char *key, const ProcessOptions *options, GError **error)
 {
+	const RunContext *context = hooks->context;
+
 	if (!options->command)
 		return true;
-	if (hooks->context->end_requests)
+	if (context->abandons_iteration)
 		return context_fail_ended(error);
 
 	Process *process = start(hooks, options, error);
 	if (!process)
 		return false;
-	return context_await(hooks->context, process) ? judge(process, key, error)
-						      : context_fail_ended(error);
+	while (!process_has_ended(process) && !context->abandons_iteration)
+		context_wait(NO_DEADLINE);
+	return context_await(context, process) ? judge(process, key, error)
+					       : context_fail_ended(error);
 }
 
 bool hooks_run_closing(Hooks *hooks, const char *key, const ProcessOptions *options, GError **error)

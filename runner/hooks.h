@@ -9,8 +9,8 @@ Hooks *hooks_new(RunContext *context);
 void hooks_free(Hooks *hooks, const Settings *settings);
 
 /*
- * Runs options->command, unless that is NULL, as the hook @key. A request to end the run stops
- * it, with context_fail_ended().
+ * Runs options->command, unless that is NULL, as the hook @key. A request that abandons the
+ * iteration stops it, with context_fail_ended().
  */
 bool hooks_run(Hooks *hooks, const char *key, const ProcessOptions *options, GError **error);
 /* The same for a hook that tidies up: only a further request to end stops it. */

@@ -147,7 +147,7 @@ static bool run_hook(Iterator *iterator, const Step *step, const char *key, cons
 	return hooks_run(iterator->hooks, key, &options, error);
 }
 
-static bool run_closing_hook(Iterator *iterator, const Step *step, const char *key,
+static void run_closing_hook(Iterator *iterator, const Step *step, const char *key,
 			     const char *command)
 {
 	ProcessOptions options = step_options(step, command);
@@ -155,11 +155,9 @@ static bool run_closing_hook(Iterator *iterator, const Step *step, const char *k
 
 	if (command)
 		context_set_phase(iterator->context, key);
-	if (hooks_run_closing(iterator->hooks, key, &options, &error))
-		return true;
-	warnings_add(record_warnings(iterator->context->record), key,
-		     step->it ? step->it->number : 0, "%s", error->message);
-	return false;
+	if (!hooks_run_closing(iterator->hooks, key, &options, &error))
+		warnings_add(record_warnings(iterator->context->record), key,
+			     step->it ? step->it->number : 0, "%s", error->message);
 }
 
 static bool run_hook_for_addon(void *data, const char *key, const char *command, pid_t pid)
@@ -168,12 +166,13 @@ static bool run_hook_for_addon(void *data, const char *key, const char *command,
 	Step step = iterator->current->step;
 	const char *phase = iterator->context->progress.phase;
 	g_auto(GStrv) env = environment_set_number(g_strdupv(step.env), "PERFMNT_PID", pid);
+	g_autoptr(GError) error = NULL;
 
 	step.env = env;
-
-	bool went_well = run_closing_hook(iterator, &step, key, command);
+	if (!run_hook(iterator, &step, key, command, &error) && error->code != ECANCELED)
+		iteration_warn(step.it, key, "%s", error->message);
 	context_set_phase(iterator->context, phase);
-	return went_well;
+	return !error;
 }
 
 static bool open_step(Iterator *iterator, Turn *turn, bool kept, GError **error)

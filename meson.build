@@ -66,6 +66,12 @@ if import('fs').is_dir('runner/launcher')
     install: true, install_dir: launcher_dir)
 endif
 
+# The manual keeps the layout of the source tree there, so that its links hold.
+doc_dir = get_option('datadir') / 'doc/perfmnt'
+install_data('README.md', 'LICENSE', install_dir: doc_dir)
+subdir('docs')
+subdir('etc')
+
 if get_option('tests')
   subdir('tests')
 endif

@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# The Debian package, and an install from a clone, each used after its checkout has been deleted.
+# Both are built from the latest commit, and installed only in a throw-away view of this system.
+load ../e2e/common
+load ../e2e/mount
+load ../e2e/install
+
+setup() {
+	need git
+	enter_work_dir
+	start_scratch_system
+	use_installed /usr/local/bin /usr/bin /usr/sbin
+	git clone -q "file://$ROOT" checkout
+}
+
+teardown() {
+	stop_mount && leave_work_dir
+}
+
+# works_for_everyone PREFIX
+# shellcheck disable=SC2034 # as_mounter reads MOUNTER
+works_for_everyone() {
+	local job="javac -d {files} $1/share/doc/perfmnt/etc/examples/Primes.java"
+
+	[ ! -e checkout ]
+	[ "$(in_namespace sh -c 'command -v perfmnt')" = "$1/bin/perfmnt" ]
+	for MOUNTER in '' "$(id -u nobody)"; do
+		main_job "$job"
+		[ -s "$RUN/iterations/1/files/Primes.class" ]
+		holds "$(field "$RUN/jit" cpu_seconds) > 0"
+	done
+
+	MOUNTER='' MNT=$WORK/mnt STORE=$WORK/store
+	mkdir "$MNT"
+	echo "$STORE $MNT fuse.perfmnt allow_other 0 0" >fstab
+	in_namespace mount -T fstab -a
+	mount_run 'command = true' 'iterations = 1'
+	in_namespace umount "$MNT"
+
+	remove_fuse_device
+	for MOUNTER in '' "$(id -u nobody)"; do
+		job_without_fuse
+	done
+	unset MOUNTER
+}
+
+@test "the Debian package installs, works, keeps its configuration, and goes without a trace" {
+	need dpkg javac
+	in_namespace checkout/scripts/package "$WORK"
+	rm -rf checkout
+	if command -v lintian; then
+		# The maintainers have no address.
+		lintian --allow-root --fail-on error,warning --suppress-tags bogus-mail-host perfmnt_*.deb
+	fi
+
+	in_namespace dpkg -i perfmnt_*.deb
+	[ -z "$(in_namespace find /etc/systemd -name perfmnt.service)" ]
+	run -1 in_namespace grep -E 'invoke.*(start|enable)' /var/lib/dpkg/info/perfmnt.postinst
+	in_namespace systemd-analyze verify perfmnt.service
+
+	in_namespace sh -c 'echo "# changed" >>/etc/perfmnt.conf'
+	in_namespace dpkg -i perfmnt_*.deb
+	in_namespace grep -x '# changed' /etc/perfmnt.conf
+
+	works_for_everyone /usr
+	in_namespace dpkg --purge perfmnt
+	[ -z "$(in_namespace find "$WORK/layers" -name '*perfmnt*' ! -type c)" ]
+}
+
+@test "an install from a clone works" {
+	need meson javac
+	# shellcheck disable=SC2016 # for the inner shell
+	in_namespace env -C checkout sh -ec '
+		meson setup build -Dtests=false
+		meson install -C build
+		ninja -C build uninstall
+		test "$(find /usr/local -name "*perfmnt*" ! -type d)" = /usr/local/etc/perfmnt.conf
+		meson install -C build'
+	rm -rf checkout
+	works_for_everyone /usr/local
+}

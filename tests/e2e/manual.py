@@ -1,0 +1,103 @@
+"""Reads pages of the manual for manual.bats, which describes the markers.
+
+Usage: manual.py script PAGE       prints a page's shell examples as one script
+       manual.py ini DIR PAGE...   writes each ini block to DIR/PAGE-LINE.ini or .conf
+       manual.py links PAGE...     prints the links that lead nowhere
+       manual.py code PAGE...      prints all that is set as code
+"""
+
+import re
+import shlex
+import sys
+from collections import namedtuple
+from pathlib import Path
+
+Block = namedtuple("Block", "line language text markers")
+
+MARKERS = ("not tested", "needs", "setup", "file", "fails")
+BLOCK = re.compile(r"^((?:<!--.*-->\n+)*)( *)```(\w*)\n((?:.*\n)*?)\2```$", re.M)
+
+
+def blocks(page):
+    text = page.read_text()
+    for match in BLOCK.finditer(text):
+        line = text.count("\n", 0, match.end(1)) + 1
+        markers = re.findall(r"<!-- *(.*?): *(.*?) *-->", match[1])
+        if len(markers) != match[1].count("<!--") or any(
+            name not in MARKERS or not value for name, value in markers
+        ):
+            sys.exit(f"{page}:{line}: a marker is NAME: TEXT, and NAME one of {MARKERS}")
+        body = re.sub(f"(?m)^{match[2]}", "", match[4])
+        yield Block(line, match[3], body, markers)
+
+
+def marked(block, name):
+    return [value for key, value in block.markers if key == name]
+
+
+def prose(page):
+    return BLOCK.sub("", page.read_text())
+
+
+def with_private_paths(text):
+    text = re.sub(r"(?<![\w~./}-])/perfmnt\b(?!\.)", "@MNT@", text)
+    return text.replace("/var/lib/perfmnt", "@STORE@")
+
+
+def script(page):
+    for block in blocks(Path(page)):
+        steps = marked(block, "setup")
+        for name in marked(block, "file"):
+            steps.append(f"printf %s {shlex.quote(block.text)} >{shlex.quote(name)}")
+        if block.language == "sh" and not marked(block, "not tested") + marked(block, "file"):
+            if marked(block, "fails"):
+                steps += ["set +e", block.text, "set -e", "expect_failure"]
+            else:
+                steps += [block.text, "expect_success"]
+        if steps:
+            needs = " ".join(marked(block, "needs"))
+            print(f"if start_block {block.line} {needs}; then")
+            print(with_private_paths("\n".join(steps)))
+            print("fi")
+
+
+def ini(directory, *pages):
+    for page in map(Path, pages):
+        for block in blocks(page):
+            if block.language != "ini" or marked(block, "not tested"):
+                continue
+            text, suffix = block.text, "ini"
+            head = re.split(r"(?m)^\[(?!run\])", text)[0]
+            if re.search(r"(?m)^\[(access|monitor)\]", text):
+                suffix = "conf"
+            elif not re.search(r"(?m)^(command|attach|scope) *=", head):
+                text = "command = true\n" + text
+                if "[load" in text and "[server]" not in text:
+                    text += "[server]\nready = .\n"
+            Path(directory, f"{page.stem}-{block.line}.{suffix}").write_text(text)
+
+
+def anchors(page):
+    """As GitHub makes them of headings."""
+    for heading in re.findall(r"(?m)^#+ +(.*)", prose(page)):
+        yield re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
+def links(*pages):
+    for page in map(Path, pages):
+        text = re.sub(r"`[^`\n]*`", "", prose(page))
+        for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", text):
+            path, _, anchor = link.partition("#")
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                print(f"{page.name}: {link}")
+
+
+def code(*pages):
+    for page in map(Path, pages):
+        print(*re.findall(r"`([^`]+)`", prose(page)), sep="\n")
+        print(*(block.text for block in blocks(page) if block.language != "sh"), sep="\n")
+
+
+if __name__ == "__main__":
+    {job.__name__: job for job in (script, ini, links, code)}[sys.argv[1]](*sys.argv[2:])

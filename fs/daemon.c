@@ -7,6 +7,7 @@
 #include "fs/job.h"
 #include "fs/log.h"
 #include "fs/mount-point.h"
+#include "fs/tree/cache.h"
 #include "fs/tree/files.h"
 #include "fs/tree/ops.h"
 #include "util/error.h"
@@ -112,7 +113,8 @@ static bool mount_session(const DaemonOptions *options, GError **error)
 	/* A request can be withdrawn between the poll and the read. */
 	g_unix_set_fd_nonblocking(fd, TRUE, NULL);
 	g_unix_fd_add(fd, G_IO_IN, on_request, NULL);
-	top_new(state.session, &state.service);
+	cache_attach(state.session);
+	top_new(&state.service);
 	state.connected = true;
 	return true;
 }

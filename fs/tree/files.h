@@ -2,7 +2,7 @@
 #pragma once
 #include "fs/tree/node.h"
 
-Node *top_new(struct fuse_session *session, const Service *service);
+Node *top_new(const Service *service);
 
 int ctl_lookup(Call *call, Node **child);
 int runs_lookup(Call *call, Node **child);

@@ -3,16 +3,34 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "fs/tree/cache.h"
+
 /* Stored files show their own inode numbers, which stay below these. */
 #define FIRST_INODE (UINT64_C(1) << 62)
+/* Left alone, the kernel keeps every node until memory runs short. */
+#define NODES_MAX 20000
 
 static struct {
-	struct fuse_session *session;
 	Node *root;
 	/* Of Node. The kernel alone knows the unnamed ones, and forgets none on unmounting. */
 	GQueue all;
 	uint64_t made;
 } tree;
+
+/* Directories go once their files have. What is in use stays, and waits for its next turn. */
+static void prune_oldest(void)
+{
+	static bool unsupported;
+	uint64_t ids[CACHE_PRUNE_MAX];
+
+	for (size_t i = 0; !unsupported && i < G_N_ELEMENTS(ids); i++) {
+		GList *link = g_queue_pop_head_link(&tree.all);
+
+		ids[i] = node_id(link->data);
+		g_queue_push_tail_link(&tree.all, link);
+	}
+	unsupported = unsupported || !cache_prune(ids, G_N_ELEMENTS(ids));
+}
 
 static Node *allocate(const NodeType *type, mode_t mode)
 {
@@ -26,12 +44,13 @@ static Node *allocate(const NodeType *type, mode_t mode)
 		.time_unix_us = g_get_real_time(),
 	};
 	g_queue_push_tail_link(&tree.all, &node->link);
+	if (tree.all.length > NODES_MAX && tree.made % (CACHE_PRUNE_MAX / 4) == 0)
+		prune_oldest();
 	return node;
 }
 
-Node *node_new_root(struct fuse_session *session, const NodeType *type, mode_t mode, uid_t uid)
+Node *node_new_root(const NodeType *type, mode_t mode, uid_t uid)
 {
-	tree.session = session;
 	tree.root = node_ref(allocate(type, mode));
 	tree.root->uid = uid;
 	tree.root->gid = getegid();
@@ -120,10 +139,4 @@ char *node_path(const Node *top, const Node *node, const char *name)
 		g_string_prepend(path, node->name);
 	}
 	return g_string_free(path, FALSE);
-}
-
-/* Of the attributes only: that takes no lock which a waiting request could hold. */
-void node_invalidate(const Node *node)
-{
-	fuse_lowlevel_notify_inval_inode(tree.session, node_id(node), -1, 0);
 }

@@ -96,11 +96,13 @@ struct node {
 	mode_t mode;
 	uid_t uid;
 	gid_t gid;
+	/* Whether it has ever been open. */
+	bool opened;
 	int64_t time_unix_us;
 	void *data;
 };
 
-Node *node_new_root(struct fuse_session *session, const NodeType *type, mode_t mode, uid_t uid);
+Node *node_new_root(const NodeType *type, mode_t mode, uid_t uid);
 /* Takes the place of any other of that name, which lives on unnamed. Inherits owner and entry. */
 Node *node_new(Node *parent, const char *name, const NodeType *type, mode_t mode);
 /* The one that has that name now, if it is of @type. Else NULL. */
@@ -114,8 +116,6 @@ Node *node_of_id(fuse_ino_t id);
 fuse_ino_t node_id(const Node *node);
 /* The path from below @top down to @node, and then to @name unless that is NULL. */
 char *node_path(const Node *top, const Node *node, const char *name);
-/* Makes the kernel ask for its attributes again. */
-void node_invalidate(const Node *node);
 
 /* What an open handle's `fh` points to. */
 static inline void *call_handle(const Call *call)

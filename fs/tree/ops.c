@@ -156,6 +156,7 @@ static int serve_open(Call *call)
 		return EACCES;
 
 	int result = type->open ? type->open(call) : 0;
+	call->node->opened |= result == 0;
 	call->file.noflush = !type->flush;
 	if (result == 0 && fuse_reply_open(call->req, &call->file) != 0 && type->release)
 		type->release(call);

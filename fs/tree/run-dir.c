@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fs/job.h"
+#include "fs/tree/cache.h"
 #include "fs/tree/files.h"
 #include "fs/tree/listing.h"
 #include "fs/tree/removal.h"
@@ -184,6 +185,8 @@ static int open_dir(Call *call)
 	call->file.fh = is_top(dir) || (dir->entry->job && group_of(dir, NULL) != GROUP_COUNT)
 				? LIST_MIXED
 				: LIST_STORED;
+	/* The kernel drops a listing when the directory's mtime changes. */
+	call->file.cache_readdir = call->file.keep_cache = !dir->entry->job && !dir->entry->fault;
 	return dir->entry->gone ? ESTALE : 0;
 }
 
@@ -285,7 +288,7 @@ static void on_run_ended(void *top)
 
 		version_retire(node);
 		if (S_ISDIR(node->mode))
-			node_invalidate(node);
+			cache_expire_attributes(node_id(node));
 		if (!node->children)
 			continue;
 		g_hash_table_iter_init(&children, node->children);

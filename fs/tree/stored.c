@@ -3,8 +3,11 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "fs/tree/cache.h"
 #include "fs/tree/hold.h"
 #include "util/io.h"
+
+#define SMALL_FILE_BYTES (32 << 10)
 
 char *stored_path(const Node *node, const char *name)
 {
@@ -67,10 +70,22 @@ static int stat_file(Call *call, Node *node, Attributes *attributes)
 	return 0;
 }
 
+static void fill_cache_if_small(const Call *call)
+{
+	char bytes[SMALL_FILE_BYTES];
+	struct stat st;
+	auto_close int fd = open_stored(call, call->node, O_RDONLY, &st);
+
+	if (fd >= 0 && st.st_size <= SMALL_FILE_BYTES && read(fd, bytes, st.st_size) == st.st_size)
+		cache_fill(node_id(call->node), bytes, st.st_size);
+}
+
 static int open_file(Call *call)
 {
 	const RunEntry *entry = call->node->entry;
 
+	if (!entry->job && !call->node->opened)
+		fill_cache_if_small(call);
 	call->file.direct_io = entry->job != NULL;
 	call->file.keep_cache = !entry->job;
 	return entry->gone ? ESTALE : 0;

@@ -94,13 +94,13 @@ int stat_constant(G_GNUC_UNUSED Call *call, G_GNUC_UNUSED Node *node, Attributes
 }
 
 /* Under sudo the kernel lets everyone into the mount, and this directory's mode keeps them out. */
-Node *top_new(struct fuse_session *session, const Service *service)
+Node *top_new(const Service *service)
 {
 	static const NodeType type = { .lookup = lookup_top,
 				       .stat = stat_constant,
 				       .list = list_top };
 
 	if (service->shared)
-		return node_new_root(session, &type, S_IFDIR | 0755, geteuid());
-	return node_new_root(session, &type, S_IFDIR | 0700, service->served_uid);
+		return node_new_root(&type, S_IFDIR | 0755, geteuid());
+	return node_new_root(&type, S_IFDIR | 0700, service->served_uid);
 }

@@ -48,6 +48,22 @@ static gboolean on_signal(G_GNUC_UNUSED void *data)
 	return G_SOURCE_CONTINUE;
 }
 
+static void handle_signals(void)
+{
+	sigset_t none;
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+	g_unix_signal_add(SIGTERM, on_signal, NULL);
+	g_unix_signal_add(SIGINT, on_signal, NULL);
+	/* Unless under nohup. */
+	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+		g_unix_signal_add(SIGHUP, on_signal, NULL);
+}
+
 static gboolean on_timeout(void *source)
 {
 	*(unsigned *)source = 0;
@@ -198,9 +214,7 @@ bool daemon_run(const DaemonOptions *options, GError **error)
 	if (!store)
 		return false;
 	umask(022);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	signal(SIGCHLD, SIG_DFL);
+	handle_signals();
 	*service = (Service){
 		.config = options->config,
 		.shared = options->shared,
@@ -210,9 +224,6 @@ bool daemon_run(const DaemonOptions *options, GError **error)
 		.users = g_hash_table_new(NULL, NULL),
 	};
 	cpu_list_get_affinity(&service->allowed, 0);
-	g_unix_signal_add(SIGTERM, on_signal, NULL);
-	g_unix_signal_add(SIGINT, on_signal, NULL);
-	g_unix_signal_add(SIGHUP, on_signal, NULL);
 	if (chdir("/") < 0)
 		return fail_errno(error, "cannot enter /");
 	if (!mount_session(options, error))

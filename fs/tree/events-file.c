@@ -53,13 +53,24 @@ static Table *table_of(uid_t uid)
 	return g_hash_table_lookup(tables, GUINT_TO_POINTER(uid));
 }
 
-/* The reader may be in a sandbox and need not be a writer, but this worker takes no input. */
+/* A user can trace their worker, so it must have no more rights than the process that asks. */
+static bool check_reader(const Call *call, Identity *identity, GError **error)
+{
+	if (!identity_read(identity, call->pid, call->uid, call->gid, error))
+		return false;
+	if (service_check_writer(call->service, identity, NULL))
+		return service_check_process(call->service, identity, call->pid, error);
+	return identity_check_process(identity, call->pid, error) &&
+	       identity_check_unconfined(identity, call->pid, error);
+}
+
 static bool ask(const Call *call, Table *table, GError **error)
 {
 	static const WorkerEvents events = { on_message, on_gone };
 	g_auto(Identity) identity = { 0 };
 
-	identity_read(&identity, call->pid, call->uid, call->gid, NULL);
+	if (!check_reader(call, &identity, error))
+		return false;
 	table->worker = worker_start("events", &identity, -1, &events, table, error);
 	if (table->worker)
 		worker_set_deadline(table->worker, TABLE_DEADLINE_SECONDS);

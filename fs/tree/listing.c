@@ -6,6 +6,7 @@
 #define DOTS 2
 /* What libfuse gives where the number is not known; readdir() would skip a 0. */
 #define UNKNOWN_INODE 0xffffffff
+#define REPLY_BYTES_MAX (32 << 10)
 
 typedef struct {
 	char *name;
@@ -16,7 +17,7 @@ typedef struct {
 struct listing {
 	const Call *call;
 	char *buffer;
-	size_t used;
+	size_t size, used;
 	bool full;
 	/* Of Name: those that have yet to be put in order. */
 	GArray *names;
@@ -25,7 +26,7 @@ struct listing {
 static bool append(Listing *listing, const char *name, mode_t type, off_t offset)
 {
 	const struct stat st = { .st_ino = UNKNOWN_INODE, .st_mode = type };
-	size_t room = listing->call->size - listing->used;
+	size_t room = listing->size - listing->used;
 
 	if (listing->full)
 		return false;
@@ -47,7 +48,8 @@ Listing *listing_new(const Call *call)
 {
 	Listing *listing = g_new(Listing, 1);
 
-	*listing = (Listing){ .call = call, .buffer = g_malloc(call->size) };
+	*listing = (Listing){ .call = call, .size = MIN(call->size, REPLY_BYTES_MAX) };
+	listing->buffer = g_malloc(listing->size);
 	listing->names = g_array_new(FALSE, FALSE, sizeof(Name));
 	g_array_set_clear_func(listing->names, name_clear);
 	for (off_t offset = call->offset; offset < DOTS; offset++)

@@ -58,15 +58,18 @@ static int unlink_file(int dir_fd, const char *name, uid_t owner)
 typedef struct {
 	const RunEntry *entry;
 	bool top;
+	unsigned seen;
 } Sweep;
 
 /* Links, FIFOs and the like are not shown, so no `rm -r` can have asked for them. */
 static bool remove_unshown(void *data, int dir_fd, const struct dirent64 *item)
 {
 	const char *name = item->d_name;
-	const Sweep *sweep = data;
+	Sweep *sweep = data;
 	struct stat st;
 
+	if (++sweep->seen > NAMES_AT_ONCE_MAX)
+		return false;
 	if ((!sweep->top || stored_top_name_is_shown(name)) &&
 	    (store_stat_at(dir_fd, name, sweep->entry->uid, &st) || errno != ENOENT))
 		return false;
@@ -82,7 +85,7 @@ static int remove_dir(int parent_fd, const char *name, const RunEntry *entry, bo
 
 	auto_close int fd = open_dir_with(parent_fd, name, entry->uid, S_IRWXU);
 	if (fd >= 0)
-		store_list_at(fd, ".", entry->uid, 0, remove_unshown, &(Sweep){ entry, top });
+		store_list_at(fd, ".", entry->uid, 0, remove_unshown, &(Sweep){ entry, top, 0 });
 	return unlinkat(parent_fd, name, AT_REMOVEDIR) == 0 ? 0 : errno;
 }
 

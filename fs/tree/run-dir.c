@@ -14,8 +14,7 @@
 #define LIVE_DIR_SECONDS 1.0
 /* A live run's top-level files are copied when looked up. Larger ones are read in place. */
 #define COPIED_BYTES_MAX (2 << 20)
-/* Of the stored names in a directory that also has views. */
-#define MIXED_NAMES_MAX 4096
+
 
 /* How an open directory is listed. It must not change when the run ends. */
 enum {
@@ -206,12 +205,13 @@ static bool add_stored(void *data, int dir_fd, const struct dirent64 *item)
 	struct stat st;
 	bool shown = !hidden && store_stat_at(dir_fd, name, dir->uid, &st);
 
-	if (walk->call->file.fh == LIST_STORED)
-		return !shown || listing_add_next(walk->listing, name, st.st_mode & S_IFMT, item->d_off);
+	if (++walk->seen > NAMES_AT_ONCE_MAX)
+		return false;
+	if (shown && walk->call->file.fh == LIST_STORED)
+		return listing_add_next(walk->listing, name, st.st_mode & S_IFMT, item->d_off);
 	if (shown)
 		listing_add(walk->listing, name, st.st_mode & S_IFMT);
-	/* Below the top, such a directory has stored names only once the run is ending. */
-	return ++walk->seen < MIXED_NAMES_MAX || !is_top(dir);
+	return true;
 }
 
 static int list_views(Call *call, Job *job, Listing *listing)
@@ -243,11 +243,12 @@ static int list_dir(Call *call, Listing *listing)
 		listing_add(listing, "state", S_IFREG);
 		listing_add(listing, "error", S_IFREG);
 	}
-	if (store_list_at(call->service->catalog->store->fd, path, entry->uid,
-			  mixed ? 0 : listing_position(listing), add_stored,
-			  &(Walk){ call, listing, 0 }))
-		return 0;
-	return errno == ENOENT ? 0 : errno;
+
+	Walk walk = { call, listing, 0 };
+	if (!store_list_at(call->service->catalog->store->fd, path, entry->uid,
+			   mixed ? 0 : listing_position(listing), add_stored, &walk))
+		return errno == ENOENT ? 0 : errno;
+	return walk.seen > NAMES_AT_ONCE_MAX ? EFBIG : 0;
 }
 
 static int remove_from_dir(Call *call, bool is_dir)

@@ -2,6 +2,9 @@
 #pragma once
 #include "fs/tree/node.h"
 
+/* Of the stored names that one request goes through, as others wait meanwhile. */
+#define NAMES_AT_ONCE_MAX 16384
+
 /* Like a NodeType's lookup, for the file that @st describes. */
 int stored_file_lookup(Call *call, const struct stat *st, Node **child);
 /* The path in the store of @node, which is in a run, or of @name in it. The caller frees it. */

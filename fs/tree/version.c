@@ -64,7 +64,8 @@ static int stat_version(Call *call, Node *node, Attributes *attributes)
 		attributes->st.st_size = (off_t)g_bytes_get_size(version->text);
 		attributes->seconds = CACHE_SECONDS;
 	}
-	return result;
+	/* Whoever may not read it may still list it. */
+	return result == EPERM ? 0 : result;
 }
 
 static int open_version(Call *call)

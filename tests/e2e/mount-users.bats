@@ -224,6 +224,14 @@ os.write(fd, b'command = true\n')" "$MNT/ctl"
 	[ -z "$(in_namespace ls "$MNT/runs")" ]
 }
 
+@test "events starts no worker for a set-id or confined reader" {
+	start_shared
+	denied setpriv --reuid $GUEST --rgid $GUEST --egid $EXTRA --clear-groups cat "$MNT/events"
+	denied setpriv --reuid $GUEST --regid $GUEST --clear-groups --bounding-set -chown \
+		sh -c 'ls -l "$0" >/dev/null 2>&1 && cat "$0/events"' "$MNT"
+	guest grep -q task-clock "$MNT/events"
+}
+
 @test "a daemon without CAP_SYS_PTRACE, as in a container, still serves other users" {
 	need_fuse
 	MNT=$WORK/mnt STORE=$WORK/store

@@ -77,7 +77,8 @@ void attach_tree(const AttachTarget *target, pid_t root)
 
 		for (unsigned i = 0; i < pids->len; i++)
 			if (!is_followed(target, g_array_index(pids, pid_t, i)))
-				attach_process(&attachment, g_array_index(pids, pid_t, i), pass == 0);
+				attach_process(&attachment, g_array_index(pids, pid_t, i),
+					       pass == 0);
 		if (g_hash_table_size(tids) == before)
 			return;
 	}

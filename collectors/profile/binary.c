@@ -86,7 +86,8 @@ static int copy_vdso(const MappedFile *file)
 	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 	auto_close int fd = memfd_create("vdso", MFD_CLOEXEC);
 
-	if (fd < 0 || !header || header->e_ident[EI_CLASS] != ELFCLASS64 || file->end <= UINT32_MAX ||
+	if (fd < 0 || !header || header->e_ident[EI_CLASS] != ELFCLASS64 ||
+	    file->end <= UINT32_MAX ||
 	    !io_write_all(fd, header, header->e_shoff + header->e_shnum * header->e_shentsize))
 		return -1;
 	return g_steal_fd(&fd);
@@ -107,7 +108,8 @@ static Binary *binary_new(const MappedFile *file, Root *root, int fd)
 	if (g_str_has_suffix(binary->path, " (deleted)"))
 		*strrchr(binary->path, ' ') = '\0';
 	binary->name = g_path_get_basename(binary->path);
-	binary->unnamed = *binary->name == '[' ? frame_parse(binary->name) : frame_note(binary->name);
+	binary->unnamed =
+		*binary->name == '[' ? frame_parse(binary->name) : frame_note(binary->name);
 	binary->root = fd >= 0 ? root_ref(root) : NULL;
 	binary->fd = fd;
 	binary->modified_ns = modified_ns(fd);
@@ -151,8 +153,9 @@ void binaries_free(Binaries *binaries)
 Binary *binaries_get(Binaries *binaries, const MappedFile *file, Root *root)
 {
 	bool vdso = strcmp(file->path, "[vdso]") == 0;
-	g_autofree char *key = g_strdup_printf("%" PRIx64 " %" PRIx64 " %s", file->device,
-					       vdso ? file->end > UINT32_MAX : file->inode, file->path);
+	g_autofree char *key =
+		g_strdup_printf("%" PRIx64 " %" PRIx64 " %s", file->device,
+				vdso ? file->end > UINT32_MAX : file->inode, file->path);
 	Binary *known = g_hash_table_lookup(binaries->latest, key);
 
 	if (known && known->fd >= 0 && known->modified_ns == modified_ns(known->fd))

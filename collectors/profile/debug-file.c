@@ -77,7 +77,8 @@ int debug_file_open(Elf *elf, int root_fd, const char *path)
 	}
 	for (unsigned i = 0; i < 2 * places->len; i++) {
 		const char *place = places->pdata[i / 2];
-		auto_close int fd = i % 2 ? open(place, flags) : proc_view_open(root_fd, place, flags);
+		auto_close int fd =
+			i % 2 ? open(place, flags) : proc_view_open(root_fd, place, flags);
 
 		if (fd >= 0 && is_of_build(fd, &build))
 			return g_steal_fd(&fd);

@@ -26,11 +26,12 @@ static bool read_candidate(Dwfl_Module *module, int index, Candidate *candidate)
 	int type = GELF_ST_TYPE(entry.st_info), binding = GELF_ST_BIND(entry.st_info);
 	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
 	    !gelf_getshdr(elf_getscn(elf, section_index), &section) ||
-	    !(section.sh_flags & SHF_EXECINSTR) || entry.st_value - section.sh_addr >= section.sh_size)
+	    !(section.sh_flags & SHF_EXECINSTR) ||
+	    entry.st_value - section.sh_addr >= section.sh_size)
 		return false;
 
-	uint64_t size = entry.st_size ? entry.st_size
-				      : section.sh_addr + section.sh_size - entry.st_value;
+	uint64_t size =
+		entry.st_size ? entry.st_size : section.sh_addr + section.sh_size - entry.st_value;
 	*candidate = (Candidate){
 		.symbol = { .start = address, .end = address + size, .name = name },
 		.sized = entry.st_size > 0,
@@ -70,8 +71,8 @@ GArray *elf_symbols_read(Dwfl_Module *module)
 	for (unsigned i = 0; i < candidates->len; i++) {
 		const Candidate *next = &g_array_index(candidates, Candidate, i);
 		bool alias = kept && next->symbol.start == kept->symbol.start;
-		bool inner_label =
-			kept && kept->sized && !next->sized && next->symbol.start < kept->symbol.end;
+		bool inner_label = kept && kept->sized && !next->sized &&
+				   next->symbol.start < kept->symbol.end;
 
 		if (alias || inner_label)
 			continue;
@@ -93,8 +94,9 @@ bool elf_has_debug_frame(Dwfl_Module *module)
 	    elf_getshdrstrndx(elf, &names) != 0)
 		return false;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name =
-			gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(elf, names, header.sh_name)
+					   : NULL;
 
 		if (name && g_str_has_suffix(name, "debug_frame"))
 			return true;

@@ -154,8 +154,9 @@ static const Frame *choose_name(const Jit *jit, const StandIn *stand_in, PerfMap
 	const Frame *before = jit->map && (writes_snapshots(jit) || !fresh)
 				      ? perf_map_find(jit->map, stand_in->address)
 				      : NULL;
-	bool no_later_map_has_it = jit->fetch_is_last || (writes_snapshots(jit) &&
-							  stand_in->first_seen_ns < jit->fetch.began_ns);
+	bool no_later_map_has_it =
+		jit->fetch_is_last ||
+		(writes_snapshots(jit) && stand_in->first_seen_ns < jit->fetch.began_ns);
 
 	/* Other code took its place between two snapshots, and the samples may be of either. */
 	if (now && before && now != before)
@@ -246,7 +247,8 @@ static void report(const Jit *jit)
 	g_autoptr(GError) error = NULL;
 
 	/* A runtime's child, caught before its exec, has no map and needs none. */
-	if (!jit->map && jit->program.runtime == RUNTIME_OTHER && jit->tally->samples < WARN_SAMPLES_MIN)
+	if (!jit->map && jit->program.runtime == RUNTIME_OTHER &&
+	    jit->tally->samples < WARN_SAMPLES_MIN)
 		return;
 	if (!jit->map) {
 		notes_add(notes, "no-map", "the JIT frames of process %d have no names: %s",

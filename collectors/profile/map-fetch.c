@@ -20,8 +20,8 @@ static void request_map(MapFetch *fetch, const char *path)
 	auto_close int before = open_map(fetch->program, path);
 
 	if (!options->write_map)
-		fetch->created =
-			jvm_write_perf_map(fetch->program->pid, &fetch->request_error) && before < 0;
+		fetch->created = jvm_write_perf_map(fetch->program->pid, &fetch->request_error) &&
+				 before < 0;
 	else if (!options->write_map(options->write_map_data, fetch->program->pid))
 		fail(&fetch->request_error, EIO, "the `symbols` command failed");
 }
@@ -38,9 +38,10 @@ static bool read_map(MapFetch *fetch, const char *path, GError **error)
 
 	fetch->modified_unix_ns = timespec_to_ns(status.st_mtim);
 	if (!program_may_have_written(fetch->program, status.st_uid, fetch->modified_unix_ns))
-		return fail(error, ESTALE,
-			    "%s is stale: it is older than the process, or another user's; remove it",
-			    path);
+		return fail(
+			error, ESTALE,
+			"%s is stale: it is older than the process, or another user's; remove it",
+			path);
 	if (fetch->modified_unix_ns <= fetch->newer_than_unix_ns)
 		return true;
 

@@ -57,8 +57,8 @@ void notes_hand_over(const Notes *notes, Iteration *it)
 		g_autofree char *topic = g_strconcat("profile-", note->topic, NULL);
 
 		if (note->others > 0)
-			iteration_warn(it, topic, "profile: %s (and %u more like it)", note->sentence,
-				       note->others);
+			iteration_warn(it, topic, "profile: %s (and %u more like it)",
+				       note->sentence, note->others);
 		else
 			iteration_warn(it, topic, "profile: %s", note->sentence);
 	}

@@ -106,7 +106,8 @@ static const Frame *name_frame(const char *line)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(rewrites); i++) {
 		if (g_once_init_enter(&patterns[i]))
-			g_once_init_leave(&patterns[i], g_regex_new(rewrites[i].pattern, 0, 0, NULL));
+			g_once_init_leave(&patterns[i],
+					  g_regex_new(rewrites[i].pattern, 0, 0, NULL));
 
 		char *shorter =
 			g_regex_replace(patterns[i], name, -1, 0, rewrites[i].replacement, 0, NULL);

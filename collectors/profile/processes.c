@@ -114,7 +114,8 @@ static void end_process(Processes *processes, Process *process)
 }
 
 /* @parent may be NULL. */
-static Process *add_process(Processes *processes, pid_t pid, const Process *parent, uint64_t time_ns)
+static Process *add_process(Processes *processes, pid_t pid, const Process *parent,
+			    uint64_t time_ns)
 {
 	Process *process = g_new0(Process, 1), *namesake = processes_find(processes, pid);
 
@@ -167,8 +168,10 @@ void processes_end_all(Processes *processes, JitEnd how)
 
 static bool is_made_at_run_time(const char *path)
 {
-	static const char *const prefixes[] = { "//anon", "[anon",   "[heap",	  "[stack",
-						"/SYSV",  "/memfd:", "/dev/zero", "/anon_hugepage" };
+	static const char *const prefixes[] = {
+		"//anon", "[anon",   "[heap",	  "[stack",
+		"/SYSV",  "/memfd:", "/dev/zero", "/anon_hugepage"
+	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
 		if (g_str_has_prefix(path, prefixes[i]))
@@ -194,8 +197,9 @@ static void adopt_mapping(Processes *processes, Process *process, const char *li
 	char access[5];
 	int path_at = 0;
 
-	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n", &file.start,
-		   &file.end, access, &file.offset, &major, &minor, &file.inode, &path_at) < 7 ||
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+		   &file.start, &file.end, access, &file.offset, &major, &minor, &file.inode,
+		   &path_at) < 7 ||
 	    !strchr(access, 'x'))
 		return;
 	file.device = makedev(major, minor);
@@ -244,7 +248,8 @@ Task *processes_task(Processes *processes, pid_t pid, pid_t tid)
 static void apply_fork(Processes *processes, const TaskRecord *record, uint64_t time_ns)
 {
 	pid_t pid = (pid_t)record->pid, parent_pid = (pid_t)record->parent_pid;
-	Process *parent = processes_find(processes, parent_pid), *process = processes_find(processes, pid);
+	Process *parent = processes_find(processes, parent_pid),
+		*process = processes_find(processes, pid);
 	const Task *creator = find_task(parent, (pid_t)record->parent_tid);
 
 	/* What was adopted after this fork is the same process, and is known better. */
@@ -309,7 +314,8 @@ static void read_command(Process *process, const char *mapped_path)
 	process->command = command ? command : g_strdup(mapped_path);
 	process->command_origin = command ? COMMAND_READ : COMMAND_GUESSED;
 	process->verdict = VERDICT_OPEN;
-	/* Samples from between a fork and its exec must not pass for a second copy of the parent. */
+	/* Samples from between a fork and its exec must not pass for a second copy of the parent.
+	 */
 	if (process->tally && process->tally->borrows_command)
 		process_describe(process);
 }

@@ -11,7 +11,11 @@ typedef struct {
 	Program program;
 	/* The command line; the program's path if it ended before that could be read; or NULL. */
 	char *command;
-	enum { COMMAND_READ, COMMAND_INHERITED, COMMAND_GUESSED } command_origin;
+	enum {
+		COMMAND_READ,
+		COMMAND_INHERITED,
+		COMMAND_GUESSED
+	} command_origin;
 	/* When it was forked or attached. */
 	uint64_t began_ns;
 	/* A child of the launcher that has not become the command yet. */
@@ -23,7 +27,11 @@ typedef struct {
 	GHashTable *tasks;
 
 	/* The sampling's own. All three are reset by an exec, but for the tally. */
-	enum { VERDICT_OPEN, VERDICT_WANTED, VERDICT_UNWANTED } verdict;
+	enum {
+		VERDICT_OPEN,
+		VERDICT_WANTED,
+		VERDICT_UNWANTED
+	} verdict;
 	Tally *tally;
 	Jit *jit;
 } Process;

@@ -29,7 +29,8 @@ struct profiler {
 	GPtrArray *tallies;
 	/* From a pid to how many tallies have had it. */
 	GHashTable *pid_uses;
-	/* Samples. Those of an unknown process are unplaced; of an unknown command line, unjudged. */
+	/* Samples. Those of an unknown process are unplaced; of an unknown command line, unjudged.
+	 */
 	uint64_t counted, outside_window, unwanted, unplaced, unjudged;
 };
 
@@ -60,7 +61,8 @@ static bool in_window(const Profiler *profiler, const Process *process, uint64_t
 	if (time_ns < origin_ns || time_ns - origin_ns < options->delay_ns ||
 	    time_ns >= profiler->closed_ns)
 		return false;
-	return !options->duration_ns || time_ns - origin_ns - options->delay_ns < options->duration_ns;
+	return !options->duration_ns ||
+	       time_ns - origin_ns - options->delay_ns < options->duration_ns;
 }
 
 static bool wants_thread(const Profiler *profiler, Task *task)
@@ -70,15 +72,17 @@ static bool wants_thread(const Profiler *profiler, Task *task)
 	if (!task->frame) {
 		task->frame = frame_get(FRAME_NATIVE, task->name);
 		/* HotSpot writes the maps that we ask for on this thread. */
-		task->wanted = matches(profiler->options->threads, task->name) &&
-			       !(jit && jit_has_asked(jit) && strcmp(task->name, "Attach Listener") == 0);
+		task->wanted =
+			matches(profiler->options->threads, task->name) &&
+			!(jit && jit_has_asked(jit) && strcmp(task->name, "Attach Listener") == 0);
 	}
 	return task->wanted;
 }
 
 static Tally *add_tally(Profiler *profiler, pid_t pid)
 {
-	unsigned use = GPOINTER_TO_UINT(g_hash_table_lookup(profiler->pid_uses, GINT_TO_POINTER(pid)));
+	unsigned use =
+		GPOINTER_TO_UINT(g_hash_table_lookup(profiler->pid_uses, GINT_TO_POINTER(pid)));
 	Tally *tally = tally_new(pid, use ? g_strdup_printf("%d-%u", pid, use + 1)
 					  : g_strdup_printf("%d", pid));
 
@@ -160,14 +164,16 @@ static void *run(void *data)
 				      profiler->notes };
 
 	while (!profiler->stopping) {
-		for (void *pid; !profiler->stopping && (pid = g_async_queue_try_pop(profiler->to_attach));)
+		for (void *pid;
+		     !profiler->stopping && (pid = g_async_queue_try_pop(profiler->to_attach));)
 			attach_tree(&target, GPOINTER_TO_INT(pid));
 		sampler_wait(profiler->sampler);
 		sampler_drain(profiler->sampler, &profiler->sink);
 		jits_advance(profiler->jits);
 	}
 	sampler_stop(profiler->sampler, &profiler->sink);
-	processes_end_all(profiler->processes, profiler->abandoned ? JIT_ABANDONED : JIT_STILL_RUNS);
+	processes_end_all(profiler->processes,
+			  profiler->abandoned ? JIT_ABANDONED : JIT_STILL_RUNS);
 	jits_settle(profiler->jits);
 	return NULL;
 }

@@ -46,8 +46,7 @@ static void count_unresolved(const StackNode *node, Unresolved *found)
 
 static char *group_name(const GRegex *pattern, int number)
 {
-	g_auto(GStrv) words =
-		g_strsplit_set(g_regex_get_pattern(pattern), "<>'", -1);
+	g_auto(GStrv) words = g_strsplit_set(g_regex_get_pattern(pattern), "<>'", -1);
 
 	for (char **word = words; *word; word++)
 		if (**word && g_regex_get_string_number(pattern, *word) == number)
@@ -104,13 +103,14 @@ static bool write_graph(const Report *report, const char *stem, const char *subj
 {
 	g_autofree char *name = g_strconcat(stem, ".svg", NULL);
 	const char *variant = report->target->variant;
-	g_autofree char *title = g_strdup_printf("%s%s%s: %s on %s", variant ? variant : "",
-						 variant ? ", " : "", subject, report->event,
-						 g_get_host_name());
+	g_autofree char *title =
+		g_strdup_printf("%s%s%s: %s on %s", variant ? variant : "", variant ? ", " : "",
+				subject, report->event, g_get_host_name());
 	g_autoptr(GString) svg = g_string_new(NULL);
 
 	flame_render_svg(
-		tree, &(FlameOptions){ .title = title, .baseline = baseline, .threads_first = true },
+		tree,
+		&(FlameOptions){ .title = title, .baseline = baseline, .threads_first = true },
 		svg);
 	return write_text(report, name, svg, error);
 }
@@ -133,7 +133,8 @@ static void warn_about(const Report *report, const Tally *tally, const char *lab
 	double broken = (double)tally->broken / (double)tally->samples;
 	double truncated = (double)tally->truncated / (double)tally->samples;
 
-	if (samples < WARN_SAMPLES_MIN || samples < WARN_SHARE_MIN * (double)report->all->root.total)
+	if (samples < WARN_SAMPLES_MIN ||
+	    samples < WARN_SHARE_MIN * (double)report->all->root.total)
 		return;
 	if (broken > 0.25)
 		notes_add(report->notes, "broken",
@@ -146,7 +147,7 @@ static void warn_about(const Report *report, const Tally *tally, const char *lab
 			  100 * truncated, tally->pid, label,
 			  report->options->dwarf ? "`unwind = fp` has no limit in bytes"
 						 : "raise kernel.perf_event_max_stack");
-	if ((double)unresolved->samples > 0.05 * samples)
+	if (unresolved->commonest && (double)unresolved->samples > 0.05 * samples)
 		notes_add(report->notes, "unresolved",
 			  "%.0f%% of the samples of process %d (%s) are in code with no name, most "
 			  "of them in %s; it needs its symbols, debug package or perf map",
@@ -183,7 +184,8 @@ static bool report_processes(const Report *report, const GPtrArray *tallies, GEr
 	g_autoptr(GString) table = g_string_new("pid\tlabel\tsamples\tcommand\tunresolved\tfile\n");
 
 	for (unsigned i = 0; i < tallies->len; i++)
-		if (!report_process(report, tallies->pdata[i], i < PROCESS_GRAPHS_MAX, table, error))
+		if (!report_process(report, tallies->pdata[i], i < PROCESS_GRAPHS_MAX, table,
+				    error))
 			return false;
 	if (tallies->len > PROCESS_GRAPHS_MAX)
 		notes_add(report->notes, "graphs",

@@ -93,9 +93,8 @@ static bool follows_time(const struct perf_event_attr *attr)
 	if (attr->type == PERF_TYPE_SOFTWARE)
 		return attr->config == PERF_COUNT_SW_CPU_CLOCK ||
 		       attr->config == PERF_COUNT_SW_TASK_CLOCK;
-	return attr->type == PERF_TYPE_HARDWARE &&
-	       (attr->config == PERF_COUNT_HW_CPU_CYCLES ||
-		attr->config == PERF_COUNT_HW_REF_CPU_CYCLES);
+	return attr->type == PERF_TYPE_HARDWARE && (attr->config == PERF_COUNT_HW_CPU_CYCLES ||
+						    attr->config == PERF_COUNT_HW_REF_CPU_CYCLES);
 }
 
 bool sample_event_choose(SampleEvent *event, const ProfileOptions *options, Notes *notes,

@@ -195,7 +195,8 @@ static uint64_t time_of(const struct perf_event_header *record)
 	return record->type == PERF_RECORD_SAMPLE ? words[2] : words[record->size / 8 - 2];
 }
 
-static void split_chain(const Sampler *sampler, const uint64_t *chain, size_t length, Sample *sample)
+static void split_chain(const Sampler *sampler, const uint64_t *chain, size_t length,
+			Sample *sample)
 {
 	size_t *depth = NULL;
 
@@ -303,7 +304,8 @@ void sampler_stop(Sampler *sampler, const SamplerSink *sink)
 	sampler_drain(sampler, sink);
 	if (sampler->lost > 0 || sampler->overflowed)
 		notes_add(sampler->notes, "lost",
-			  "a buffer filled up and at least %" PRIu64 " records were lost, so shares "
+			  "a buffer filled up and at least %" PRIu64
+			  " records were lost, so shares "
 			  "and names may be off; lower `frequency`, or raise `ulimit -l`",
 			  sampler->lost);
 	if (sampler->throttled)

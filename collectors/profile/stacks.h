@@ -9,4 +9,5 @@ typedef struct stack_namer StackNamer;
 StackNamer *stack_namer_new(Jits *jits, Notes *notes);
 void stack_namer_free(StackNamer *namer);
 /* Counts @sample below @thread, a node in the tally of @process. */
-void stack_namer_count(StackNamer *namer, Process *process, StackNode *thread, const Sample *sample);
+void stack_namer_count(StackNamer *namer, Process *process, StackNode *thread,
+		       const Sample *sample);

@@ -9,18 +9,35 @@
 
 /* Registers go by their DWARF numbers; `sampled` lists those in the order that perf gives them. */
 #if defined(__x86_64__)
-enum { FP = 6, SP = 7, PC = 16, REGISTERS };
+enum {
+	FP = 6,
+	SP = 7,
+	PC = 16,
+	REGISTERS
+};
 #define SAMPLED_MASK 0xff01ff
 #define ADDRESS_MASK UINT64_MAX
-static const unsigned char sampled[] = { 0, 3, 2, 1, 4, 5, FP, SP, PC, 8, 9, 10, 11, 12, 13, 14, 15 };
+static const unsigned char sampled[] = {
+	0, 3, 2, 1, 4, 5, FP, SP, PC, 8, 9, 10, 11, 12, 13, 14, 15
+};
 #elif defined(__aarch64__)
-enum { FP = 29, SP = 31, PC = 32, REGISTERS };
+enum {
+	FP = 29,
+	SP = 31,
+	PC = 32,
+	REGISTERS
+};
 #define SAMPLED_MASK 0x1fff80000
 /* The upper bits of a return address may hold its signature. */
 #define ADDRESS_MASK 0xffffffffffff
 static const unsigned char sampled[] = { 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, FP, 30, SP, PC };
 #else
-enum { FP, SP, PC, REGISTERS };
+enum {
+	FP,
+	SP,
+	PC,
+	REGISTERS
+};
 #define SAMPLED_MASK 0
 #define ADDRESS_MASK UINT64_MAX
 static const unsigned char sampled[] = { FP, SP, PC };
@@ -218,7 +235,8 @@ void unwind_stack(const UserState *state, const GArray *mappings, UserStack *sta
 
 		stack->addresses[stack->depth++] = address;
 		if (mapping && mapping->binary)
-			rule = binary_unwind_rule(mapping->binary, mapping_offset(mapping, address));
+			rule = binary_unwind_rule(mapping->binary,
+						  mapping_offset(mapping, address));
 		if (!mapping || !(rule ? step_by_rule(&walk, rule) : step_by_frame_pointer(&walk)))
 			break;
 	}

@@ -30,7 +30,8 @@ static bool add_stack(Reader *reader, char *stack, uint64_t samples, GError **er
 	if (samples > FOLDED_TOTAL_MAX - node->total)
 		return fail(error, EFBIG, "the counts add up to more than the limit of 2^53");
 	if (stack_trees_full())
-		return fail(error, EFBIG, "the stacks have more than the limit of %d distinct frames",
+		return fail(error, EFBIG,
+			    "the stacks have more than the limit of %d distinct frames",
 			    STACK_NODES_MAX);
 	for (unsigned depth = 0; stack; depth++) {
 		char *end = strchr(stack, ';');

@@ -53,7 +53,9 @@ StackNode *stack_tree_child(StackTree *tree, StackNode *parent, const Frame *fra
 	if (node)
 		return node;
 	node = g_new(StackNode, 1);
-	*node = (StackNode){ .frame = frame, .parent = parent, .next_sibling = parent->first_child };
+	*node = (StackNode){ .frame = frame,
+			     .parent = parent,
+			     .next_sibling = parent->first_child };
 	parent->first_child = node;
 	g_hash_table_add(tree->nodes, node);
 	g_atomic_int_inc(&nodes_in_all_trees);

@@ -138,7 +138,8 @@ static void put_shape(const Graph *graph, const Box *box, GString *out)
 	double share = share_of(graph, box->samples);
 
 	g_string_append_printf(
-		out, "<svg class=\"%s\" x=\"%.3f%%\" y=\"%u\" width=\"%.3f%%\" height=\"%d\"><title>",
+		out,
+		"<svg class=\"%s\" x=\"%.3f%%\" y=\"%u\" width=\"%.3f%%\" height=\"%d\"><title>",
 		graph->options->baseline ? change_colour(box) : kind_colour(graph, box),
 		100 * share_of(graph, box->start), HEADER_PX + box->depth * ROW_PX, 100 * share,
 		ROW_PX);
@@ -196,7 +197,8 @@ static void put_header(const Graph *graph, GString *out)
 {
 	g_string_append(out, "<text id=\"heading\" x=\"8\" y=\"24\">");
 	text_append_markup(out, graph->options->title);
-	g_string_append_printf(out, "</text>\n<text id=\"status\" x=\"8\" y=\"75\">%" PRIu64 " samples",
+	g_string_append_printf(out,
+			       "</text>\n<text id=\"status\" x=\"8\" y=\"75\">%" PRIu64 " samples",
 			       graph->tree->root.total);
 	if (graph->options->baseline)
 		g_string_append_printf(out, ", against %" PRIu64 " in the baseline",
@@ -226,17 +228,17 @@ static void put_data(const Graph *graph, GString *out)
 	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
 	g_autoptr(GString) rows = g_string_new(NULL);
 
-	g_string_append_printf(out,
-			       "const profile = {top: %d, row: %d, diff: %s, partial: %s, words: [\n",
-			       HEADER_PX, ROW_PX, graph->options->baseline ? "true" : "false",
-			       graph->least > 1 ? "true" : "false");
+	g_string_append_printf(
+		out, "const profile = {top: %d, row: %d, diff: %s, partial: %s, words: [\n",
+		HEADER_PX, ROW_PX, graph->options->baseline ? "true" : "false",
+		graph->least > 1 ? "true" : "false");
 	for (unsigned i = 0; i < graph->boxes->len; i++) {
 		const Box *box = &g_array_index(graph->boxes, Box, i);
 		unsigned name = put_name_once(numbers, name_of(box), out);
 		unsigned colour = put_name_once(numbers, kind_colour(graph, box), out);
 
-		g_string_append_printf(rows, "%u,%u,%u,%" PRIu64 ",%" PRIu64 ",\n", box->depth, name,
-				       colour, box->samples, box->baseline);
+		g_string_append_printf(rows, "%u,%u,%u,%" PRIu64 ",%" PRIu64 ",\n", box->depth,
+				       name, colour, box->samples, box->baseline);
 	}
 	g_string_append(out, "], frames: [\n");
 	g_string_append_len(out, rows->str, (gssize)rows->len);

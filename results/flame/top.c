@@ -45,7 +45,8 @@ void top_render(const StackTree *tree, GString *out)
 	g_autoptr(GHashTable) functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	double all = (double)tree->root.total;
 
-	for (const StackNode *thread = tree->root.first_child; thread; thread = thread->next_sibling)
+	for (const StackNode *thread = tree->root.first_child; thread;
+	     thread = thread->next_sibling)
 		add_below(thread, functions);
 
 	g_autoptr(GList) rows = g_list_sort(g_hash_table_get_values(functions), busiest_first);

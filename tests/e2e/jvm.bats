@@ -20,25 +20,41 @@ teardown() {
 	leave_work_dir
 }
 
-# attach_to PID LINE...
-attach_to() {
-	run_spec run "attach = $1" "${@:2}" '[profile]' 'frequency = 999' >/dev/null
-	PROFILE=run/iterations/1/profile
+cpu_ticks() {
+	awk '{ print $14 + $15 }' "/proc/$STARTED/stat"
+}
+
+has_run_past() {
+	(($(cpu_ticks) >= $1))
+}
+
+# attach [LINE...]: profiles $STARTED for 150 ms of its CPU time.
+attach() {
+	rm -rf run
+	printf '%s\n' "attach = $STARTED" "$@" '[profile]' 'frequency = 999' >spec
+	perfmnt run spec -o run >/dev/null 3>&- &
+	local observer=$!
+	ALL_STARTED+=("$observer")
+	eventually grep -qs 'attached to' run/log
+	eventually has_run_past $(($(cpu_ticks) + 15))
+	kill -INT "$observer"
+	wait "$observer"
 }
 
 start_jvm() {
+	rm -f out
 	start java "$@" ThreeToOne 120000 >out 2>&1
-	eventually grep -qx ready out
+	eventually grep -qsx ready out
 }
 
 is_unharmed() {
-	[ "$(awk '{ print $3 }' "/proc/$STARTED/stat")" != Z ]
+	eventually has_run_past $(($(cpu_ticks) + 3))
 	run ! grep 'Full thread dump' out
 	[ ! -e "/tmp/.attach_pid$STARTED" ] && [ ! -e "/tmp/perf-$STARTED.map" ]
 }
 
 @test "Java shows both methods at 3:1 with no flags, and leaves no map behind" {
-	profile 'java ThreeToOne 1500' 'frequency = 999'
+	profile 'java ThreeToOne 1200' 'frequency = 999'
 	three_to_one ';JavaMain;.*;ThreeToOne.heavy_\[j\]$' ';JavaMain;.*;ThreeToOne.light_\[j\]$'
 	pid=$(awk 'NR == 2 { print $1 }' "$PROFILE/processes.tsv")
 	grep -q ThreeToOne.heavy "$PROFILE/$pid.map"
@@ -47,13 +63,14 @@ is_unharmed() {
 }
 
 @test "main-jit shows C2's own functions and nothing else" {
-	profile "javac -J-XX:-TieredCompilation -J-XX:CompileThreshold=500 -d . $DATA/profile/ThreeToOne.java" \
-		'frequency = 999' 'threads = main-jit'
+	profile 'java -XX:-TieredCompilation -XX:CompileThreshold=100 -Xbatch ThreeToOne 1' \
+		'frequency = 1999' 'threads = main-jit'
+	holds "$(samples .) > 50"
 	[ "$(samples '^C2 CompilerThre;')" = "$(samples .)" ]
 	[ "$(samples '_\[j\]')" = 0 ]
 	holds "$(samples ';C2Compiler::compile_method;') > 0.7 * $(samples .)"
 	# As many as that one thread's CPU time gives.
-	busiest=$(awk -F '\t' '$5 == "jit" && $6 > most { most = $6 } END { print most / 1e6 }' \
+	busiest=$(awk -F '\t' '$5 == "jit" && $6 > most { most = $6 } END { print most / 5e5 }' \
 		run/tables/threads.tsv)
 	holds "$(samples .) > 0.6 * $busiest && $(samples .) < 1.45 * $busiest"
 }
@@ -61,18 +78,18 @@ is_unharmed() {
 @test "a running JVM is asked for its map, also under -Xrs" {
 	for option in -Dplain -Xrs; do
 		start_jvm -XX:+PreserveFramePointer $option
-		attach_to "$STARTED" 'duration = 400ms'
+		attach
 		holds "$(samples ';JavaMain;.*;ThreeToOne.heavy_\[j\]$') > 10"
 		is_unharmed
 		stop_started
-		rm -rf run "/tmp/.java_pid$STARTED"
+		rm -f "/tmp/.java_pid$STARTED"
 	done
 }
 
 @test "a JVM under -Xrs that has lost its socket is not signalled" {
 	start_jvm -Xrs
 	rm "/tmp/.java_pid$STARTED"
-	attach_to "$STARTED" 'duration = 200ms'
+	attach
 	warns 'have no names: .* runs with -Xrs'
 	warns 'lack their callers: start the JVM with -XX:\+PreserveFramePointer'
 	is_unharmed
@@ -83,11 +100,10 @@ is_unharmed() {
 	for options in @options '-XX:-UsePerfData -XX:+DisableAttachMechanism' '-XX:-UsePerfData @options'; do
 		# shellcheck disable=SC2086
 		start_jvm $options
-		attach_to "$STARTED" 'duration = 200ms'
+		attach
 		warns 'have no names: .* attach disabled'
 		is_unharmed
 		stop_started
-		rm -r run
 	done
 }
 
@@ -95,7 +111,7 @@ is_unharmed() {
 	start java -XX:+UnlockDiagnosticVMOptions -XX:+PauseAtStartup -XX:PauseAtStartupFile=paused \
 		ThreeToOne 1 >out 2>&1
 	eventually test -e paused
-	attach_to "$STARTED" 'duration = 50ms' 'snapshot = yes'
+	run_spec run "attach = $STARTED" 'duration = 50ms' 'snapshot = yes' '[profile]'
 	grep 'takes no requests: it is starting' run/warnings
 	rm paused
 	wait "$STARTED"
@@ -104,7 +120,7 @@ is_unharmed() {
 
 @test "a program with JIT code that is not a JVM is not signalled" {
 	start env --default-signal=QUIT "$WORKLOADS/jit-code" 60000 >out
-	attach_to "$STARTED" 'duration = 200ms' 'snapshot = yes'
+	attach 'snapshot = yes'
 	warns 'have no names'
 	is_unharmed
 }

@@ -24,15 +24,14 @@ teardown() {
 	END
 	mkfifo request reply
 	for name in starting warming measured; do cp "$WORKLOADS/three-to-one" $name; done
-	spec=('command = sh server' 'iterations = 0' '[server]' 'ready = ready'
+	spec=('command = sh server' 'iterations = 0' 'primary = wall_seconds' '[server]' 'ready = ready'
 		'[load warm]' 'command = echo warming >request; cat reply'
 		'[load full]' 'command = echo measured >request; cat reply' '[profile]' 'frequency = 999')
 
-	run_spec all "${spec[@]}"
-	PROFILE=all/iterations/1/profile
+	run_spec run "${spec[@]}"
 	holds "$(samples ^starting) == 0 && $(samples ^warming) > 20 && $(samples ^measured) > 20"
-	run_spec last "${spec[@]}" 'pulse = last'
-	PROFILE=last/iterations/1/profile
+	rm -r run
+	run_spec run "${spec[@]}" 'pulse = last'
 	holds "$(samples '^starting|^warming') == 0 && $(samples ^measured) > 20"
 }
 

@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # For the tests of profiles.
 
+PROFILE=run/iterations/1/profile
+
 need_sampling() {
 	local paranoid
 	paranoid=$(cat /proc/sys/kernel/perf_event_paranoid 2>/dev/null) || skip "needs perf events"
@@ -11,7 +13,6 @@ need_sampling() {
 profile() {
 	rm -rf run
 	run_spec run "command = $1" 'cpus = all' 'iterations = 0' '[profile]' "${@:2}" >/dev/null
-	PROFILE=run/iterations/1/profile
 }
 
 # samples PATTERN [FILE]: how many are in the folded stacks that match.

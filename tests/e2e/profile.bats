@@ -32,7 +32,6 @@ is_about_ms() {
 	share_programs
 	printf '%s\n' 'command = ./without-fp 500 3' 'iterations = 0' '[profile]' 'frequency = 999' \
 		'unwind = dwarf' | unprivileged perfmnt run - -o run
-	PROFILE=run/iterations/1/profile
 	stack='^without-fp;_start;.*;main;descend;descend;descend;work'
 	three_to_one "$stack;heavy$" "$stack;light$"
 	is_about_ms "$(field run/iterations/1/stdout heavy_ms)" ';heavy'
@@ -74,7 +73,7 @@ is_about_ms() {
 
 @test "missing frame pointers, and stacks that are too deep, are warnings" {
 	profile './without-fp 100' 'frequency = 999'
-	warns 'lack their callers: frame pointers are missing; set `unwind = dwarf`'
+	warns 'lack their callers: frame pointers are missing; set .unwind = dwarf'
 	for unwind in fp dwarf; do
 		profile './with-fp 100 3000' 'frequency = 999' "unwind = $unwind"
 		warns 'are too deep'
@@ -138,7 +137,6 @@ is_about_ms() {
 @test "a period counts events: one sample for each page fault" {
 	run_spec run 'command = dd if=/dev/zero of=/dev/null bs=4M count=1' 'iterations = 0' \
 		'[profile]' 'event = page-faults' 'period = 1'
-	PROFILE=run/iterations/1/profile
 	faults=$(awk '$5 == "page-faults" { print $6 }' run/tables/samples.tsv)
 	holds "($(samples .) - $faults)^2 < 20^2 && $faults > 50"
 }
@@ -157,7 +155,7 @@ is_about_ms() {
 
 @test "an attached tree is sampled once, with the children that it starts later" {
 	mkfifo go
-	start sh -c 'read -r _ <go; "$0" 400 >out; true' "$WORK/with-fp"
+	start sh -c "read -r _ <go; $WORK/with-fp 400 >out; true"
 	shell=$STARTED
 	# The pattern matches the child too, which has already inherited its parent's events.
 	printf '%s\n' "attach = $WORK/with-fp" '[profile]' 'frequency = 999' >spec
@@ -168,7 +166,6 @@ is_about_ms() {
 	wait "$shell"
 	kill -INT "$STARTED"
 	wait "$STARTED"
-	PROFILE=run/iterations/1/profile
 	is_about_ms 400 '^with-fp;.*;main;descend;work'
 }
 

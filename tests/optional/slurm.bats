@@ -37,7 +37,7 @@ teardown() {
 	[ "$(head -n 1 $node/iterations/1/stdout)" = "$granted" ]
 	[ "$(field $node/info cpus)" = "$(cut -f 2 <<<"$granted")" ]
 
-	PROFILE=$(echo $node/iterations/*/profile)
-	holds "$(samples ';main;descend;work;heavy$') > 100"
-	grep -q "<title>heavy: $(samples ';main;descend;work;heavy(;|$)') " perfmnt-1/all.svg
+	cat $node/iterations/*/profile/all.folded >stacks
+	holds "$(samples ';main;descend;work;heavy$' stacks) > 100"
+	grep -q "<title>heavy: $(samples ';main;descend;work;heavy(;|$)' stacks) " perfmnt-1/all.svg
 }

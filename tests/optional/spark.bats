@@ -57,7 +57,6 @@ has_graph() {
 }
 
 has_all_graphs() {
-	PROFILE=run/iterations/1/profile
 	cat run/warnings
 	cut -f 1-3,5 "$PROFILE/processes.tsv"
 	has_graph driver 'C2 CompilerThre;.*PhaseChaitin'
@@ -73,6 +72,7 @@ has_all_graphs() {
 }
 
 await_line() {
+	# shellcheck disable=SC2016
 	timeout 300 sh -c 'until grep -q "$1" "$2"; do sleep 0.2; done' sh "$@"
 }
 

@@ -28,8 +28,8 @@ static void assert_folds_to(const StackTree *tree, const char *expected)
 
 static void equal_stacks_add_up(void)
 {
-	g_autoptr(StackTree) tree =
-		parse("# a comment\nmain;b c_[j] 2\r\n\nmain;a 1\nmain 4\nidle 0\nmain;b c_[j] 3", NULL);
+	g_autoptr(StackTree) tree = parse(
+		"# a comment\nmain;b c_[j] 2\r\n\nmain;a 1\nmain 4\nidle 0\nmain;b c_[j] 3", NULL);
 
 	g_assert_cmpuint(tree->root.total, ==, 10);
 	assert_folds_to(tree, "main 4\nmain;a 1\nmain;b c_[j] 5\n");

@@ -82,7 +82,8 @@ int main(int argc, char **argv)
 		{ "/jvm/no-dispatcher-yet", { { "/libjvm.so" }, "java", true, EAGAIN } },
 		{ "/jvm/openj9-with-xrs",
 		  { { "/libjvm.so", "/libj9vm29.so" }, "Signal Reporter", false, EAGAIN } },
-		{ "/jvm/openj9", { { "/libjvm.so", "/libj9vm29.so" }, "Signal Reporter", true, 0 } },
+		{ "/jvm/openj9",
+		  { { "/libjvm.so", "/libj9vm29.so" }, "Signal Reporter", true, 0 } },
 	};
 
 	g_test_init(&argc, &argv, NULL);

@@ -13,8 +13,9 @@ static const char *name_at(PerfMap *map, uint64_t address)
 
 static void the_later_line_wins(void)
 {
-	g_autoptr(PerfMap) map = perf_map_parse(g_string_new(
-		"0x0000000000001000 0x0000000000000100 old\n2000 1A kept\n1080 10 new\n3000 10 unfin"));
+	g_autoptr(PerfMap) map =
+		perf_map_parse(g_string_new("0x0000000000001000 0x0000000000000100 old\n2000 1A "
+					    "kept\n1080 10 new\n3000 10 unfin"));
 
 	g_assert_cmpuint(map->malformed, ==, 0);
 	g_assert_cmpstr(name_at(map, 0x1080), ==, "new");
@@ -56,7 +57,8 @@ static void malformed_lines_name_nothing(void)
 static void one_function_has_one_name(void)
 {
 	static const char *const cases[][2] = {
-		{ "int java.lang.StringLatin1.hashCode(byte[])", "java.lang.StringLatin1.hashCode" },
+		{ "int java.lang.StringLatin1.hashCode(byte[])",
+		  "java.lang.StringLatin1.hashCode" },
 		{ "java.lang.String[] a.B$C.<init>(int, long)", "a.B$C.<init>" },
 		{ "void Ping$$Lambda$5/0x00007f18dc000a08.run()", "Ping$$Lambda.run" },
 		{ "void Ping$$Lambda/0x00007f18dc000a08.run()", "Ping$$Lambda.run" },
@@ -65,7 +67,8 @@ static void one_function_has_one_name(void)
 		{ "JS:~hot /srv/n.js:1:13", "hot /srv/n.js:1:13" },
 		{ "JS:^ /srv/n.js:2:1", "(anonymous) /srv/n.js:2:1" },
 		{ "RegExp:a;b", "RegExp:a:b" },
-		{ "java/lang/String.indexOf(Ljava/lang/String;I)I_warm", "java/lang/String.indexOf" },
+		{ "java/lang/String.indexOf(Ljava/lang/String;I)I_warm",
+		  "java/lang/String.indexOf" },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -102,8 +105,8 @@ static void symbols_are_demangled(void)
 static void hidden_kernel_symbols_name_nothing(void)
 {
 	KernelSymbols *hidden = kernel_symbols_parse(g_string_new("0000000000000000 T schedule\n"));
-	KernelSymbols *shown = kernel_symbols_parse(
-		g_string_new("ffffffffc0000000 t in_module\t[ext4]\nffffffff81000000 T schedule\n"));
+	KernelSymbols *shown = kernel_symbols_parse(g_string_new(
+		"ffffffffc0000000 t in_module\t[ext4]\nffffffff81000000 T schedule\n"));
 
 	g_assert_true(kernel_symbols_hidden(hidden));
 	g_assert_cmpstr(kernel_symbols_find(hidden, 0x10)->name, ==, "[kernel]");

@@ -1,6 +1,8 @@
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.util.Random;
 
-/** Usage: ThreeToOne MILLISECONDS. Three parts in heavy(), one in light(), until the time is up. */
+/** Usage: ThreeToOne MILLISECONDS. Three parts of that CPU time in heavy(), one in light(). */
 public class ThreeToOne {
     static long sink = 1;
 
@@ -17,10 +19,11 @@ public class ThreeToOne {
     }
 
     public static void main(String[] arguments) {
-        long end = System.nanoTime() + Long.parseLong(arguments[0]) * 1_000_000;
+        ThreadMXBean clock = ManagementFactory.getThreadMXBean();
+        long end = clock.getCurrentThreadCpuTime() + Long.parseLong(arguments[0]) * 1_000_000;
         Random random = new Random();
         System.out.println("ready");
-        while (System.nanoTime() < end) {
+        while (clock.getCurrentThreadCpuTime() < end) {
             int steps = 500_000 + random.nextInt(500_000);
             heavy(steps);
             light(steps);

@@ -54,7 +54,7 @@ static bool best_wants(const Best *best, float rank)
 	return best->count < best->capacity || (best->count > 0 && rank > best->picks[0].rank);
 }
 
-static void best_offer(Best *best, Pick pick)
+static inline void best_offer(Best *best, Pick pick)
 {
 	if (best_wants(best, pick.rank))
 		best_insert(best, pick);
@@ -86,7 +86,7 @@ static inline void visit_calls(Chooser *chooser, Visit *visit)
 	}
 }
 
-static void count_call(Chooser *chooser, Pick pick, unsigned bucket, bool starts_there)
+static inline void count_call(Chooser *chooser, Pick pick, unsigned bucket, bool starts_there)
 {
 	const uint64_t *edges = &chooser->spikes->edges_ns[bucket];
 	BucketDetail *detail = &chooser->detail->buckets[bucket];
@@ -101,7 +101,7 @@ static void count_call(Chooser *chooser, Pick pick, unsigned bucket, bool starts
 	detail->starts[pick.file * cells + MIN((unsigned)(share * cells), cells - 1)]++;
 }
 
-static void offer_call(Chooser *chooser, Pick pick, unsigned bucket, bool starts_there)
+static inline void offer_call(Chooser *chooser, Pick pick, unsigned bucket, bool starts_there)
 {
 	Candidates *candidates = &chooser->candidates[bucket];
 
@@ -117,8 +117,8 @@ static void offer_call(Chooser *chooser, Pick pick, unsigned bucket, bool starts
 	best_offer(&candidates->focused, pick);
 }
 
-static void offer_nearby(Chooser *chooser, Pick pick, unsigned bucket,
-			 G_GNUC_UNUSED bool starts_there)
+static inline void offer_nearby(Chooser *chooser, Pick pick, unsigned bucket,
+				G_GNUC_UNUSED bool starts_there)
 {
 	Candidates *candidates = &chooser->candidates[bucket];
 

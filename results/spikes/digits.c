@@ -64,7 +64,7 @@ bool digits_parse(const char *start, const char *end, uint64_t *value)
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
 /* The digits that end the eight bytes at @at, all in one word and without a branch for each. */
-static unsigned parse_word(const char *at, uint64_t *value)
+static inline unsigned parse_word(const char *at, uint64_t *value)
 {
 	uint64_t word;
 

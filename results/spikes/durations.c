@@ -24,7 +24,7 @@ static size_t partition(uint64_t *values, size_t count, uint64_t limit)
 /* Quickselect. The pivot is random, so that no pattern in a trace makes it slow. */
 uint64_t durations_select(uint64_t *values, size_t count, size_t index)
 {
-	for (;;) {
+	while (count > 1) {
 		uint64_t pivot = values[g_random_int() % count];
 		size_t below = partition(values, count, pivot);
 
@@ -42,6 +42,7 @@ uint64_t durations_select(uint64_t *values, size_t count, size_t index)
 		count -= below;
 		index -= below;
 	}
+	return values[0];
 }
 
 Percentile durations_percentile(uint64_t *values, size_t count, double percent)

@@ -19,13 +19,13 @@ us_on() {
 }
 
 @test "runtimes agree with the threads' own clocks" {
-	perfmnt tenancy "$SAMPLE" >tenancy 2>warnings
+	perfmnt tenancy "$SAMPLE" >stays 2>warnings
 	[ ! -s warnings ]
 	while IFS=$'\t' read -r _ name own_us; do
-		holds "($(us_on tenancy "$name" 0) - $own_us) ^ 2 <= 1"
+		holds "($(us_on stays "$name" 0) - $own_us) ^ 2 <= 1"
 	done < <(sed 1d "$DATA/perf-script/thread-cpu.tsv")
-	[ "$(cut -d '|' -f 3 tenancy | xargs)" = "mostly asleep tenants a 1/2 [003] b: C2 CompilerThre apply worker" ]
-	sed 's/$/\r/; G; 1i# a header' "$SAMPLE" | perfmnt tenancy | diff - tenancy
+	[ "$(cut -d '|' -f 3 stays | xargs)" = "mostly asleep tenants a 1/2 [003] b: C2 CompilerThre apply worker" ]
+	sed 's/$/\r/; G; 1i# a header' "$SAMPLE" | perfmnt tenancy | diff - stays
 }
 
 @test "without runtimes it sums gaps, and says that they include sleep" {
@@ -92,9 +92,9 @@ record() {
 	run --separate-stderr perfmnt tenancy events
 	[[ $stderr != *"PID namespace"* ]] || skip "runs within a PID namespace"
 	[ "$status" = 0 ]
-	echo "$output" >tenancy
+	echo "$output" >stays
 	read -r _ _ _ _ first_ns last_ns < <(grep -w hop own)
-	holds "($(us_on tenancy hopper "$(first_cpu)") - $first_ns / 1000) ^ 2 < 2000 ^ 2"
-	holds "($(us_on tenancy hopper "$(last_cpu)") - $last_ns / 1000) ^ 2 < 2000 ^ 2"
-	[ "$(grep hopper tenancy | grep -o CPU | wc -l)" -ge 10 ]
+	holds "($(us_on stays hopper "$(first_cpu)") - $first_ns / 1000) ^ 2 < 2000 ^ 2"
+	holds "($(us_on stays hopper "$(last_cpu)") - $last_ns / 1000) ^ 2 < 2000 ^ 2"
+	[ "$(grep hopper stays | grep -o CPU | wc -l)" -ge 10 ]
 }

@@ -197,9 +197,10 @@ group_digits() {
 @test "a run analyses only what each iteration wrote" {
 	printf '0 stale 1\n1 stale 2\n' >old.log
 	echo 'grown 1 ns' >limits
+	append='printf "0 grown ${i}0\n1 grown $i$i\n" >>grown.log'
+	rewrite='seq $i | sed "s/.*/0 fresh $i&0\n1 fresh $i&5/" >fresh.log'
 	run_spec r 'iterations = 2' \
-		'command = i=$PERFMNT_ITERATION; printf "0 grown ${i}0\n1 grown $i$i\n" >>grown.log; \' \
-		'	seq $i | sed "s/.*/0 fresh $i&0\n1 fresh $i&5/" >fresh.log' \
+		"command = i=\$PERFMNT_ITERATION; $append; $rewrite" \
 		'[spikes]' 'trace = *.log' 'config = limits'
 	[ "$(cut -f 1,2,7,10 r/iterations/2/spikes/functions.tsv | sed 1d | xargs)" = "fresh 2 5 NA grown 1 2 1" ]
 }

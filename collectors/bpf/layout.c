@@ -96,6 +96,7 @@ static bool find_fields(const Btf *btf, struct layout *layout)
 		     BTF_INFO_KIND(type->info) == BTF_KIND_STRUCT && i < G_N_ELEMENTS(fields);
 		     i++) {
 			if (fields[i].found ||
+			    btf->names[type->name_off] != fields[i].structure[0] ||
 			    strcmp(btf->names + type->name_off, fields[i].structure) != 0)
 				continue;
 			*fields[i].offset = find_member(btf, type, fields[i].member);

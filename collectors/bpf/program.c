@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <glib-unix.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -90,17 +91,31 @@ static bool load(Program *program, pid_t launcher, GError **error)
 	if (!program->control || !program->seats)
 		return fail_to("share memory with", error);
 	program->threads_fd = map_fd(program, "threads");
-	program->settle_fd =
-		bpf_program__fd(bpf_object__find_program_by_name(program->object, "settle"));
+	program->switch_fd =
+		bpf_program__fd(bpf_object__find_program_by_name(program->object, "on_switch"));
 	return true;
+}
+
+static bool run_once(const Program *program, unsigned flags, unsigned cpu)
+{
+	const uint64_t no_arguments[3] = { 0 };
+	struct bpf_test_run_opts options;
+
+	/* libbpf refuses options whose padding is not zero. */
+	memset(&options, 0, sizeof(options));
+	options.sz = sizeof(options);
+	options.ctx_in = no_arguments;
+	options.ctx_size_in = sizeof(no_arguments);
+	options.flags = flags;
+	options.cpu = cpu;
+	return bpf_prog_test_run_opts(program->switch_fd, &options) == 0;
 }
 
 static bool start(Program *program, GError **error)
 {
 	static const char *const names[] = { "on_switch", "on_birth" };
-	struct bpf_test_run_opts here = { .sz = sizeof(here) };
 
-	if (bpf_prog_test_run_opts(program->settle_fd, &here) < 0)
+	if (!run_once(program, 0, 0))
 		return fail_to("run", error);
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
 		program->links[i] = bpf_program__attach(
@@ -188,12 +203,8 @@ bool program_attach(Program *program, pid_t pid, GError **error)
 
 void program_settle(Program *program, unsigned cpu)
 {
-	struct bpf_test_run_opts there = { .sz = sizeof(there),
-					   .flags = BPF_F_TEST_RUN_ON_CPU,
-					   .cpu = cpu };
-
 	/* This fails only for a CPU that is offline, where nothing runs. */
-	bpf_prog_test_run_opts(program->settle_fd, &there);
+	run_once(program, BPF_F_TEST_RUN_ON_CPU, cpu);
 }
 
 void program_drain(Program *program)

@@ -16,7 +16,7 @@ typedef struct {
 	struct bpf_object *object;
 	struct bpf_link *links[2];
 	struct ring_buffer *ring;
-	int settle_fd, threads_fd;
+	int switch_fd, threads_fd;
 	unsigned source;
 	ReportFunc on_report;
 	void *data;

@@ -73,7 +73,7 @@ struct setup {
 
 /* The program's only variable. */
 struct control {
-	/* perfmnt's pid namespace, which the first `settle` finds. */
+	/* perfmnt's pid namespace, which the program finds when it is first run. */
 	__u64 pid_namespace;
 	__u32 pid_level;
 	__u32 epoch;

@@ -16,8 +16,8 @@
 /* The kernel lends its tracing helpers only to programs that may be used under the GPL. */
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-/* Known only through setup.layout. */
-struct task_struct;
+/* The address of a task_struct. */
+typedef __u64 Task;
 
 /* A thread's id in one pid namespace. */
 struct upid {
@@ -70,17 +70,17 @@ struct {
 		value;                                                                   \
 	})
 
-static __always_inline struct task_struct *leader_of(struct task_struct *task)
+static __always_inline Task leader_of(Task task)
 {
-	return FIELD(struct task_struct *, task, setup.layout.leader);
+	return FIELD(Task, task, setup.layout.leader);
 }
 
-static __always_inline __u64 clock_of(struct task_struct *task)
+static __always_inline __u64 clock_of(Task task)
 {
 	return FIELD(__u64, task, setup.layout.entity + setup.layout.entity_clock);
 }
 
-static __always_inline int is_idle(struct task_struct *task)
+static __always_inline int is_idle(Task task)
 {
 	return FIELD(int, task, setup.layout.global_id) == 0;
 }
@@ -90,8 +90,10 @@ static __always_inline struct upid upid_at(void *ids, __u32 level)
 	return FIELD(struct upid, ids, setup.layout.ids_numbers + level * sizeof(struct upid));
 }
 
+/* The verifier checks a function that is not static once, instead of at each call. */
+
 /* 0 if it is not in perfmnt's pid namespace. */
-static __noinline int local_id(struct task_struct *task)
+__noinline int local_id(Task task)
 {
 	void *ids = FIELD(void *, task, setup.layout.ids);
 
@@ -102,10 +104,12 @@ static __noinline int local_id(struct task_struct *task)
 	return upid.ns == control.pid_namespace ? upid.nr : 0;
 }
 
-static __noinline int report(enum news news, __u64 key, const struct thread *thread)
+__noinline int report(enum news news, __u64 key, const struct thread *thread)
 {
-	struct report *report = bpf_ringbuf_reserve(&reports, sizeof(*report), 0);
+	if (!thread)
+		return 0;
 
+	struct report *report = bpf_ringbuf_reserve(&reports, sizeof(*report), 0);
 	if (!report) {
 		__sync_fetch_and_add(&control.lost, 1);
 		return 0;
@@ -122,21 +126,18 @@ static __noinline int report(enum news news, __u64 key, const struct thread *thr
 	return 0;
 }
 
-static __always_inline void copy_name(struct thread *thread, struct task_struct *task)
+static __always_inline void copy_name(struct thread *thread, Task task)
 {
 	bpf_probe_read_kernel(thread->name, sizeof(thread->name), (char *)task + setup.layout.name);
 }
 
-static __always_inline struct thread *lookup(struct task_struct *task)
+static __always_inline struct thread *lookup(Task task)
 {
-	__u64 key = (__u64)task;
-
-	return bpf_map_lookup_elem(&threads, &key);
+	return bpf_map_lookup_elem(&threads, &task);
 }
 
-static __noinline int watch(struct task_struct *task, int creator)
+__noinline int watch(Task task, int creator)
 {
-	__u64 key = (__u64)task;
 	struct thread thread = {
 		.clock_ns = clock_of(task),
 		.stay_start_ns = bpf_ktime_get_ns(),
@@ -149,15 +150,15 @@ static __noinline int watch(struct task_struct *task, int creator)
 	copy_name(&thread, task);
 	if (!thread.tid)
 		return 0;
-	if (bpf_map_update_elem(&threads, &key, &thread, BPF_ANY) < 0)
+	if (bpf_map_update_elem(&threads, &task, &thread, BPF_ANY) < 0)
 		__sync_fetch_and_add(&control.lost, 1);
 	else
-		report(NEWS_WATCHED, key, &thread);
+		report(NEWS_WATCHED, task, &thread);
 	return 0;
 }
 
 /* A thread of an attached process is taken up when it is first seen on a CPU. */
-static __noinline int adopt(struct task_struct *task)
+__noinline int adopt(Task task)
 {
 	__s32 pid = local_id(leader_of(task));
 	__u64 *attached_ns = bpf_map_lookup_elem(&attached, &pid);
@@ -169,7 +170,7 @@ static __noinline int adopt(struct task_struct *task)
 	return 1;
 }
 
-static __always_inline struct thread *find(struct task_struct *task)
+static __always_inline struct thread *find(Task task)
 {
 	struct thread *thread = lookup(task);
 
@@ -178,8 +179,7 @@ static __always_inline struct thread *find(struct task_struct *task)
 	return adopt(task) ? lookup(task) : NULL;
 }
 
-static __always_inline void arrive(struct thread *thread, struct task_struct *task, __u32 cpu,
-				   __u64 now_ns)
+static __always_inline void arrive(struct thread *thread, Task task, __u32 cpu, __u64 now_ns)
 {
 	if (thread->preempted_since_ns) {
 		thread->preempted_ns += now_ns - thread->preempted_since_ns;
@@ -188,7 +188,7 @@ static __always_inline void arrive(struct thread *thread, struct task_struct *ta
 	if (thread->cpu == (__s32)cpu)
 		return;
 	if (thread->cpu >= 0) {
-		report(NEWS_STAY_ENDED, (__u64)task, thread);
+		report(NEWS_STAY_ENDED, task, thread);
 		thread->moves++;
 	}
 	thread->cpu = cpu;
@@ -207,8 +207,8 @@ static __always_inline __u64 take_faults(struct seat *seat)
 	return seat->occupant == OCCUPANT_WATCHED ? total - before : 0;
 }
 
-static __always_inline void credit(struct thread *thread, struct task_struct *task,
-				   __u64 new_faults, __u32 cpu, __u64 now_ns)
+static __always_inline void credit(struct thread *thread, Task task, __u64 new_faults, __u32 cpu,
+				   __u64 now_ns)
 {
 	__u64 clock_ns = clock_of(task);
 
@@ -224,11 +224,11 @@ static __always_inline void credit(struct thread *thread, struct task_struct *ta
 	copy_name(thread, task);
 	if (thread->epoch != control.epoch) {
 		thread->epoch = control.epoch;
-		report(NEWS_ACTIVE, (__u64)task, thread);
+		report(NEWS_ACTIVE, task, thread);
 	}
 }
 
-static __noinline int blame(struct seat *seat, struct task_struct *task, __u32 cpu, __u64 now_ns)
+static __noinline int blame(struct seat *seat, Task task, __u32 cpu, __u64 now_ns)
 {
 	__u64 from_ns = seat->since_ns > control.begun_ns ? seat->since_ns : control.begun_ns;
 
@@ -247,8 +247,7 @@ static __noinline int blame(struct seat *seat, struct task_struct *task, __u32 c
 	return report(NEWS_INTRUDER, 0, &intruder);
 }
 
-static __always_inline void reseat(struct seat *seat, struct task_struct *task, int watched,
-				   __u64 now_ns)
+static __always_inline void reseat(struct seat *seat, Task task, int watched, __u64 now_ns)
 {
 	seat->occupant = watched	 ? OCCUPANT_WATCHED
 			 : is_idle(task) ? OCCUPANT_IDLE
@@ -256,15 +255,44 @@ static __always_inline void reseat(struct seat *seat, struct task_struct *task, 
 	seat->since_ns = now_ns;
 }
 
+static __always_inline void depart(struct thread *thread, Task task, int preempted, __u64 now_ns)
+{
+	__u32 state = FIELD(__u32, task, setup.layout.state);
+
+	/* Like perf, count no switch of a thread that is on its way out. */
+	if (!(FIELD(__u32, task, setup.layout.flags) & PF_EXITING)) {
+		thread->switches++;
+		if (preempted || state == 0)
+			thread->preempted_since_ns = now_ns;
+	} else if (state & TASK_DEAD) {
+		report(NEWS_EXITED, task, thread);
+		bpf_map_delete_elem(&threads, &task);
+	}
+}
+
+static __always_inline void find_namespace(Task task)
+{
+	void *ids = FIELD(void *, task, setup.layout.ids);
+
+	control.pid_level = FIELD(__u32, ids, setup.layout.ids_level);
+	control.pid_namespace = upid_at(ids, control.pid_level).ns;
+}
+
+/*
+ * perfmnt also runs this by itself, with arguments of 0: first to show it its pid namespace, and
+ * then on any CPU, to account for the task that is running there.
+ */
 SEC("raw_tp/sched_switch")
 int on_switch(__u64 *arguments)
 {
-	struct task_struct *prev = (void *)arguments[1], *next = (void *)arguments[2];
+	Task prev = arguments[1] ?: bpf_get_current_task(), next = arguments[2] ?: prev;
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct seat *seat = bpf_map_lookup_elem(&seats, &cpu);
 
-	if (!seat)
+	if (!seat || !control.pid_namespace) {
+		find_namespace(prev);
 		return 0;
+	}
 
 	struct thread *leaving = find(prev), *coming = find(next);
 	/* Hides from clang that the two could be ORed, which the verifier does not allow. */
@@ -275,22 +303,12 @@ int on_switch(__u64 *arguments)
 	__u64 now_ns = watched || seat->pinned ? bpf_ktime_get_ns() : 0;
 	__u64 new_faults = watched ? take_faults(seat) : 0;
 
-	if (leaving) {
-		__u64 key = (__u64)prev;
-
+	if (leaving)
 		credit(leaving, prev, new_faults, cpu, now_ns);
-		/* Like perf, count no switch of a thread that is on its way out. */
-		if (!(FIELD(__u32, prev, setup.layout.flags) & PF_EXITING)) {
-			leaving->switches++;
-			if ((__u8)arguments[0] || FIELD(__u32, prev, setup.layout.state) == 0)
-				leaving->preempted_since_ns = now_ns;
-		} else if (FIELD(__u32, prev, setup.layout.state) & TASK_DEAD) {
-			report(NEWS_EXITED, key, leaving);
-			bpf_map_delete_elem(&threads, &key);
-		}
-	} else if (seat->pinned && control.begun_ns && !is_idle(prev)) {
+	else if (seat->pinned && control.begun_ns && !is_idle(prev))
 		blame(seat, prev, cpu, now_ns);
-	}
+	if (leaving && prev != next)
+		depart(leaving, prev, (__u8)arguments[0], now_ns);
 	if (coming)
 		arrive(coming, next, cpu, now_ns);
 	reseat(seat, next, coming != NULL, now_ns);
@@ -301,40 +319,10 @@ int on_switch(__u64 *arguments)
 SEC("raw_tp/task_newtask")
 int on_birth(__u64 *arguments)
 {
-	struct task_struct *parent = (void *)bpf_get_current_task();
+	Task parent = bpf_get_current_task();
 	struct thread *creator = find(parent);
 
-	if (creator)
-		watch((void *)arguments[0], creator->tid);
-	else if (setup.launcher && local_id(parent) == setup.launcher)
-		watch((void *)arguments[0], setup.launcher);
-	return 0;
-}
-
-/* perfmnt runs this on a CPU to account for the task that is running there. */
-SEC("raw_tp")
-int settle(void *unused)
-{
-	struct task_struct *task = (void *)bpf_get_current_task();
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct seat *seat = bpf_map_lookup_elem(&seats, &cpu);
-	__u64 now_ns = bpf_ktime_get_ns();
-
-	if (!control.pid_namespace) {
-		void *ids = FIELD(void *, task, setup.layout.ids);
-
-		control.pid_level = FIELD(__u32, ids, setup.layout.ids_level);
-		control.pid_namespace = upid_at(ids, control.pid_level).ns;
-		return 0;
-	}
-	if (!seat)
-		return 0;
-
-	struct thread *thread = find(task);
-	if (thread)
-		credit(thread, task, take_faults(seat), cpu, now_ns);
-	else if (seat->pinned && control.begun_ns && !is_idle(task))
-		blame(seat, task, cpu, now_ns);
-	reseat(seat, task, thread != NULL, now_ns);
+	if (creator || (setup.launcher && local_id(parent) == setup.launcher))
+		watch(arguments[0], creator ? creator->tid : setup.launcher);
 	return 0;
 }

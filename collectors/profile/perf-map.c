@@ -95,6 +95,9 @@ static const Rewrite rewrites[] = {
 	{ "^[\\w.$\\[\\]]+ ([^ (:]+\\.[^ (:]+)\\([^()]*\\)$", "\\1" },
 	/* Its generated classes are numbered by order of use, and by address. */
 	{ "(?:(?<=\\$\\$Lambda)\\$\\d+)?/0x[0-9a-f]{8,}", "" },
+	/* .NET adds a signature, an assembly and a tier: "void [app] A::Run(int32)[QuickJitted]".
+	 */
+	{ "^.*? \\[[\\w.]+\\] ([^(]+::[^(]+)\\(.*\\)\\[\\w+\\]$", "\\1" },
 	/* OpenJ9 adds a signature and a tier: "java/lang/String.indexOf(II)I_warm". */
 	{ "^([^ (]+)\\([^ ()]*\\)[^ ()]+_(?:noOpt|cold|warm|hot|very-hot|scorching)$", "\\1" },
 };

@@ -96,7 +96,7 @@ static void lay_out(Graph *graph)
 	}
 }
 
-/* Counts of samples vary by their square root, so a smaller change means nothing. */
+/* Counts vary by their square root. Among hundreds of frames, twice that comes up by chance. */
 static const char *change_colour(const Box *box)
 {
 	static const char *const colours[2][3] = { { "less0", "less1", "less2" },
@@ -104,7 +104,7 @@ static const char *change_colour(const Box *box)
 	double now = (double)box->samples, before = (double)box->baseline;
 	double change = fabs(now - before), share = change / MAX(now, before);
 
-	if (change <= 2 * sqrt(now + before))
+	if (change <= 3 * sqrt(now + before))
 		return "same";
 	return colours[now > before][(share >= 0.2) + (share >= 0.5)];
 }

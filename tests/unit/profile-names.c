@@ -66,6 +66,7 @@ static void one_function_has_one_name(void)
 		{ "JS:*hot /srv/n.js:1:13", "hot /srv/n.js:1:13" },
 		{ "JS:~hot /srv/n.js:1:13", "hot /srv/n.js:1:13" },
 		{ "JS:^ /srv/n.js:2:1", "(anonymous) /srv/n.js:2:1" },
+		{ "void [a] App::Heavy()[OptimizedTier1OSR]", "App::Heavy" },
 		{ "RegExp:a;b", "RegExp:a:b" },
 		{ "java/lang/String.indexOf(Ljava/lang/String;I)I_warm",
 		  "java/lang/String.indexOf" },

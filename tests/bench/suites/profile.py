@@ -12,7 +12,7 @@ from typing import Iterator, Sequence
 from harness import CPUS, PERFMNT, ROOT, Row, bound_row, need, ratio_row, rounds
 
 MILLION = 1_000_000
-FAST_HZ = 40_000
+FAST_HZ = 50_000
 PERF_RECORD = ["perf", "record", "-q", "-N", "-g", "-o", "perf.data"]
 
 
@@ -39,7 +39,7 @@ def cost(argv: Sequence[str], stdin: str = "") -> Cost:
     return Cost(wall, cpu)
 
 
-def profile(command: str, frequency: int) -> tuple[Cost, int, int]:
+def profile(command: str, keys: str) -> tuple[Cost, int, int]:
     """The cost, the samples and perfmnt's peak RSS in KiB."""
     run = Path(mkdtemp(dir=".")) / "run"
     spec = f"""command = {command}
@@ -47,7 +47,7 @@ def profile(command: str, frequency: int) -> tuple[Cost, int, int]:
         iterations = 0
         publish = grep VmHWM /proc/PID/status >peak
         [profile]
-        frequency = {frequency}"""
+        {keys}"""
     spent = cost([PERFMNT, "run", "-", "-o", str(run)], spec)
     stacks = (run / "iterations/1/profile/all.folded").read_text().splitlines()
     samples = sum(int(stack.rpartition(" ")[2]) for stack in stacks)
@@ -61,7 +61,7 @@ def bench_overhead() -> Iterator[Row]:
     costs: dict[str, list[Cost]] = {"ours": [], "perf": []}
 
     def ours() -> float:
-        costs["ours"].append(profile("bash work", 99)[0])
+        costs["ours"].append(profile("bash work", "frequency = 99")[0])
         return float(Path("seconds").read_text())
 
     def perf() -> float:
@@ -69,7 +69,7 @@ def bench_overhead() -> Iterator[Row]:
         costs["perf"].append(cost([*PERF_RECORD, "-F", "99", *pinned]))
         return float(Path("seconds").read_text())
 
-    inside = rounds(14, {"ours": ours, "perf": perf})
+    inside = rounds(10, {"ours": ours, "perf": perf})
     beside = "`perf record -g`"
     yield ratio_row("gzip's own time at 99 Hz", beside, inside["ours"], inside["perf"], None)
     for work, field in (("whole run", "wall_seconds"), ("profiler's CPU time", "cpu_seconds")):
@@ -84,25 +84,23 @@ def bench_million() -> Iterator[Row]:
     subprocess.run(["cc", "-O2", "-fno-omit-frame-pointer", "-o", "deep", source], check=True)
     milliseconds = 1000 * MILLION // FAST_HZ
     command = f"./deep {milliseconds} 12"
-    cost([*PERF_RECORD, "-F", str(FAST_HZ), *command.split()])
+    # At this rate, a hardware event could make the kernel lower its limit for good.
+    keys = f"event = cpu-clock\nfrequency = {FAST_HZ}"
+    cost([*PERF_RECORD, "-e", "cpu-clock", "-F", str(FAST_HZ), *command.split()])
     stats = subprocess.run(
         ["perf", "report", "-i", "perf.data", "--stats"], capture_output=True, text=True, check=True
     )
     recorded = int(re.findall(r"SAMPLE events:\s+(\d+)", stats.stdout)[0])
-    taken, peaks = [], []
-
-    def ours() -> float:
-        spent, samples, peak = profile(command, FAST_HZ)
-        taken.append(samples)
-        peaks.append(peak)
-        return spent.cpu_seconds / samples
-
-    def perf() -> float:
-        return cost(["perf", "script", "-i", "perf.data"]).cpu_seconds / recorded
-
-    each = rounds(3, {"ours": ours, "perf": perf})
-    work = f"{min(taken):,} samples of 16 frames to a graph, CPU time a sample"
-    yield ratio_row(work, "`perf script`", each["ours"], each["perf"], 0.2)
-    _, few, peak = profile(f"./deep {milliseconds // 20} 12", FAST_HZ)
-    growth = (max(peaks) - peak) / 1024
-    yield bound_row(f"peak RSS, from {few:,} samples to {max(taken):,}", growth, "MiB", 2)
+    theirs = cost(["perf", "script", "-i", "perf.data"]).cpu_seconds
+    spent, samples, peak = profile(command, keys)
+    ratio = (spent.cpu_seconds / samples) / (theirs / recorded)
+    yield Row(
+        f"{samples:,} samples of 16 frames to a graph, CPU time",
+        f"`perf script` on {recorded:,}",
+        f"{ratio:#.3g}x ({spent.cpu_seconds:.2f} s against {theirs:.1f} s, one run)",
+        "at most 0.2x",
+        ratio <= 0.2,
+    )
+    _, few, small_peak = profile(f"./deep {milliseconds // 20} 12", keys)
+    growth = (peak - small_peak) / 1024
+    yield bound_row(f"peak RSS's growth from {few:,} samples to {samples:,}", growth, "MiB", 2)

@@ -82,8 +82,7 @@ static bool compare_variants(Job *job, GError **error)
 
 	for (unsigned i = 1; i < data->variants->len; i++) {
 		Comparison comparison =
-			comparison_make(data->variants->pdata[i], data->variants->pdata[0],
-					job->metric, comparison_method(data));
+			comparison_in_run(data, data->variants->pdata[i], job->metric);
 
 		g_array_append_val(job->comparisons, comparison);
 	}

@@ -16,15 +16,6 @@ const char *verdict_name(Verdict verdict)
 	return names[verdict];
 }
 
-CompareMethod comparison_method(const RunData *data)
-{
-	return (CompareMethod){
-		.paired = run_data_is_interleaved(data),
-		.family = MAX(data->variants->len, 2) - 1,
-		.precision = run_data_precision(data),
-	};
-}
-
 static double log_at(const Samples *samples, unsigned index)
 {
 	return log(g_array_index(samples->values, double, index));
@@ -136,6 +127,17 @@ Comparison comparison_make(const VariantData *variant, const VariantData *baseli
 	return comparison;
 }
 
+Comparison comparison_in_run(const RunData *data, const VariantData *variant, const char *metric)
+{
+	CompareMethod method = {
+		.paired = run_data_is_interleaved(data),
+		.family = data->variants->len - 1,
+		.precision = run_data_precision(data),
+	};
+
+	return comparison_make(variant, data->variants->pdata[0], metric, method);
+}
+
 unsigned comparison_more_rounds(const Comparison *comparison)
 {
 	double distance = fabs(log(comparison->ratio));
@@ -165,7 +167,6 @@ bool comparison_is_worse_by(const Comparison *comparison, double limit, bool hig
 GArray *comparison_list(const RunData *data)
 {
 	GArray *list = g_array_new(FALSE, FALSE, sizeof(Comparison));
-	CompareMethod method = comparison_method(data);
 
 	for (unsigned i = 1; i < data->variants->len; i++) {
 		const VariantData *baseline = data->variants->pdata[0];
@@ -175,7 +176,7 @@ GArray *comparison_list(const RunData *data)
 
 		for (unsigned j = 0; j < metrics->len; j++) {
 			Comparison comparison =
-				comparison_make(variant, baseline, metrics->pdata[j], method);
+				comparison_in_run(data, variant, metrics->pdata[j]);
 
 			g_array_append_val(list, comparison);
 		}

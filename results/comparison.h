@@ -32,11 +32,11 @@ typedef struct {
 	double standard_error, df;
 } Comparison;
 
-/* How the variants of @data are compared with its first. */
-CompareMethod comparison_method(const RunData *data);
 /* Borrows its arguments. */
 Comparison comparison_make(const VariantData *variant, const VariantData *baseline,
 			   const char *metric, CompareMethod method);
+/* Of a later @variant with the baseline, by the method that the run's order calls for. */
+Comparison comparison_in_run(const RunData *data, const VariantData *variant, const char *metric);
 /*
  * About how many more rounds would settle an unclear verdict, if the ratio and the noise stayed as
  * they are. 0 if that cannot be told, or is more than a run can have.

@@ -402,7 +402,8 @@ bool record_recover(int dir_fd, RunState state, const char *reason, GError **err
 	stored_run_load_texts(dir_fd, record->data);
 	if (state_is_final(record->data->state))
 		return true;
-	if (record->data->state == STATE_RUNNING) {
+	/* Not by `state`, which a power cut may have emptied. */
+	if (faccessat(dir_fd, table_path(TABLE_VARIANTS), F_OK, 0) == 0) {
 		ended_unix_us = recovery_last_write_us(dir_fd, ended_unix_us);
 		ending_release_spare(dir_fd);
 		if (!reload_tables(record, &damage)) {

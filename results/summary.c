@@ -7,6 +7,7 @@
 #include "results/table.h"
 #include "results/text-grid.h"
 #include "results/verdict.h"
+#include "util/shorten.h"
 #include "util/text.h"
 
 /* However large the run, the summary stays a few screens: the rest is in other files. */
@@ -74,12 +75,13 @@ static void put_ranking(const RunData *data, GString *out)
 		}
 
 		Comparison comparison =
-			comparison_make(variant, baseline, primary, comparison_method(data));
+			comparison_in_run(data, variant, primary);
 		text_grid_cell(grid, verdict_ratio(&comparison).text);
 		text_grid_cell(grid, verdict_interval(&comparison).text);
-		if (comparison.n > 0 &&
+		if (comparison.method.paired && comparison.n > 0 &&
 		    (comparison.n < stats.n || comparison.baseline_n < baseline->launches->len))
-			text_grid_cellf(grid, "%s, in the %zu rounds that both have (%s to %s)",
+			text_grid_cellf(grid,
+					"%s, in the %zu rounds that both have (geomeans %s and %s)",
 					verdict_name(comparison.verdict), comparison.n,
 					metric_format(primary, comparison.geomean).text,
 					metric_format(primary, comparison.baseline_geomean).text);
@@ -106,7 +108,7 @@ static void add_ratio(TextGrid *grid, const RunData *data, const VariantData *va
 		      const char *metric)
 {
 	Comparison comparison =
-		comparison_make(variant, data->variants->pdata[0], metric, comparison_method(data));
+		comparison_in_run(data, variant, metric);
 
 	if (comparison.verdict == VERDICT_NA)
 		text_grid_cell(grid, "NA");

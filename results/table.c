@@ -36,7 +36,7 @@ const char *table_header(TableId table)
 	return tables[table].header;
 }
 
-/* Most text is names that need no escape, and every row has some. */
+/* Nearly all text is names that need no escape, which can be copied whole. */
 static size_t plain_length(const char *text)
 {
 	size_t length = 0;

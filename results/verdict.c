@@ -180,12 +180,11 @@ static void add_comparisons(const RunData *data, GPtrArray *lines)
 	const char *primary = run_data_primary(data);
 	bool higher = run_data_higher_is_better(data, primary);
 	bool each = data->variants->len - 1 <= SENTENCES_MAX;
-	Comparison lowest = { .ratio = NAN }, highest = { .ratio = NAN };
+	Comparison lowest = comparison_in_run(data, data->variants->pdata[1], primary);
+	Comparison highest = lowest;
 
 	for (unsigned i = 1; i < data->variants->len; i++) {
-		Comparison comparison =
-			comparison_make(data->variants->pdata[i], data->variants->pdata[0], primary,
-					comparison_method(data));
+		Comparison comparison = comparison_in_run(data, data->variants->pdata[i], primary);
 
 		if (each)
 			add_sentence(lines, "", &comparison, higher);

@@ -65,7 +65,7 @@ static void put_comparison(GString *out, const RunData *data, const VariantData 
 			   const char *metric)
 {
 	Comparison comparison =
-		comparison_make(variant, data->variants->pdata[0], metric, comparison_method(data));
+		comparison_in_run(data, variant, metric);
 
 	if (comparison.verdict == VERDICT_NA)
 		return;

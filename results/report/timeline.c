@@ -84,7 +84,8 @@ static void put_bars(GString *out, const Iteration *it, const GPtrArray *threads
 
 	g_autoptr(GArray) bars = list_bars(threads, stored > room ? DISTINCT_THREADS : named);
 	while (bars->len > room && step_ns <= it->end_ns) {
-		step_ns = step_ns ? 2 * step_ns : it->end_ns / 1024 + 1;
+		step_ns = MAX(2 * step_ns, it->end_ns / 1024);
+		step_ns = MAX(step_ns, 1);
 		merge_bars(bars, step_ns);
 	}
 	json_put_number(out, "stayCount", (double)all);

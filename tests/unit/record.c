@@ -150,7 +150,9 @@ static void recovery_finds_its_place_in_long_tables(void)
 	g_autofree char *samples = fixture_read(fixture, "tables/samples.tsv");
 	g_autofree char *stays = fixture_read(fixture, "tables/stays.tsv");
 
-	/* As after a power cut, which can leave NULs at the end. */
+	/* As after a power cut, which can leave files empty, or with NULs at the end. */
+	replace(fixture, "state", "", 0);
+
 	char *end = strstr(samples, "\n3778\t") + 1;
 	memset(end, 0, 100);
 	replace(fixture, "tables/samples.tsv", samples, (size_t)(end - samples) + 100);

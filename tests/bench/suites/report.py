@@ -37,7 +37,8 @@ def bench_small_run() -> Iterator[Row]:
 
 
 def bench_many_threads() -> Iterator[Row]:
-    run(f"command = {WORKLOADS}/crowd 2000 1", "iterations = 1", "cpus = all")
+    # The workload ends by SIGALRM.
+    run(f"command = {WORKLOADS}/crowd 2000 2", "iterations = 1", "cpus = all", "ok-exit = 142")
     yield report_row("2,000 threads")
 
 

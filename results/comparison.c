@@ -175,8 +175,7 @@ GArray *comparison_list(const RunData *data)
 			metric_list(run_data_primary(data), variant, baseline);
 
 		for (unsigned j = 0; j < metrics->len; j++) {
-			Comparison comparison =
-				comparison_in_run(data, variant, metrics->pdata[j]);
+			Comparison comparison = comparison_in_run(data, variant, metrics->pdata[j]);
 
 			g_array_append_val(list, comparison);
 		}

@@ -74,8 +74,7 @@ static void put_ranking(const RunData *data, GString *out)
 			continue;
 		}
 
-		Comparison comparison =
-			comparison_in_run(data, variant, primary);
+		Comparison comparison = comparison_in_run(data, variant, primary);
 		text_grid_cell(grid, verdict_ratio(&comparison).text);
 		text_grid_cell(grid, verdict_interval(&comparison).text);
 		if (comparison.method.paired && comparison.n > 0 &&
@@ -107,8 +106,7 @@ static void add_statistics(TextGrid *grid, const char *metric, const Statistics 
 static void add_ratio(TextGrid *grid, const RunData *data, const VariantData *variant,
 		      const char *metric)
 {
-	Comparison comparison =
-		comparison_in_run(data, variant, metric);
+	Comparison comparison = comparison_in_run(data, variant, metric);
 
 	if (comparison.verdict == VERDICT_NA)
 		text_grid_cell(grid, "NA");

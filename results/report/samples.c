@@ -64,8 +64,7 @@ static void put_points(GString *out, const VariantData *variant, Samples *sample
 static void put_comparison(GString *out, const RunData *data, const VariantData *variant,
 			   const char *metric)
 {
-	Comparison comparison =
-		comparison_in_run(data, variant, metric);
+	Comparison comparison = comparison_in_run(data, variant, metric);
 
 	if (comparison.verdict == VERDICT_NA)
 		return;

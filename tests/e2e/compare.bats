@@ -1,9 +1,13 @@
 #!/usr/bin/env bats
 # perfmnt compare. The commands print their own scores, so no verdict depends on the machine.
 load common
+load mount
 
 setup() { enter_work_dir; }
-teardown() { leave_work_dir; }
+teardown() {
+	stop_mount
+	leave_work_dir
+}
 
 # scored DIR BASE [LINE...]: five iterations, whose scores are BASE + 1 to BASE + 5.
 scored() {
@@ -76,6 +80,19 @@ scored() {
 		holds "(${cells[8]} / $high - 1) ^ 2 < 0.005 ^ 2"
 		[ "${cells[9]}" = "$verdict" ]
 	done
+}
+
+@test "mounted runs are compared, a live one as far as it has come" {
+	start_mount
+	local spec=('iterations = 5' 'primary = score' '[metrics]' 'score = got (\d+)')
+	mount_run 'name = old' 'command = echo got 100' "${spec[@]}"
+	submit 'name = new' "command = echo got 200; [ \$PERFMNT_ITERATION -lt 4 ] || sleep 100" "${spec[@]}"
+	eventually grep -q $'^3\t.*wall_seconds' "$MNT/runs/new/tables/samples.tsv"
+	cd "$MNT/runs"
+	run -1 perfmnt compare old new --max-regression 500%
+	[ "${lines[0]}" = "new is running, not done" ]
+	[ "${lines[1]}" = "new is worse than old: score is 2.00x higher (2.00 to 2.00)" ]
+	[ "${lines[2]}" = "gate failed: new is not done" ]
 }
 
 @test "Markdown keeps names as text" {

@@ -40,9 +40,9 @@ static void render_variant(const VariantData *variant, FileSet *files)
 static void render_results(const RunData *data, const GArray *comparisons, FileSet *files)
 {
 	summary_render(data, file_set_add(files, "summary"));
+	results_json_render(data, comparisons, file_set_add(files, "results.json"));
 	for (unsigned i = 0; i < data->variants->len; i++)
 		render_variant(data->variants->pdata[i], files);
-	results_json_render(data, comparisons, file_set_add(files, "results.json"));
 }
 
 void derived_render_results(const RunData *data, FileSet *files)

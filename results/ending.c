@@ -10,7 +10,8 @@
 #include "util/io.h"
 
 #define SPARE ".spare"
-#define SPARE_BYTES (64 << 10)
+/* Enough for all the results of a small run, where each file takes a block of its own. */
+#define SPARE_BYTES (256 << 10)
 
 static bool reserve(int dir_fd, const char *path, off_t size, GError **error)
 {

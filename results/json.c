@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "results/numbers.h"
-#include "util/shorten.h"
+#include "results/text-grid.h"
 #include "util/text.h"
 
 static void put_key(GString *out, const char *key)

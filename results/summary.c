@@ -7,7 +7,6 @@
 #include "results/table.h"
 #include "results/text-grid.h"
 #include "results/verdict.h"
-#include "util/shorten.h"
 #include "util/text.h"
 
 /* However large the run, the summary stays a few screens: the rest is in other files. */
@@ -265,7 +264,7 @@ char *summary_overhead(const RunData *data)
 	}
 	if (!(wall > 0))
 		return NULL;
-	return g_strdup_printf("Watching cost %s an iteration, %s of the time.",
+	return g_strdup_printf("Watching cost an estimated %s an iteration, %s of the time.",
 			       units_seconds(cost / count).text, format_percent(cost / wall).text);
 }
 

@@ -94,6 +94,16 @@ void text_grid_render(const TextGrid *grid, GString *out)
 	}
 }
 
+char *text_shorten(const char *text, long max_chars)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+
+	if (g_utf8_strlen(valid, -1) <= max_chars)
+		return g_steal_pointer(&valid);
+	*g_utf8_offset_to_pointer(valid, max_chars) = '\0';
+	return g_strconcat(valid, "...", NULL);
+}
+
 void markdown_append(GString *out, const char *text)
 {
 	g_autoptr(GString) line = g_string_new(NULL);

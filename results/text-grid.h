@@ -16,6 +16,8 @@ void text_grid_cellf(TextGrid *grid, const char *format, ...) G_GNUC_PRINTF(2, 3
 /* Each line is indented by two spaces. */
 void text_grid_render(const TextGrid *grid, GString *out);
 void text_grid_render_markdown(const TextGrid *grid, GString *out);
+/* Valid UTF-8 of at most @max_chars, and "..." if there was more. The caller owns it. */
+char *text_shorten(const char *text, long max_chars);
 /* Writes @text so that Markdown shows it as it is. */
 void markdown_append(GString *out, const char *text);
 

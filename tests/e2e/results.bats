@@ -63,6 +63,7 @@ run_on_small_disk() {
 	[ "$(cat run/state)" = failed ]
 	grep -q 'No space left on device' run/error
 	grep -q '^failed: .*No space left on device' run/summary
+	[[ -s run/results.json && -s run/report.html ]]
 	[ -z "$(find run -name '.*')" ]
 
 	complete=$(grep -c $'\twall_seconds\t' run/tables/samples.tsv)

@@ -209,7 +209,7 @@ static void a_long_server_run_shows_the_mean_of_all(void)
 			"  mean          1100/s  2100/s   3100/s\n"
 			"  mean JIT CPU  1.00 s  500 ms   333 ms\n");
 	assert_file_has(fixture, "summary",
-			"Watching cost 6.00 ms an iteration, 0.20% of the time");
+			"cost an estimated 6.00 ms an iteration, 0.20% of the time");
 	assert_file_has(fixture, "trace.json",
 			"\"name\":\"pulse 2: full\",\"pid\":4194305,\"tid\":4194305,\"ts\":1000000,"
 			"\"dur\":1000000,\"args\":{\"measured\":false,\"throughput_rps\":2199,");

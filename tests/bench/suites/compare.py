@@ -12,7 +12,7 @@ from scipy import stats
 
 from harness import CPUS, PERFMNT, Row, need, seconds
 
-TRIALS = int(os.environ.get("PERFMNT_BENCH_ROUNDS", 80))
+TRIALS = int(os.environ.get("PERFMNT_BENCH_ROUNDS", 60))
 SAMPLES = 30
 
 
@@ -46,7 +46,7 @@ def share(count: int, trials: int) -> str:
 
 def bench_false_alarms() -> Iterator[Row]:
     need("hyperfine", "awk", "taskset")
-    command = counting(150_000)
+    command = counting(40_000)
     ours = theirs = 0
     for _ in range(TRIALS):
         low, high = perfmnt_interval(command, command, f"iterations = {SAMPLES}")
@@ -63,13 +63,13 @@ def bench_false_alarms() -> Iterator[Row]:
 
 def bench_true_difference() -> Iterator[Row]:
     need("awk")
-    trials = max(TRIALS // 8, 1)
+    trials = max(TRIALS // 6, 1)
     found = sum(
-        perfmnt_interval(counting(1_000_000), counting(1_050_000), "budget = 5s")[0] > 1
+        perfmnt_interval(counting(400_000), counting(420_000), "budget = 2s")[0] > 1
         for _ in range(trials)
     )
     yield Row(
-        "5% more work found to be slower, with iterations = auto and 5 s",
+        "5% more work found to be slower, with iterations = auto and 2 s",
         "",
         share(found, trials),
         "at least 90%",

@@ -1,5 +1,6 @@
 """What the results and the report cost: in time for a small run, and in room for a large one."""
 
+import os
 import shutil
 import statistics
 from datetime import datetime
@@ -44,9 +45,10 @@ def bench_many_threads() -> Iterator[Row]:
 
 def bench_many_iterations() -> Iterator[Row]:
     """A perfmnt measures the other, since a child of Python starts from Python's peak memory."""
-    Path("spec.ini").write_text("command = true\niterations = 100000\n")
+    count = 1000 if "PERFMNT_BENCH_ROUNDS" in os.environ else 100_000
+    Path("spec.ini").write_text(f"command = true\niterations = {count}\n")
     outer = [f"command = {PERFMNT} run spec.ini -o {RUN}", "iterations = 1", "collect = none"]
     seconds([PERFMNT, "run", "-", "-o", "outer"], "\n".join([*outer, "cpus = all"]))
-    yield report_row("100,000 iterations")
+    yield report_row(f"{count:,} iterations")
     peak_bytes = float(pairs(Path("outer/rss"))["peak_bytes"])
     yield bound_row("Peak memory of that run", peak_bytes / 1e6, "MB", 100)

@@ -47,7 +47,8 @@ static bool take_mount_option(Arguments *arguments, const char *option, GError *
 		arguments->config = g_strdup(strchr(option, '=') + 1);
 	} else if (!g_strv_contains(harmless, option) && !g_str_has_prefix(option, "x-")) {
 		return fail(error, EINVAL,
-			    "unknown mount option \"%s\"; there are allow_other (for --shared) and config=FILE",
+			    "unknown mount option \"%s\"; there are allow_other (for --shared) and "
+			    "config=FILE",
 			    option);
 	}
 	return true;

@@ -233,8 +233,7 @@ bool daemon_run(const DaemonOptions *options, GError **error)
 	if (options->log_to_store)
 		log_to_file(store->fd);
 	log_line("mounted %s, with the store %s", options->dir, store->path);
-	catalog_foreach(entry, service->catalog)
-	{
+	catalog_foreach(entry, service->catalog) {
 		if (entry->fault)
 			log_line("run %s: %s", entry->name, entry->fault);
 	}

@@ -328,8 +328,7 @@ RunEntry *job_submit(Service *service, const JobRequest *request, const char *na
 
 void jobs_recover_unfinished(Service *service)
 {
-	catalog_foreach(entry, service->catalog)
-	{
+	catalog_foreach(entry, service->catalog) {
 		if (!state_is_final(entry->state))
 			need_recovery(
 				job_new(service, entry,

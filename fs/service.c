@@ -56,8 +56,7 @@ static RunEntry *find_latest_run(Catalog *catalog, uid_t uid)
 {
 	RunEntry *latest = NULL;
 
-	catalog_foreach(entry, catalog)
-	{
+	catalog_foreach(entry, catalog) {
 		if (entry->uid == uid && !entry->removing &&
 		    (!latest || catalog_details(catalog, entry)->submitted_unix_us >=
 					catalog_details(catalog, latest)->submitted_unix_us))

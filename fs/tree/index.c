@@ -61,8 +61,7 @@ int index_render(Call *call, GString *out)
 		return call_wait(call, waiters);
 	catalog_refresh(call->service->catalog);
 	g_string_append(out, "name\tstate\towner\tcpus\tdone\tplanned\tsubmitted\tended\n");
-	catalog_foreach(entry, call->service->catalog)
-	{
+	catalog_foreach(entry, call->service->catalog) {
 		if (!entry->removing)
 			append_run(call->service, entry, out);
 	}

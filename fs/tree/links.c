@@ -105,8 +105,7 @@ static int read_latest(Call *call, char **target)
 	Catalog *catalog = call->service->catalog;
 	const RunEntry *newest = NULL;
 
-	catalog_foreach(entry, catalog)
-	{
+	catalog_foreach(entry, catalog) {
 		if (g_str_has_prefix(entry->name, call->node->name) &&
 		    g_strcmp0(series_of(catalog, entry), call->node->name) == 0 &&
 		    (!newest ||
@@ -133,8 +132,7 @@ static int list_series(Call *call, Listing *listing)
 	Catalog *catalog = call->service->catalog;
 
 	catalog_refresh(catalog);
-	catalog_foreach(entry, catalog)
-	{
+	catalog_foreach(entry, catalog) {
 		const char *series = series_of(catalog, entry);
 
 		if (series)

@@ -15,7 +15,6 @@
 /* A live run's top-level files are copied when looked up. Larger ones are read in place. */
 #define COPIED_BYTES_MAX (2 << 20)
 
-
 /* How an open directory is listed. It must not change when the run ends. */
 enum {
 	LIST_STORED,

@@ -125,7 +125,7 @@ need_two_cores() {
 	diff -r "$RUN" "$STORE/1"
 	for tar in tar bsdtar 'busybox tar'; do
 		mkdir out
-		run -0 $tar -C "$MNT/runs" -cf 1.tar 1
+		run -0 sh -c "$tar"' -C "$0" -cf 1.tar 1' "$MNT/runs"
 		[ -z "$output" ]
 		tar -C out -xpf 1.tar
 		diff -r out/1 "$STORE/1"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Mounting and unmounting, and what the store keeps through both and through crashes.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 load common
 load mount
 

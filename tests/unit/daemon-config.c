@@ -16,9 +16,10 @@ static void an_empty_file_lets_nobody_in(void)
 
 static void reads_a_file_as_editors_save_it(void)
 {
-	static const char text[] = "\xef\xbb\xbf[Access]\r\n  Writers = root\r\n  readers = 4242\r\n"
-				   "; a comment\n\n\tconfined = yes\n[monitor]\n"
-				   "events = cs, page-faults\nevents = task-clock";
+	static const char text[] =
+		"\xef\xbb\xbf[Access]\r\n  Writers = root\r\n  readers = 4242\r\n"
+		"; a comment\n\n\tconfined = yes\n[monitor]\n"
+		"events = cs, page-faults\nevents = task-clock";
 	g_auto(Config) config = { 0 };
 
 	g_assert_true(config_parse(&config, text, strlen(text), NULL));

@@ -28,7 +28,8 @@ static const WireEvents events = { on_message, on_closed };
 
 static void messages_larger_than_the_socket_arrive_whole_and_in_order(void)
 {
-	g_autoptr(GPtrArray) bodies = g_ptr_array_new_with_free_func((GDestroyNotify)g_variant_unref);
+	g_autoptr(GPtrArray) bodies =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_variant_unref);
 	g_autofree char *large = g_strnfill(3 << 20, 'x');
 	Heard heard = { bodies, false };
 	int ends[2];
@@ -117,7 +118,8 @@ static char *status(int uid, const char *effective, int no_new_privs, int filter
 {
 	return g_strdup_printf("Uid:\t%d\t%d\t%d\t%d\nCapEff:\t%s\nCapBnd:\t01ff\nNoNewPrivs:\t%d\n"
 			       "Seccomp:\t%d\nSeccomp_filters:\t%d\n",
-			       uid, uid, uid, uid, effective, no_new_privs, filters ? 2 : 0, filters);
+			       uid, uid, uid, uid, effective, no_new_privs, filters ? 2 : 0,
+			       filters);
 }
 
 static void only_more_confinement_than_the_daemons_counts(void)

@@ -1,4 +1,5 @@
-/* Usage: read-loop FILE COUNT. Prints the mean seconds of open, fstat, read to the end and close. */
+/* Usage: read-loop FILE COUNT. Prints the mean seconds of open, fstat, read to the end and close.
+ */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -19,6 +19,7 @@
 #define STOP_WAIT_MS 60000
 /* For the readers of `wait` to read its end, which fails once the daemon has gone. */
 #define READERS_WAIT_MS 1000
+#define REQUESTS_AT_ONCE_MAX 16
 
 static struct {
 	Service service;
@@ -30,10 +31,15 @@ static struct {
 static gboolean on_request(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition,
 			   G_GNUC_UNUSED void *data)
 {
-	int size = fuse_session_receive_buf(state.session, &state.request);
+	int size = 0;
 
-	if (size > 0)
+	/* A reader's release and its next open come together, and need no poll between them. */
+	for (unsigned i = 0; i < REQUESTS_AT_ONCE_MAX; i++) {
+		size = fuse_session_receive_buf(state.session, &state.request);
+		if (size <= 0)
+			break;
 		fuse_session_process_buf(state.session, &state.request);
+	}
 	if (size > 0 || size == -EAGAIN || size == -EINTR)
 		return G_SOURCE_CONTINUE;
 	state.connected = false;
@@ -176,8 +182,7 @@ static Store *open_store(const DaemonOptions *options, GError **error)
 
 static void for_each_job(void (*act)(Job *job))
 {
-	/* Acting on one job can free another that failed to start, but never one that has a worker.
-	 */
+	/* Acting on one job frees any other whose recovery then fails to start. */
 	g_autoptr(GList) jobs = g_list_copy(state.service.jobs.head);
 
 	for (const GList *link = jobs; link; link = link->next)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Several users on one of root's mounts.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 load common
 load mount
 

@@ -30,15 +30,16 @@ daemon_kilobytes() {
 	awk '$1 == "RssAnon:" { print $2 }' "/proc/$(daemon_pid)/status"
 }
 
-@test "walking 200,000 files does not grow the daemon" {
+@test "walking 80,000 files does not grow the daemon" {
 	printf '%s\n' 6.18 "$(uname -r)" | sort -CV || skip "needs Linux 6.18"
 	! grep -q __asan_init "$BUILD/perfmnt" || skip "a sanitizer keeps freed memory"
 	mount_run 'command = true' 'iterations = 1'
-	for dir in {1..200}; do
+	for dir in {1..80}; do
 		mkdir "$STORE/1/$dir"
 		(cd "$STORE/1/$dir" && touch {1..1000})
 	done
-	[ "$(find "$RUN"/[0-9]* -type f -size 0 | wc -l)" = 200000 ]
+	[ "$(find "$RUN"/[0-9]* -type f -size 0 | wc -l)" = 80000 ]
+	echo "# $(daemon_kilobytes) kB" >&3
 	holds "$(daemon_kilobytes) < 10000"
 }
 

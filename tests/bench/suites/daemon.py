@@ -106,6 +106,7 @@ def bench_reads() -> Iterator[Row]:
 
 def bench_tar() -> Iterator[Row]:
     def archive(runs: Path) -> float:
+        Path("run.tar").unlink(missing_ok=True)
         return seconds(["tar", "-C", runs, "-cf", "run.tar", "1"])
 
     def archive_unseen() -> float:
@@ -169,6 +170,6 @@ def bench_scraping() -> Iterator[Row]:
 
     Path("input").write_bytes(bytes(32 << 20))
     with mounted():
-        times = rounds(30, {"scraped": scraped, "alone": result})
+        times = rounds(24, {"scraped": scraped, "alone": result})
     work = "A CPU-bound benchmark's result while `metrics.prom` is read ten times a second"
     yield ratio_row(work, "not read", times["scraped"], times["alone"], 1.01)

@@ -1,8 +1,8 @@
 #include "collectors/event-code.h"
 
-#include <perfmon/pfmlib_perf_event.h>
 #include <string.h>
 
+#include "collectors/event-libpfm.h"
 #include "collectors/event-pmu.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -111,34 +111,6 @@ static bool encode_raw(const char *name, struct perf_event_attr *attr)
 	return true;
 }
 
-/* libpfm4 promises nothing about threads. */
-G_LOCK_DEFINE_STATIC(libpfm);
-
-/* Gives libpfm4's status. */
-static int encode_with_libpfm(const char *name, EventCode *code)
-{
-	struct perf_event_attr attr = { 0 };
-	pfm_perf_encode_arg_t arg = { .attr = &attr, .size = sizeof(arg) };
-
-	G_LOCK(libpfm);
-	int status = pfm_initialize();
-	if (status == PFM_SUCCESS)
-		status = pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT,
-						   &arg);
-	G_UNLOCK(libpfm);
-
-	/* It takes a bare subsystem for tracepoint 0. */
-	if (status == PFM_SUCCESS && attr.type == PERF_TYPE_TRACEPOINT)
-		return PFM_ERR_NOTFOUND;
-	if (status == PFM_SUCCESS && attr.exclude_user && attr.exclude_kernel)
-		return PFM_ERR_ATTR_VAL;
-	if (status == PFM_SUCCESS) {
-		code->attr = attr;
-		code->mode_chosen = attr.exclude_user || attr.exclude_kernel;
-	}
-	return status;
-}
-
 static bool fail_unknown(const char *name, GError **error)
 {
 	g_autoptr(GPtrArray) names = event_usual_names();
@@ -186,11 +158,11 @@ bool event_encode(const char *name, EventCode *code, GError **error)
 	if (tracepoint && event_encode_tracepoint(parts[0], parts[1], code, NULL))
 		return apply_modifiers(parts[2] ? parts[2] : "", code, error);
 
-	int status = encode_with_libpfm(name, code);
-	if (status == PFM_SUCCESS)
+	g_autoptr(GError) reason = NULL;
+	if (event_encode_libpfm(name, code, &reason))
 		return true;
-	if (status != PFM_ERR_NOTFOUND && (!tracepoint || encode_usual(parts[0], &code->attr)))
-		return fail(error, EINVAL, "%s", pfm_strerror(status));
+	if (reason->code != ENOENT && (!tracepoint || encode_usual(parts[0], &code->attr)))
+		return fail(error, EINVAL, "%s", reason->message);
 	return tracepoint ? event_encode_tracepoint(parts[0], parts[1], code, error)
 			  : fail_unknown(parts[0], error);
 }
@@ -210,32 +182,5 @@ GPtrArray *event_usual_names(void)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(usual_events); i++)
 		g_ptr_array_add(names, (char *)usual_events[i].name);
-	return names;
-}
-
-static void list_model(pfm_pmu_t id, GPtrArray *names)
-{
-	pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
-
-	if (pfm_get_pmu_info(id, &pmu) != PFM_SUCCESS || !pmu.is_present ||
-	    pmu.type != PFM_PMU_TYPE_CORE)
-		return;
-	for (int index = pmu.first_event; index != -1; index = pfm_get_event_next(index)) {
-		pfm_event_info_t event = { .size = sizeof(event) };
-
-		if (pfm_get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS)
-			g_ptr_array_add(names, g_strdup_printf("%s::%s", pmu.name, event.name));
-	}
-}
-
-GPtrArray *event_model_names(void)
-{
-	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-
-	G_LOCK(libpfm);
-	if (pfm_initialize() == PFM_SUCCESS)
-		for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++)
-			list_model(id, names);
-	G_UNLOCK(libpfm);
 	return names;
 }

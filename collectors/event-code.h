@@ -23,5 +23,3 @@ bool event_encode(const char *name, EventCode *code, GError **error);
 bool event_needs_kernel(const struct perf_event_attr *attr);
 /* perf's usual names, without their aliases. The caller owns the array but not the names. */
 GPtrArray *event_usual_names(void);
-/* The first name of each hardware event that libpfm4 knows for this host. Owns its names. */
-GPtrArray *event_model_names(void);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "collectors/counter.h"
+#include "collectors/event-libpfm.h"
 #include "collectors/event-pmu.h"
 #include "collectors/perf-event.h"
 #include "util/error.h"

@@ -1,7 +1,7 @@
 /*
  * Finds the few fields that the program reads in the running kernel's BTF. libbpf's relocations do
- * the same, but copy and search all of its types several times, which would triple the time that a
- * short run takes.
+ * the same, but copy and search all of its types several times, which takes as long as all the rest
+ * of a short run.
  */
 #pragma once
 #include <stdbool.h>

@@ -100,7 +100,7 @@ static void leave(Replay *replay, Track *track, uint64_t time_ns, unsigned switc
 
 	credit(replay, track, time_ns, switches);
 	seat->tid = 0;
-	seat->left_ns = time_ns;
+	seat->left_ns = notes->credited_ns;
 	notes->cpu = -1;
 }
 

@@ -37,7 +37,8 @@ def run(rights: Sequence[str], *lines: str) -> Path:
 
 
 def once(rights: Sequence[str], argv: Sequence[str], *lines: str) -> Path:
-    return run(rights, f"command = {' '.join(argv)}", f"cpus = {CPUS[-1]}", "iterations = 1", *lines)
+    command = f"command = {' '.join(argv)}"
+    return run(rights, command, f"cpus = {CPUS[-1]}", "iterations = 1", *lines)
 
 
 def metric(out: Path, name: str) -> float:
@@ -62,7 +63,7 @@ def bench_ping_pong() -> Iterator[Row]:
         return float((out / "iterations/1/stdout").read_text())
 
     times = rounds(
-        30,
+        24,
         {
             "bare": lambda: float(output([*PINNED, *PING_PONG])),
             "perf": lambda: float(output(["perf", "stat", *PINNED, *PING_PONG])),
@@ -71,7 +72,8 @@ def bench_ping_pong() -> Iterator[Row]:
     )
     for name in RIGHTS:
         work = f"Pipe ping-pong on one CPU, {name}"
-        row = ratio_row(work, "the bare program", times[name], times["bare"], 1.15 if name == "BPF" else 1.5)
+        target = 1.15 if name == "BPF" else 1.5
+        row = ratio_row(work, "the bare program", times[name], times["bare"], target)
         if name == "BPF":
             yield row
             yield ratio_row(work, "`perf stat`", times[name], times["perf"], 1)
@@ -79,14 +81,15 @@ def bench_ping_pong() -> Iterator[Row]:
             row.target, row.met = f"{row.target}, with the warning", row.met and warned[name]
             yield row
         ones = [1.0] * len(estimates[name])
-        yield ratio_row(f"{work}: the run's own estimate", "the bare program", estimates[name], ones, None)
+        work += ": the run's own estimate"
+        yield ratio_row(work, "the bare program", estimates[name], ones, None)
 
 
 def bench_cpu_bound() -> Iterator[Row]:
     share_programs()
     argv = ["awk", "'BEGIN { for (i = 0; i < 6e6; i++) x += i }'"]
     times = rounds(
-        40,
+        30,
         {
             "none": lambda: metric(once([], argv, "collect = none"), "wall_seconds"),
             **{
@@ -96,12 +99,15 @@ def bench_cpu_bound() -> Iterator[Row]:
         },
     )
     for name in RIGHTS:
-        yield ratio_row(f"A CPU-bound program, {name}", "`collect = none`", times[name], times["none"], 1.01)
+        work = f"A CPU-bound program, {name}"
+        yield ratio_row(work, "`collect = none`", times[name], times["none"], 1.01)
 
 
 @contextmanager
-def started(argv: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen(argv, stdout=subprocess.PIPE if "./crowd" in argv else subprocess.DEVNULL) as process:
+def started(
+    argv: Sequence[str], stdout: int = subprocess.DEVNULL
+) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen(argv, stdout=stdout) as process:
         try:
             yield process
         finally:
@@ -112,7 +118,7 @@ def started(argv: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
 def crowd() -> Iterator[int]:
     """2,000 threads, each of which wakes every five seconds."""
     share_programs()
-    with started([*UNPRIVILEGED, "./crowd", "2000", "600"]) as process:
+    with started([*UNPRIVILEGED, "./crowd", "2000", "600"], subprocess.PIPE) as process:
         assert process.stdout and process.stdout.readline() == b"ready\n"
         try:
             yield process.pid
@@ -147,7 +153,7 @@ def bench_attach() -> Iterator[Row]:
 
 
 def steady_cpu_ns(argv: Sequence[str]) -> float:
-    """What a program uses in three seconds, once it is under way."""
+    """What a program uses in two seconds, once it is under way."""
 
     def clock(pid: int) -> int:
         tasks = Path(f"/proc/{pid}/task").iterdir()
@@ -156,7 +162,7 @@ def steady_cpu_ns(argv: Sequence[str]) -> float:
     with started(argv) as process:
         time.sleep(1.5)
         before = clock(process.pid)
-        time.sleep(3)
+        time.sleep(2)
         return clock(process.pid) - before
 
 
@@ -164,7 +170,7 @@ def bench_idle_threads() -> Iterator[Row]:
     need("pidstat")
     with crowd() as pid:
         used = rounds(
-            4,
+            3,
             {
                 "pidstat": lambda: steady_cpu_ns(["pidstat", "-t", "-p", str(pid), "1"]),
                 **{

@@ -8,13 +8,17 @@ from browser import Browser, Keys
 HOSTILE = sys.argv[1]
 
 
+def attributes(page, selector, name):
+    script = "return [...document.querySelectorAll(arguments[0])].map(e => e.getAttribute(arguments[1]))"
+    return page.js(script, selector, name)
+
+
 def sections(page):
-    return [part.get_attribute("id") for part in page.find_all("section")]
+    return attributes(page, "section", "id")
 
 
 def tips(page, selector):
-    script = "return [...document.querySelectorAll(arguments[0])].map(mark => mark.dataset.tip)"
-    return page.js(script, f"{selector}[data-tip]")
+    return attributes(page, f"{selector}[data-tip]", "data-tip")
 
 
 def rows(run, table):
@@ -28,9 +32,9 @@ def opens_with_its_verdict(page, run):
     if Path(run, "warnings").read_text():
         assert sections(page)[0] == "warnings"
     assert not page.js("return /NaN|undefined|Infinity/.test(document.querySelector('main').innerHTML)")
-    for link in page.find_all("a"):
-        target = link.get_dom_attribute("href")
-        assert page.find_all(target) if target[0] == "#" else Path(run, target).is_file(), target
+    anchors = [f"#{name}" for name in sections(page)]
+    for target in attributes(page, "a", "href"):
+        assert target in anchors or Path(run, target).is_file(), target
 
 
 def shows_a_server(page):
@@ -48,10 +52,7 @@ def shows_a_server(page):
 
 
 def works_by_keyboard(page):
-    for _ in range(20):
-        page.press(Keys.TAB)
-        if page.focused().tag_name == "select":
-            break
+    page.press(Keys.TAB * (len(page.find_all("nav a")) + 1))
     page.press("wall_s", Keys.TAB, Keys.ARROW_RIGHT)
     assert page.text("#tip").startswith("size=1, iteration"), page.text("#tip")
     assert page.text("#tip").endswith((" ms", " s"))
@@ -84,6 +85,7 @@ def shows_threads_as_text(page):
         assert HOSTILE in page.text("#tenancy table")
         for cpu in {row[2] for row in stays}:
             assert f"CPU {cpu}" in page.text("#tenancy svg") and f"CPU {cpu}" in page.text("#counters")
+    assert f"iterations/{measured}/spikes/index.html" in attributes(page, "#spikes a", "href")
     if list(Path("threads").glob("iterations/*/profile/all.svg")):
         page.find("#profiles a").click()
         page.wait(lambda: page.driver.current_url.endswith("/profile/all.svg"))

@@ -13,8 +13,9 @@ teardown() { leave_work_dir; }
 		'iterations = 2' 'interval = 20ms' '[params]' 'size = 1..2' '[server]' 'ready = ^listening' \
 		'[load full]' "command = sleep 0.05; echo rate \${PERFMNT_PULSE}00\$PERFMNT_ITERATION" \
 		'repeat = 2' '[metrics]' 'throughput_rps = rate (\d+)'
-	run_spec threads "command = $WORKLOADS/threads 'spin:$hostile' hop" 'iterations = 1' \
-		'cpus = all' '[profile]' 'frequency = 499'
+	run_spec threads 'iterations = 1' \
+		"command = printf '0 f 1\\n1 f 9\\n' >{files}/calls; $WORKLOADS/threads 'spin:$hostile' hop" \
+		'cpus = all' '[profile]' 'frequency = 499' '[spikes]' 'trace = files/calls'
 	run -1 run_spec failed "command = echo '$hostile' >&2; exit 3"
 	tar -cf runs.tar server threads failed
 	mkdir unpacked

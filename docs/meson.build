@@ -8,7 +8,7 @@ man_page = find_program('../scripts/man-page')
 man_pages = [
   ['perfmnt', '1', 'run benchmarks, and read their results as files', ['commands.md']],
   ['perfmnt-spec', '5', 'what perfmnt runs, and how it measures it', ['spec.md']],
-  ['perfmnt', '7', 'the files of the mount, and of a run', ['files.md']],
+  ['perfmnt', '7', 'the files of the mount, and of a run', ['mount.md', 'files.md']],
 ]
 
 foreach page : lowdown.found() ? man_pages : []

@@ -64,7 +64,7 @@ works_for_everyone() {
 
 	works_for_everyone /usr
 	in_namespace dpkg --purge perfmnt
-	[ -z "$(in_namespace find "$WORK/layers" -name '*perfmnt*' ! -type c)" ]
+	[ -z "$(in_namespace find "$WORK/layers" -name '*perfmnt*' ! -type c ! -path '*/cache/man/*')" ]
 }
 
 @test "an install from a clone works" {

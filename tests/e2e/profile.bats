@@ -177,3 +177,15 @@ is_about_ms() {
 	run -1 run_spec only 'command = true' 'iterations = 0' '[profile]' 'event = cache-misses'
 	grep 'cannot sample cache-misses' only/error
 }
+
+@test "samples that were lost are a warning" {
+	mkfifo go
+	printf '%s\n' 'command = read -r _ <go; ./with-fp 200 >out' 'iterations = 0' '[profile]' \
+		'frequency = 4999' 'unwind = dwarf' >spec
+	start perfmnt run spec -o run
+	{ kill -STOP "$STARTED"; echo; } >go
+	eventually test -s out
+	kill -CONT "$STARTED"
+	wait "$STARTED"
+	warns 'a buffer filled up'
+}

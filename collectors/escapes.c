@@ -10,6 +10,9 @@
 #define UNSEEN_PER_THREAD_SECONDS 0.001
 #define UNSEEN_PER_BYTE_SECONDS 0.5e-9
 #define DISAGREEMENT_SECONDS 0.02
+/* Such a gap is no escape, but from here on it is worth a word. */
+#define NOTABLE_SECONDS 0.003
+#define NOTABLE_SHARE 0.05
 
 static bool escapes_wanted(const Scene *scene)
 {
@@ -53,6 +56,12 @@ static void warn_of_unseen_time(const Ledger *ledger, Iteration *it, double wait
 			       "ran a set-id program, and the tenancy and counters lack that part; "
 			       "add the CPUs that it chooses to `cpus`",
 			       units_seconds(seen).text, units_seconds(waited).text);
+	else if (waited - seen > fmax(NOTABLE_SECONDS, NOTABLE_SHARE * waited))
+		iteration_warn(it, "unseen-exit",
+			       "the tenancy and task-clock lack about %s (%.0f%%) of cpu_seconds: "
+			       "perf events stop before an exiting process has freed its memory; "
+			       "go by cpu_seconds, or run as root, where BPF sees it all",
+			       units_seconds(waited - seen).text, 100 * (waited - seen) / waited);
 }
 
 static void warn_of_unwaited_time(const Scene *scene, double waited, double seen)

@@ -156,3 +156,13 @@ threading.Event().wait()' >exec.py
 	holds "$(metric out overhead_seconds) > 0"
 	run ! grep 'watching cost' out/warnings
 }
+
+@test "without BPF, time at an exit that task-clock misses is a warning" {
+	use_source switch-records
+	is_seen_or_warned_of() {
+		measure out "$SOURCE" 'command = dd if=/dev/zero of=/dev/null bs=400M count=1' || return
+		grep 'task-clock lack about' out/warnings ||
+			holds "$(metric out task-clock) > 0.94e9 * $(metric out cpu_seconds)"
+	}
+	retry is_seen_or_warned_of
+}

@@ -15,9 +15,9 @@ installed() {
 }
 
 setup_file() {
-	need meson
-	# Meson logs what it installs, for `ninja uninstall`.
-	[ -w "$BUILD/meson-logs" ] || skip "cannot write to the build directory"
+	unset TREE
+	# Meson logs what it installs, for `ninja uninstall`. Only setup() can skip.
+	[ -w "$BUILD/meson-logs" ] || return 0
 	LOG=$BUILD/meson-logs/install-log.txt
 	[ ! -e "$LOG" ] || cp -p "$LOG" "$BATS_FILE_TMPDIR/log"
 
@@ -35,6 +35,7 @@ teardown_file() {
 }
 
 setup() {
+	[ -n "${TREE:-}" ] || skip "cannot write to the build directory"
 	enter_work_dir
 	use_installed "$PREFIX/bin"
 }

@@ -278,8 +278,11 @@ os.write(fd, b'command = true\n')" "$MNT/ctl"
 	install -m 600 conf secret
 	writes ann 'name = a' 'command = true' 'iterations = 1'
 	[ "$(await a)" = "done" ]
-	run ! ann sh -c 'exec <"$0/runs/a/summary"; ln -sf "$PWD/secret" "$1/a/summary"; cat' \
+	# A small file would be in the kernel's cache from its open on.
+	ann truncate -s 1M "$STORE/a/large"
+	run ! ann sh -c 'exec <"$0/runs/a/large"; ln -sf "$PWD/secret" "$1/a/large"; cat' \
 		"$MNT" "$STORE"
+	[[ $output == *"Stale file handle"* ]]
 	[[ $output != *writers* ]]
 }
 

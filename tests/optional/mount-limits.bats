@@ -39,7 +39,6 @@ daemon_kilobytes() {
 		(cd "$STORE/1/$dir" && touch {1..1000})
 	done
 	[ "$(find "$RUN"/[0-9]* -type f -size 0 | wc -l)" = 80000 ]
-	echo "# $(daemon_kilobytes) kB" >&3
 	holds "$(daemon_kilobytes) < 10000"
 }
 

@@ -54,5 +54,5 @@ void context_set_phase(RunContext *context, const char *phase)
 
 bool context_fail_ended(GError **error)
 {
-	return fail(error, ECANCELED, "the run was ended before this iteration was");
+	return fail(error, ECANCELED, "cut short, as the run was ended");
 }

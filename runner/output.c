@@ -10,6 +10,7 @@
 /* The most that a plain user may ask for, by default. */
 #define PIPE_BYTES (1 << 20)
 #define UNSAVED_BYTES_MAX (16 << 20)
+#define HEAD_BYTES 160
 #define TAIL_BYTES 400
 #define TAIL_LINES 3
 
@@ -21,7 +22,7 @@ struct output {
 	/* What was kept before there was a file. */
 	GString *unsaved;
 	GError *write_error;
-	GString *tail;
+	GString *head, *tail;
 	OutputFacts facts;
 
 	OutputLines *reader;
@@ -43,6 +44,8 @@ static void keep(Output *output, const char *bytes, size_t size)
 		g_string_append_len(output->unsaved, bytes, (gssize)kept);
 	else if (!output->write_error && !io_write_all(output->file_fd, bytes, kept))
 		fail_errno(&output->write_error, "cannot store the command's output");
+
+	g_string_append_len(output->head, bytes, (gssize)MIN(size, HEAD_BYTES - output->head->len));
 
 	size_t last = MIN(size, TAIL_BYTES);
 	g_string_append_len(output->tail, bytes + size - last, (gssize)last);
@@ -138,6 +141,7 @@ Output *output_new(uint64_t keep_bytes, OutputLines *reader, void *data, GError 
 		.pipe_bytes = room > 0 ? room : fcntl(ends[0], F_GETPIPE_SZ),
 		.keep_bytes = keep_bytes,
 		.unsaved = g_string_new(NULL),
+		.head = g_string_new(NULL),
 		.tail = g_string_new(NULL),
 		.reader = reader,
 		.reader_data = data,
@@ -158,6 +162,7 @@ void output_free(Output *output)
 	close_if_open(&output->file_fd);
 	if (output->unsaved)
 		g_string_free(output->unsaved, TRUE);
+	g_string_free(output->head, TRUE);
 	g_string_free(output->tail, TRUE);
 	g_string_free(output->partial, TRUE);
 	g_clear_error(&output->write_error);
@@ -207,21 +212,30 @@ OutputFacts output_facts(const Output *output)
 	return output->facts;
 }
 
+/* Those that are not blank. Release with g_ptr_array_unref(). */
+static GPtrArray *split_lines(const GString *bytes)
+{
+	g_autofree char *text = g_utf8_make_valid(bytes->str, (gssize)bytes->len);
+	g_auto(GStrv) pieces = g_strsplit_set(text, "\r\n", -1);
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+
+	for (char **piece = pieces; *piece; piece++)
+		if (*g_strstrip(*piece))
+			g_ptr_array_add(lines, g_strdup(*piece));
+	return lines;
+}
+
 char *output_last_words(const Output *output)
 {
-	g_autofree char *text = g_utf8_make_valid(output->tail->str, (gssize)output->tail->len);
-	g_auto(GStrv) lines = g_strsplit_set(text, "\r\n", -1);
+	g_autoptr(GPtrArray) first = split_lines(output->head), last = split_lines(output->tail);
+	unsigned from = last->len > TAIL_LINES ? last->len - TAIL_LINES : 0;
 	GString *words = g_string_new(NULL);
-	unsigned taken = 0;
 
-	for (unsigned i = g_strv_length(lines); i-- > 0 && taken < TAIL_LINES;) {
-		if (!*g_strstrip(lines[i]))
-			continue;
-		if (taken++)
-			g_string_prepend(words, " | ");
-		g_string_prepend(words, lines[i]);
-		if (i == 0 && output->facts.bytes > TAIL_BYTES)
-			g_string_prepend(words, "...");
-	}
-	return g_string_free(words, taken == 0);
+	/* Many programs name the fault first, and then print their usage or a stack. */
+	if (first->len && (from > 0 || output->facts.bytes > TAIL_BYTES))
+		g_string_printf(words, "%s ... ", (const char *)first->pdata[0]);
+	for (unsigned i = from; i < last->len; i++)
+		g_string_append_printf(words, "%s%s", i > from ? " | " : "",
+				       (const char *)last->pdata[i]);
+	return g_string_free(words, words->len == 0);
 }

@@ -38,5 +38,6 @@ bool output_save(Output *output, int dir_fd, const char *path, GError **error);
 /* False if that file could not be written in full. */
 bool output_check(const Output *output, GError **error);
 OutputFacts output_facts(const Output *output);
-/* The last few lines on one, for a message; NULL if there were none. The caller owns it. */
+/* The first line and the last few, on one, for a message; NULL if there were none. The caller owns
+ * it. */
 char *output_last_words(const Output *output);

@@ -148,8 +148,25 @@ static bool apply_section(Resolver *resolver, const Section *section, Settings *
 	return true;
 }
 
+static void expand_home(char **path, const Origin *origin)
+{
+	const char *home = g_environ_getenv((char **)origin->env, "HOME");
+
+	if (home && *path && (strcmp(*path, "~") == 0 || g_str_has_prefix(*path, "~/"))) {
+		g_autofree char *written = *path;
+
+		*path = g_strconcat(home, written + 1, NULL);
+	}
+}
+
 static void derive_defaults(Settings *settings, const Origin *origin)
 {
+	expand_home(&settings->dir, origin);
+	expand_home(&settings->input, origin);
+	expand_home(&settings->readiness.log, origin);
+	expand_home(&settings->spikes.trace, origin);
+	expand_home(&settings->spikes.config, origin);
+
 	g_autofree char *written_dir = settings->dir;
 
 	/* ".." is left to the kernel, which knows about links. */
@@ -171,8 +188,9 @@ static void derive_defaults(Settings *settings, const Origin *origin)
 			load->measure_last = i + 1 == settings->loads->len;
 	}
 	for (unsigned i = settings->services->len; settings->command && i-- > 0;) {
-		const ServiceSettings *service = settings->services->pdata[i];
+		ServiceSettings *service = settings->services->pdata[i];
 
+		expand_home(&service->readiness.log, origin);
 		if (service->when && !g_regex_match(service->when, settings->command, 0, NULL))
 			g_ptr_array_remove_index(settings->services, i);
 	}

@@ -203,6 +203,13 @@ static bool take_line(void *data, char *line, unsigned number, GError **error)
 	if (word && line[word] == ':' && (!equals || g_ascii_isspace(line[word + 1])))
 		return fail(error, EINVAL, "write \"%.*s = ...\", with \"=\" and not \":\"",
 			    (int)MIN(word, 60), line);
+	if (!equals && (strcmp(line, "cancel") == 0 || strcmp(line, "stop") == 0))
+		return fail(error, EINVAL,
+			    "\"%s\" is no spec; write it to a run's own ctl, such as last/ctl",
+			    line);
+	if (!equals && !strchr(line, ' ') && g_str_has_suffix(line, ".ini"))
+		return fail(error, EINVAL,
+			    "\"%.60s\" is a file's name; send what is in it, with cat", line);
 	if (!equals && spec->current->kind == SECTION_RUN && spec->current->entries->len == 0)
 		return fail(
 			error, EINVAL,

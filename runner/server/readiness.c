@@ -252,8 +252,11 @@ static char *describe_obstacle(const Readiness *readiness)
 								   : "has not ended");
 	if (readiness->log && !log_tail_found(readiness->log))
 		return g_strdup_printf("there is no log %s", settings->log);
-	return g_strdup_printf("no %s of %s matches \"%s\"", readiness->log ? "new line" : "line",
-			       readiness->log ? settings->log : "its output",
+	if (readiness->log)
+		return g_strdup_printf("no new line of %s matches \"%s\"", settings->log,
+				       pattern_text(settings->ready));
+	return g_strdup_printf("no line of its output matches \"%s\" (if it buffers output to a "
+			       "pipe, use ready-port)",
 			       pattern_text(settings->ready));
 }
 

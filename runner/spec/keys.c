@@ -212,6 +212,8 @@ bool key_assign(const Value *value, void *target, GError **error)
 		key->type->clear(field);
 	if (key->type->parse(value, field, error))
 		return true;
+	if (error && (strstr(value->text, " #") || strstr(value->text, " ;")))
+		g_prefix_error(error, "a comment needs a line of its own, so ");
 	g_prefix_error(error, "%s%.60s: ", key->name, value->suffix);
 	return false;
 }

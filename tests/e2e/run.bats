@@ -80,6 +80,7 @@ all_gone() {
 		command = true|dir = absent|cannot enter
 		command = true|input = absent|cannot read the input
 		command = echo no table >&2; exit 3||exited with status 3: no table
+		command = echo cause >&2; seq 500 >&2; exit 3||status 3: cause ... 498 | 499 | 500
 		command = kill -SEGV $$||killed by SIGSEGV
 		command = true|prepare = exit 4|prepare exited with status 4
 		command = true|primary = jit_cpu_seconds|jit_cpu_seconds, was not measured

@@ -8,7 +8,7 @@
 /* Two sockets of 32 cores, where CPU N shares its core with N + 64. */
 static inline const Origin *big_machine(const char *allowed)
 {
-	static const char *const env[] = { "PATH=/bin", NULL };
+	static const char *const env[] = { "PATH=/bin", "HOME=/home/user", NULL };
 	static Topology topology;
 	static Origin origin = { .dir = "/home/user", .env = env, .topology = &topology };
 

@@ -88,6 +88,9 @@ static void names_the_line_the_cause_and_the_way_out(void)
 		{ "[variant a/b]", "cannot name a file" },
 		{ "[env] # note", "a comment needs a line of its own" },
 		{ "command =", "has no value" },
+		{ "iterations = 3 # few", "a comment needs a line of its own" },
+		{ "cancel", "a run's own ctl" },
+		{ "bench.ini", "with cat" },
 		{ "command = echo 'a", "a quote that is not closed" },
 		{ "timeout = 5 parsecs", "is not a duration" },
 		{ "timeout = 1,5s", "is not a duration" },
@@ -159,10 +162,11 @@ static void refuses_each_limit_by_name(void)
 
 static void has_the_documented_defaults(void)
 {
-	g_auto(Planned) planned = plan_valid("command = a\ndir = sub");
+	g_auto(Planned) planned = plan_valid("command = a\ndir = sub\ninput = ~/in");
 	const Settings *settings = plan_settings(planned.plan);
 
 	g_assert_cmpstr(settings->dir, ==, "/home/user/sub");
+	g_assert_cmpstr(settings->input, ==, "/home/user/in");
 	g_assert_cmpstr(settings->primary, ==, "wall_seconds");
 	g_assert_cmpuint(settings->budget_ns, ==, 10 * NS_PER_S);
 	g_assert_cmpuint(settings->interval_ns, ==, 100 * NS_PER_MS);

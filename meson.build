@@ -51,7 +51,8 @@ if import('fs').is_file('collectors/bpf/meson.build')
   subdir('collectors/bpf')
 endif
 
-library = static_library('perfmnt', sources, include_directories: root, dependencies: deps)
+library = static_library('perfmnt', sources, include_directories: root, dependencies: deps,
+  c_args: get_option('fuzz') ? ['-fsanitize=fuzzer-no-link'] : [])
 core = declare_dependency(link_with: library, include_directories: root, dependencies: deps)
 
 executable('perfmnt', run_command('find', 'cli', '-name', '*.c', check: true).stdout().split(),

@@ -12,3 +12,7 @@ foreach file : run_command('find', 'workloads', '-name', '*.c', check: true).std
   executable(fs.stem(file), file, dependencies: dependency('threads'),
     override_options: ['b_sanitize=none'])
 endforeach
+
+if get_option('fuzz')
+  subdir('fuzz')
+endif

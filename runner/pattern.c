@@ -2,10 +2,16 @@
 
 #include <string.h>
 
+#include "util/clock.h"
 #include "util/error.h"
 
 /* About ten milliseconds of backtracking. */
 #define LIMIT "(*LIMIT_MATCH=1000000)"
+/* Of CPU time for one search: many lines may each stay just within that limit. */
+#define BUDGET_NS (NS_PER_S / 2)
+#define BUDGET_PER_LINE_NS (20 * NS_PER_US)
+/* A match cannot be interrupted, so it is given only about this much at a time. */
+#define SKIM_BYTES 4096
 
 GRegex *pattern_compile(const char *text, GError **error)
 {
@@ -62,11 +68,48 @@ static const char *skim(const GRegex *pattern, const char *from, const char *end
 	return from + start;
 }
 
+static const char *skim_end(const char *from, const char *end)
+{
+	const char *newline = end - from > SKIM_BYTES
+				      ? memchr(from + SKIM_BYTES, '\n', end - from - SKIM_BYTES)
+				      : NULL;
+
+	return newline ? newline + 1 : end;
+}
+
+typedef struct {
+	uint64_t start_ns, start_cpu_ns, allowed_ns;
+} Budget;
+
+static uint64_t thread_cpu_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+/* Before each line. The CPU clock takes a system call, so the cheap one is asked first. */
+static bool budget_allows(Budget *budget)
+{
+	budget->allowed_ns += BUDGET_PER_LINE_NS;
+	return clock_now_ns() - budget->start_ns < budget->allowed_ns ||
+	       thread_cpu_ns() - budget->start_cpu_ns < budget->allowed_ns;
+}
+
+static bool fail_past_limit(const GRegex *pattern, GError **error)
+{
+	return fail(error, EINVAL,
+		    "the pattern \"%.60s\" backtracks past its limit; make it more exact",
+		    pattern_text(pattern));
+}
+
 bool pattern_search(const GRegex *pattern, const char *lines, size_t size, PatternFound *found,
 		    void *data, GError **error)
 {
 	const char *end = lines + size;
 	bool skims = can_skim(pattern);
+	Budget budget = { clock_now_ns(), thread_cpu_ns(), BUDGET_NS };
 
 	/* One search over all the lines passes a flood of output a hundred times faster. */
 	for (const char *line = lines; line < end;) {
@@ -74,8 +117,15 @@ bool pattern_search(const GRegex *pattern, const char *lines, size_t size, Patte
 		g_autoptr(GError) cause = NULL;
 		size_t length = 0;
 
-		if (skims && (line = skim(pattern, line, end)) == end)
-			break;
+		if (!budget_allows(&budget))
+			return fail_past_limit(pattern, error);
+		if (skims) {
+			const char *stop = skim_end(line, end);
+
+			line = skim(pattern, line, stop);
+			if (line == stop)
+				continue;
+		}
 		while (line + length < end && line[length] != '\n' && line[length] != '\r')
 			length++;
 
@@ -86,10 +136,7 @@ bool pattern_search(const GRegex *pattern, const char *lines, size_t size, Patte
 			if (!found(data, match, line, length))
 				return true;
 		if (cause)
-			return fail(error, EINVAL,
-				    "the pattern \"%.60s\" backtracks past its limit; make it more "
-				    "exact",
-				    pattern_text(pattern));
+			return fail_past_limit(pattern, error);
 		line += length;
 		if (line < end)
 			line += line + 1 < end && line[0] == '\r' && line[1] == '\n' ? 2 : 1;

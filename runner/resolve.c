@@ -10,6 +10,7 @@
 
 /* What one entry is taken to cost beside its text, against the plan's limit on memory. */
 #define ENTRY_OVERHEAD_BYTES 64
+#define PATTERN_OVERHEAD_BYTES 2048
 
 typedef struct {
 	const Variant *variant;
@@ -121,6 +122,9 @@ static bool apply_entry(Resolver *resolver, const Entry *entry, void *target, GE
 			    key->name, resolver->varying);
 
 	resolver->usage->bytes += strlen(text) + strlen(entry->suffix) + ENTRY_OVERHEAD_BYTES;
+	if (key->type == &metric_value || key->type == &pattern_value)
+		resolver->usage->bytes += PATTERN_OVERHEAD_BYTES;
+
 	Value value = { key, entry->suffix, text, spec_origin(resolver->spec) };
 	return key_assign(&value, target, error);
 }

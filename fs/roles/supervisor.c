@@ -6,6 +6,7 @@
 #include "fs/roles/writer.h"
 #include "runner/files.h"
 #include "runner/run.h"
+#include "runner/server/server.h"
 
 /* What a file adds to a message beside its path and its text, generously. */
 #define FRAMING_BYTES 32
@@ -174,6 +175,7 @@ void role_recover(void)
 		g_variant_get(supervisor.order, "(u^&ay)", &state, &reason);
 		/* The supervisor of a daemon that was killed may still be ending the run itself. */
 		flock(WORKER_DIR_FD, LOCK_EX);
+		leftovers_end(WORKER_DIR_FD);
 		end_without_running(&supervisor, state, reason);
 	}
 	supervisor_clear(&supervisor);

@@ -3,10 +3,13 @@
  * a descendant of that process, because the supervisor and its launchers are subreapers. A
  * process that has the variable and no such ancestor has outlived its run.
  */
+#include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runner/server/server.h"
+#include "util/clock.h"
 #include "util/io.h"
 #include "util/proc.h"
 
@@ -14,18 +17,18 @@
 #define ENVIRON_BYTES_MAX (4 << 20)
 /* Pids may be reused while the chain is followed. */
 #define ANCESTORS_MAX 1000
+#define PATIENCE_NS (10 * NS_PER_S)
 
-/* 0 if no run started it, or if it is not this user's to look into. */
-static pid_t supervisor_of(pid_t pid)
+/* NULL if it has none, or if it is not this user's to look into. @prefix ends with "=". */
+static char *variable_of(pid_t pid, const char *prefix)
 {
-	static const char prefix[] = "PERFMNT_SUPERVISOR=";
 	g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
 	g_autoptr(GString) env = io_read_at(AT_FDCWD, path, ENVIRON_BYTES_MAX, NULL);
 
 	for (size_t at = 0; env && at < env->len; at += strlen(env->str + at) + 1)
 		if (g_str_has_prefix(env->str + at, prefix))
-			return (pid_t)g_ascii_strtoll(env->str + at + strlen(prefix), NULL, 10);
-	return 0;
+			return g_strdup(env->str + at + strlen(prefix));
+	return NULL;
 }
 
 /* As it knows itself: the run may be in a container. */
@@ -53,6 +56,14 @@ static bool has_outlived(pid_t pid, pid_t supervisor)
 	return false;
 }
 
+static bool is_leftover(pid_t pid)
+{
+	g_autofree char *text = variable_of(pid, "PERFMNT_SUPERVISOR=");
+	pid_t supervisor = text ? (pid_t)g_ascii_strtoll(text, NULL, 10) : 0;
+
+	return supervisor > 0 && pid != getpid() && has_outlived(pid, supervisor);
+}
+
 void leftovers_warn(const RunContext *context, const Settings *settings)
 {
 	if (settings_only_observe(settings))
@@ -63,11 +74,10 @@ void leftovers_warn(const RunContext *context, const Settings *settings)
 	unsigned count = 0;
 
 	for (unsigned i = 0; i < pids->len; i++) {
-		pid_t pid = g_array_index(pids, pid_t, i), supervisor = supervisor_of(pid);
+		pid_t pid = g_array_index(pids, pid_t, i);
 		ProcStat stat;
 
-		if (supervisor <= 0 || pid == getpid() || !has_outlived(pid, supervisor) ||
-		    !proc_read_stat(pid, pid, &stat))
+		if (!is_leftover(pid) || !proc_read_stat(pid, pid, &stat))
 			continue;
 		if (count++ < NAMED_MAX)
 			g_string_append_printf(names, "%s%s (pid %d)", names->len ? ", " : "",
@@ -80,4 +90,52 @@ void leftovers_warn(const RunContext *context, const Settings *settings)
 			     "a process from an earlier benchmark is still running, and may hold "
 			     "CPU time, memory or a port: %s; end it and run again",
 			     names->str);
+}
+
+/* By its PERFMNT_FILES, which lies in the directory of its run, under whatever name. */
+static bool belongs_to(pid_t pid, const struct stat *run)
+{
+	g_autofree char *path = variable_of(pid, "PERFMNT_FILES=");
+	struct stat dir;
+
+	for (char *slash; path && (slash = strrchr(path, '/'));) {
+		*slash = '\0';
+		if (stat(path, &dir) == 0 && dir.st_dev == run->st_dev && dir.st_ino == run->st_ino)
+			return true;
+	}
+	return false;
+}
+
+static bool kill_leftovers(const struct stat *run)
+{
+	g_autoptr(GArray) pids = proc_list_processes();
+	bool any = false;
+
+	for (unsigned i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+
+		if (!is_leftover(pid) || !belongs_to(pid, run))
+			continue;
+
+		/* Its descendants may have dropped their environment. */
+		g_autoptr(GArray) tree = g_array_prepend_val(proc_list_descendants(pid), pid);
+		for (unsigned j = 0; j < tree->len; j++)
+			any |= kill(g_array_index(tree, pid_t, j), SIGKILL) == 0;
+	}
+	return any;
+}
+
+void leftovers_end(int run_dir_fd)
+{
+	uint64_t deadline_ns = clock_now_ns() + PATIENCE_NS;
+	struct stat run;
+
+	/* A run that was still queued has started nothing. */
+	if (faccessat(run_dir_fd, "tables", F_OK, 0) < 0 || fstat(run_dir_fd, &run) < 0)
+		return;
+	/* One look can miss a process that is being forked, or is in the middle of an exec. */
+	for (unsigned clean_looks = 0; clean_looks < 2 && clock_now_ns() < deadline_ns;) {
+		clean_looks = kill_leftovers(&run) ? 0 : clean_looks + 1;
+		g_usleep(10000);
+	}
 }

@@ -25,3 +25,5 @@ bool services_check(Services *services, GError **error);
 
 /* Once, before a run starts anything: warns of what earlier benchmarks left running. */
 void leftovers_warn(const RunContext *context, const Settings *settings);
+/* Kills what outlived this run, because its supervisor and a launcher were killed together. */
+void leftovers_end(int run_dir_fd);

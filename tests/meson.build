@@ -13,6 +13,4 @@ foreach file : run_command('find', 'workloads', '-name', '*.c', check: true).std
     override_options: ['b_sanitize=none'])
 endforeach
 
-if get_option('fuzz')
-  subdir('fuzz')
-endif
+subdir('fuzz')

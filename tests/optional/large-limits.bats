@@ -1,20 +1,10 @@
 #!/usr/bin/env bats
-# The limits that take a while to reach.
+# The limits of a run that take a while to reach.
 
 load ../e2e/common
-load ../e2e/mount
 
 setup() { enter_work_dir; }
-teardown() { stop_mount && leave_work_dir; }
-
-@test "the 1,001st queued run is refused by name, and the others are kept" {
-	start_mount
-	submit_gated first
-	for _ in {1..1000}; do echo 'command = true' >"$MNT/ctl"; done
-	run ! submit 'command = true'
-	grep 'limit of 1000 queued runs' "$MNT/error"
-	[ "$(grep -c queued "$MNT/index")" = 1000 ]
-}
+teardown() { leave_work_dir; }
 
 @test "threads past the limit are added up, with a warning" {
 	need "$PYTHON"

@@ -265,6 +265,12 @@ static bool apply_gate(const Job *job)
 			say(job,
 			    "gate failed: %s has no interval; that takes two iterations a side",
 			    name);
+		else if (variant_failed_share(comparison->variant) >
+			 variant_failed_share(comparison->baseline))
+			say(job,
+			    "gate failed: %s has a larger share of failed iterations than its "
+			    "baseline",
+			    name);
 		else if (comparison_is_worse_by(comparison, limit, job->higher_is_better))
 			say(job, "gate failed: %s is more than %s worse in %s", name, percent.text,
 			    job->metric);

@@ -110,6 +110,8 @@ Comparison comparison_make(const VariantData *variant, const VariantData *baseli
 	Samples *a = sample_set_find(&variant->samples, metric);
 	Samples *b = sample_set_find(&baseline->samples, metric);
 
+	comparison.n = samples_statistics(a).n;
+	comparison.baseline_n = samples_statistics(b).n;
 	if (!(samples_statistics(a).min > 0 && samples_statistics(b).min > 0))
 		return comparison;
 

@@ -68,6 +68,11 @@ Statistics samples_statistics(Samples *samples)
 	return samples->cached;
 }
 
+double variant_failed_share(const VariantData *variant)
+{
+	return (double)variant->failures / MAX(variant->failures + variant->launches->len, 1);
+}
+
 const Launch *variant_launch(const VariantData *variant, const Samples *samples, unsigned index)
 {
 	return &g_array_index(variant->launches, Launch,
@@ -181,10 +186,14 @@ void run_data_add(RunData *data, const Iteration *it)
 
 	g_assert(variant);
 	data->iterations++;
-	data->of_kind[it->kind]++;
 	data->last_iteration = it->number;
 	if (it->kind == KIND_MEASURED || variant->launches->len == 0)
 		variant->shown_iteration = it->number;
+	if (it->failure && g_str_has_prefix(it->failure, FAILURE_CUT_SHORT)) {
+		data->cut_short++;
+		return;
+	}
+	data->of_kind[it->kind]++;
 	if (it->kind == KIND_MEASURED) {
 		data->last_measured = it->number;
 		add_launch(variant, it);

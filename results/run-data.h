@@ -14,6 +14,9 @@
 #define METRIC_THROUGHPUT "throughput_rps"
 #define METRIC_OVERHEAD "overhead_seconds"
 
+/* How the failure starts of an iteration that the end of its run cut off: no fault of its own. */
+#define FAILURE_CUT_SHORT "cut short"
+
 /* A measured iteration. */
 typedef struct {
 	unsigned number, round;
@@ -68,8 +71,8 @@ typedef struct {
 	Pairs *info, *host;
 	GPtrArray *variants; /* of VariantData, the baseline first */
 	GHashTable *variants_by_name;
-	/* How many iterations there were in all, and of each kind. */
-	unsigned iterations, of_kind[KIND_FAILED + 1];
+	/* How many iterations there were in all, and of each kind; those cut short apart. */
+	unsigned iterations, of_kind[KIND_FAILED + 1], cut_short;
 	/* The numbers of the latest, and of the latest measured one; or 0. */
 	unsigned last_iteration, last_measured;
 	/* Of Failure: only the first few. */
@@ -99,6 +102,8 @@ double run_data_seconds(const RunData *data);
 Samples *sample_set_find(const SampleSet *set, const char *metric);
 /* Worked out again only after more values have come. With NULL, that of no values. */
 Statistics samples_statistics(Samples *samples);
+/* Of its failed and measured iterations together; 0 if it has neither. */
+double variant_failed_share(const VariantData *variant);
 const Launch *variant_launch(const VariantData *variant, const Samples *samples, unsigned index);
 
 /* Reads a time of day as the run's files write it. 0 if it is none. */

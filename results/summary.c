@@ -76,7 +76,7 @@ static void put_ranking(const RunData *data, GString *out)
 		Comparison comparison = comparison_in_run(data, variant, primary);
 		text_grid_cell(grid, verdict_ratio(&comparison).text);
 		text_grid_cell(grid, verdict_interval(&comparison).text);
-		if (comparison.method.paired && comparison.n > 0 &&
+		if (comparison.method.paired && comparison.verdict != VERDICT_NA &&
 		    (comparison.n < stats.n || comparison.baseline_n < baseline->launches->len))
 			text_grid_cellf(grid,
 					"%s, in the %zu rounds that both have (geomeans %s and %s)",

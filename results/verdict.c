@@ -123,8 +123,8 @@ static char *say_why_not(const Comparison *comparison, const char *name, const c
 			       why ? why : "the ratio is out of range");
 }
 
-char *verdict_sentence(const Comparison *comparison, const char *name, const char *baseline_name,
-		       bool higher_is_better)
+static char *say_verdict(const Comparison *comparison, const char *name, const char *baseline_name,
+			 bool higher_is_better)
 {
 	switch (comparison->verdict) {
 	case VERDICT_NA:
@@ -140,7 +140,27 @@ char *verdict_sentence(const Comparison *comparison, const char *name, const cha
 	}
 }
 
-static char *say_single(const RunData *data)
+/* The iterations that are left may be only the lucky ones. */
+static void append_failures(GString *out, const VariantData *variant, const char *name)
+{
+	if (variant->failures > 0)
+		g_string_append_printf(out, "; %u of %u iterations%s%s failed", variant->failures,
+				       variant->failures + variant->launches->len,
+				       name ? " of " : "", name ? name : "");
+}
+
+char *verdict_sentence(const Comparison *comparison, const char *name, const char *baseline_name,
+		       bool higher_is_better)
+{
+	g_autofree char *verdict = say_verdict(comparison, name, baseline_name, higher_is_better);
+	GString *out = g_string_new(verdict);
+
+	append_failures(out, comparison->variant, name);
+	append_failures(out, comparison->baseline, baseline_name);
+	return g_string_free(out, FALSE);
+}
+
+static char *say_mean(const RunData *data)
 {
 	const VariantData *variant = data->variants->pdata[0];
 	const char *primary = run_data_primary(data);
@@ -159,11 +179,24 @@ static char *say_single(const RunData *data)
 	Label low = metric_format(primary, stats.ci95_low),
 	      high = metric_format(primary, stats.ci95_high);
 
+	if (stats.min >= 0 && stats.ci95_low < 0)
+		return g_strdup_printf(
+			"%s: %s (mean of %zu; the 95%% interval, ±%s, is too wide to tell)",
+			primary, mean.text, stats.n, margin.text);
 	if (strcmp(low.text, high.text) == 0)
 		return g_strdup_printf("%s: %s ±%s (mean of %zu, and its 95%% interval)", primary,
 				       mean.text, margin.text, stats.n);
 	return g_strdup_printf("%s: %s ±%s (mean of %zu; 95%% interval %s to %s)", primary,
 			       mean.text, margin.text, stats.n, low.text, high.text);
+}
+
+static char *say_single(const RunData *data)
+{
+	g_autofree char *mean = say_mean(data);
+	GString *out = g_string_new(mean);
+
+	append_failures(out, data->variants->pdata[0], NULL);
+	return g_string_free(out, FALSE);
 }
 
 static void add_sentence(GPtrArray *lines, const char *lead, const Comparison *comparison,
@@ -238,6 +271,8 @@ char *verdict_outline(const RunData *data)
 		if (data->of_kind[kind])
 			g_string_append_printf(out, ", %u %s", data->of_kind[kind],
 					       iteration_kind_name(kind));
+	if (data->cut_short)
+		g_string_append_printf(out, ", %u cut short", data->cut_short);
 	if (cpus && g_ascii_isdigit(*cpus))
 		g_string_append_printf(out, ", on %s %s", strpbrk(cpus, ",-") ? "CPUs" : "CPU",
 				       cpus);

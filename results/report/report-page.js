@@ -18,7 +18,7 @@ const list = (items) => html("ul", {}, items.map((item) => html("li", {}, item))
 
 /** @type {(line: string) => HTMLElement} An interval at its end is set smaller. */
 function headline(line) {
-	const [, claim, interval] = /^(.*?)( \([^()]*\)(?:; about .*)?)?$/s.exec(line);
+	const [, claim, interval] = /^(.*?)( \([^()]*\)(?:; about \d+ more \w+ needed)?)?$/s.exec(line);
 	return html("span", {}, claim, interval && html("small", {}, interval));
 }
 

@@ -42,6 +42,7 @@ scored() {
 	scored zero -1
 	run -1 perfmnt compare old zero --max-regression 50%
 	[[ $output == *"not every value of score is above 0"*"gate failed: default has no ratio"* ]]
+	grep -qE '^  default +NA +5 +NA +5 ' <<<"$output"
 
 	run_spec once 'command = echo got 1' 'iterations = 1' '[metrics]' 'score = got (\d+)'
 	run -1 perfmnt compare old once --max-regression 50%
@@ -50,6 +51,15 @@ scored() {
 	run -1 scored broken 1000 "prepare = test \$PERFMNT_ITERATION -lt 4"
 	run -1 perfmnt compare old broken --max-regression 50%
 	[[ $output == "broken is failed, not done: "*"gate failed: broken is not done"* ]]
+}
+
+@test "a side that fails more often does not pass on the iterations that are left" {
+	scored old 1000
+	scored flaky 500 "prepare = test \$PERFMNT_ITERATION -lt 4" 'on-failure = continue'
+	run -1 perfmnt compare old flaky --max-regression 5%
+	[[ ${lines[0]} == "flaky is better than old: "*"; 2 of 5 iterations of flaky failed" ]]
+	[[ ${lines[1]} == "gate failed: default has a larger share of failed iterations"* ]]
+	run -0 perfmnt compare flaky flaky --max-regression 5%
 }
 
 @test "two runs are matched by variant, and their hosts' differences are named" {
@@ -86,13 +96,19 @@ scored() {
 	start_mount
 	local spec=('iterations = 5' 'primary = score' '[metrics]' 'score = got (\d+)')
 	mount_run 'name = old' 'command = echo got 100' "${spec[@]}"
-	submit 'name = new' "command = echo got 200; [ \$PERFMNT_ITERATION -lt 4 ] || sleep 100" "${spec[@]}"
+	submit 'name = new' "command = echo got 200; [ \$PERFMNT_ITERATION -lt 4 ] || { touch $WORK/asleep; sleep 100; }" "${spec[@]}"
 	eventually grep -q $'^3\t.*wall_seconds' "$MNT/runs/new/tables/samples.tsv"
 	cd "$MNT/runs"
 	run -1 perfmnt compare old new --max-regression 500%
 	[ "${lines[0]}" = "new is running, not done" ]
 	[ "${lines[1]}" = "new is worse than old: score is 2.00x higher (2.00 to 2.00)" ]
 	[ "${lines[2]}" = "gate failed: new is not done" ]
+
+	eventually test -e "$WORK/asleep"
+	echo cancel >new/ctl
+	[ "$(await new)" = cancelled ]
+	grep -q '^Run new: 3 measured iterations, 1 cut short,' new/summary
+	run ! grep -iw failed <(sed '/^Warnings/,$d' new/summary)
 }
 
 @test "Markdown keeps names as text" {

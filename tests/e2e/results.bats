@@ -31,7 +31,8 @@ agrees_with_scipy() {
 	# shellcheck disable=SC2016
 	run_spec run 'command = echo got $(sed -n "$PERFMNT_ITERATION"p values) | grep -v fail' \
 		'iterations = 9' 'on-failure = continue' 'primary = score' '[metrics]' 'score = got (\d+)'
-	[ "$(head -1 run/summary)" = "score: 20.6 ±114% (mean of 8; 95% interval -2.82 to 44.1)" ]
+	[ "$(head -1 run/summary)" = \
+		"score: 20.6 (mean of 8; the 95% interval, ±114%, is too wide to tell); 1 of 9 iterations failed" ]
 	grep -A1 ' mean  *95% CI' run/summary | grep -qE '^  score +20.6 +±114% +28 +10 +11 +90 +800%$'
 	grep -q '1 of 8 is an outlier in score, and kept; the farthest is 90, in iteration 8' run/summary
 	grep -A1 '^Failed' run/summary | grep -q 'iteration 6: .*status 1'

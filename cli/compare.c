@@ -68,6 +68,6 @@ static int compare_main(const Command *command, int argc, char **argv)
 const Command compare_command = {
 	.name = "compare",
 	.arguments = "RUN [RUN] [--max-regression PCT] [--metric M] [--markdown]",
-	.summary = "Compares one run's variants, or a second run with the first.",
+	.summary = "Compare one run's variants, or a second run with the first.",
 	.main = compare_main,
 };

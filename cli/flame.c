@@ -24,9 +24,17 @@ static StackTree *read_files(char **paths, GError **error)
 {
 	g_autoptr(StackTree) tree = stack_tree_new();
 
-	for (char **path = paths; *path; path++)
+	for (char **path = paths; *path; path++) {
+		if (g_file_test(*path, G_FILE_TEST_IS_DIR)) {
+			fail(error, EISDIR,
+			     "%s is a directory; a run's stacks are in "
+			     "iterations/N/profile/all.folded",
+			     *path);
+			return NULL;
+		}
 		if (!read_file(tree, *path, error))
 			return NULL;
+	}
 	if (tree->root.total > 0)
 		return g_steal_pointer(&tree);
 	fail(error, EINVAL, "there are no samples in %s%s", paths[0],

@@ -241,6 +241,6 @@ static int mount_main(const Command *command, int argc, char **argv)
 const Command mount_command = {
 	.name = "mount",
 	.arguments = "[DIR] [--store DIR] [--config FILE] [--shared] [-f]",
-	.summary = "Mounts perfmnt on DIR, by default " MOUNT_POINT_DEFAULT ".",
+	.summary = "Mount perfmnt on DIR, by default " MOUNT_POINT_DEFAULT ".",
 	.main = mount_main,
 };

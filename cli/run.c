@@ -144,7 +144,8 @@ static int execute(const Plan *plan, const RunPlace *place, const char *shown_pa
 	g_autoptr(GString) summary = io_read_at(place->dir_fd, "summary", SUMMARY_BYTES_MAX, NULL);
 	if (summary && command_print(summary) != STATUS_OK)
 		status = STATUS_FAILED;
-	if (error)
+	/* The summary starts with it, and on a terminal both would show. */
+	if (error && !(summary && isatty(STDOUT_FILENO)))
 		command_fail(STATUS_FAILED, "%s", error->message);
 	if (isatty(STDERR_FILENO))
 		command_fail(STATUS_OK, "the run is in %s/", shown_path);

@@ -53,6 +53,10 @@ static bool apply(const Arguments *arguments, Thresholds *thresholds, SpikesOpti
 		return false;
 	if (fraction > 1)
 		return fail(error, EINVAL, "a percentile is at most 100; write it like 99.9");
+	if (fraction > 0 && fraction < 0.01)
+		command_fail(STATUS_OK,
+			     "warning: -p %s makes nearly every call an outlier; p99 is -p 99",
+			     arguments->percentile);
 	if (arguments->config && !thresholds_load(thresholds, arguments->config, error))
 		return false;
 	for (char **threshold = arguments->thresholds; threshold && *threshold; threshold++)
@@ -133,7 +137,7 @@ static int spikes_main(const Command *command, int argc, char **argv)
 		{ "config", 'c', 0, G_OPTION_ARG_FILENAME, &arguments.config,
 		  "Read thresholds, and the time unit of text traces", "FILE" },
 		{ "threshold", 't', 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments.thresholds,
-		  "Set a function's threshold, like f=200us or '*=3 stdev'", "F=VALUE" },
+		  "Set a threshold, like f=200us or '*=3 stdev'; bare means seconds", "F=VALUE" },
 		{ "percentile", 'p', 0, G_OPTION_ARG_FILENAME, &arguments.percentile,
 		  "Calls longer than this percentile are outliers (99.9)", "P" },
 		{ "dump", 'd', 0, G_OPTION_ARG_NONE, &arguments.dump,
@@ -170,6 +174,6 @@ static int spikes_main(const Command *command, int argc, char **argv)
 const Command spikes_command = {
 	.name = "spikes",
 	.arguments = "[-c CONFIG] [-d] [-j N] [-o DIR] FILE...",
-	.summary = "Finds the slow calls in traces of function entries and exits.",
+	.summary = "Find the slow calls in traces of function entries and exits.",
 	.main = spikes_main,
 };

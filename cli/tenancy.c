@@ -48,6 +48,6 @@ static int tenancy_main(const Command *command, int argc, char **argv)
 const Command tenancy_command = {
 	.name = "tenancy",
 	.arguments = "[FILE]",
-	.summary = "Shows how long each thread ran on each CPU, from the text of perf script.",
+	.summary = "Show how long each thread ran on each CPU, from the text of perf script.",
 	.main = tenancy_main,
 };

@@ -46,6 +46,6 @@ static int unmount_main(const Command *command, int argc, char **argv)
 const Command unmount_command = {
 	.name = "unmount",
 	.arguments = "[DIR]",
-	.summary = "Ends live runs as interrupted, and unmounts.",
+	.summary = "End live runs as interrupted, and unmount.",
 	.main = unmount_main,
 };

@@ -90,9 +90,15 @@ static double difference_seconds(uint64_t from_ns, uint64_t to_ns)
 
 static double foreign_seconds(const Iteration *it, const Mark *from, const Mark *to)
 {
-	return fmax(0, capacity_seconds(it, from, to) -
-			       difference_seconds(from->cpus.idle_ns, to->cpus.idle_ns) -
-			       (to->own_seconds - from->own_seconds));
+	double own = to->own_seconds - from->own_seconds;
+	double busy = capacity_seconds(it, from, to) -
+		      difference_seconds(from->cpus.idle_ns, to->cpus.idle_ns);
+
+	/* On a busy machine the marks are taken well before the start and after the end. */
+	if (it->end_ns)
+		busy = fmin(busy,
+			    ns_to_seconds(it->end_ns - it->start_ns) * cpu_list_count(&it->cpus));
+	return fmax(0, busy - own);
 }
 
 /* Waking from idle is neither idle time nor any task's, so the ticks must bear the figure out. */
@@ -210,6 +216,10 @@ static void foreign_update(void *state, Update update)
 	if (!foreign->started || now_ns < foreign->start.time_ns + SHORTEST_NS ||
 	    !take_mark(foreign, &now))
 		return;
+	if (update == UPDATE_FINAL && it->end_ns - it->start_ns < SHORTEST_NS) {
+		metrics_set(it->metrics, "foreign_cpu_seconds", NAN);
+		return;
+	}
 	foreign->scene->stolen_ns =
 		MAX(now.cpus.steal_ns, foreign->start.cpus.steal_ns) - foreign->start.cpus.steal_ns;
 	now.own_seconds += command_seconds(foreign->scene);

@@ -3,6 +3,7 @@
  * for the collectors, times what that takes, and perfmnt's own CPU time if it shares the CPUs.
  */
 #include <math.h>
+#include <unistd.h>
 
 #include "collectors/collector.h"
 #include "collectors/tenancy/ledger.h"
@@ -88,6 +89,9 @@ static const char *way_out(const Scene *scene, Costs costs)
 		return "leave a CPU to perfmnt, or set `collect = none`";
 	if (costs.samples > costs.switches + costs.births)
 		return "set a longer `interval`";
+	if (scene->options->tenancy_source == TENANCY_SWITCH_RECORDS && geteuid() == 0)
+		return "without `tenancy-source` it costs far less, and `collect = none` costs "
+		       "nothing";
 	if (!scene->ledger->kernel_clock)
 		return "as root, with BPF, it costs far less, and `collect = none` costs nothing";
 	return scene->inherited_events

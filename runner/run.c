@@ -169,7 +169,7 @@ static RunState judge(Run *run, GError **failure)
 	}
 	fail(failure, ECANCELED, "%s after %" PRIu64 " of %" PRIu64 " iterations",
 	     context->end == END_CANCEL ? "cancelled on request"
-					: "interrupted, as perfmnt was stopped,",
+					: "interrupted, as perfmnt was stopped or killed,",
 	     done, context->progress.planned);
 	return context->end == END_CANCEL ? STATE_CANCELLED : STATE_INTERRUPTED;
 }

@@ -71,7 +71,8 @@ function overviewView() {
 		el("section", {},
 			el("div.bar", {}, el("h2", {}, "Outliers over time"), el("div.legend", {},
 				legendItem("var(--outlier)", "outliers in a bucket"),
-				legendItem("var(--over)", "the bucket has a call over the threshold"))),
+				legendItem("var(--over)", "outliers, with a call over the threshold"),
+				legendItem("var(--over);opacity:.16", "any bucket with a call over the threshold"))),
 			el("p.soft", {}, `A bucket is ${duration(wholeTrace.to / BUCKETS)}. Click one to see what ` +
 				"every file was doing, or use Tab, ← → and Enter."),
 			el("div.row.ruler", {}, el("span", {}), el("div.axis", {}, ...ticks(wholeTrace))),

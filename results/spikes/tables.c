@@ -150,6 +150,7 @@ static void show_function(const SpikeFunction *function, TextGrid *grid)
 	text_grid_cell(grid, units_seconds(function->percentile_ns / 1e9).text);
 	text_grid_cell(grid, units_seconds(ns_to_seconds(function->max_ns)).text);
 	text_grid_cellf(grid, "%" PRIu64, function->total.outliers);
+	text_grid_cell(grid, units_seconds(function->threshold_ns / 1e9).text);
 	if (isnan(function->threshold_ns))
 		text_grid_cell(grid, "NA");
 	else
@@ -168,7 +169,8 @@ void spikes_show_summary(const Spikes *spikes, GString *out)
 	text_grid_cellf(grid, "p%s", units_exact(spikes->percentile).text);
 	text_grid_cell(grid, "max");
 	text_grid_cell(grid, "outliers");
-	text_grid_cell(grid, "over threshold");
+	text_grid_cell(grid, "threshold");
+	text_grid_cell(grid, "over it");
 	for (unsigned i = 0; i < shown; i++)
 		show_function(ranked[i], grid);
 	text_grid_render(grid, out);

@@ -174,6 +174,9 @@ static bool explain_unknown(SectionKind kind, const char *written, const char *f
 	}
 
 	const char *nearest = text_nearest(folded, names);
+	for (size_t i = 0; !nearest && i < count; i++)
+		if (strlen(folded) >= 3 && g_str_has_prefix(names[i], folded))
+			nearest = names[i];
 	if (nearest)
 		return fail(error, EINVAL, "unknown key \"%.60s\"; did you mean \"%s%s\"?", written,
 			    nearest, g_str_has_suffix(nearest, ".") ? "NAME" : "");

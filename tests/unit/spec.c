@@ -78,6 +78,7 @@ static void names_the_line_the_cause_and_the_way_out(void)
 	const char *cases[][2] = {
 		{ "command = a\niteratons = 3",
 		  "line 2: unknown key \"iteratons\"; did you mean \"iterations\"?" },
+		{ "[profile]\nfreq = 9", "did you mean \"frequency\"?" },
 		{ "[sever]", "did you mean \"server\"?" },
 		{ "[load]\nready = x", "put it under [server]" },
 		{ "[variant a]\niterations = 1", "put it under [run]" },

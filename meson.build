@@ -26,7 +26,6 @@ deps = [
   dependency('glib-2.0', version: '>= 2.72', include_type: 'system'),
   dependency('fuse3', include_type: 'system'),
   dependency('inih'),
-  dependency('jansson'),
   dependency('libdw'),
   dependency('libelf'),
   dependency('threads'),
@@ -39,33 +38,22 @@ deps = [
 embed = generator(find_program('scripts/embed'),
   output: '@PLAINNAME@.inc', arguments: ['@INPUT@', '@OUTPUT@'])
 
-layers = ['util', 'results', 'collectors', 'runner', 'fs']
-sources = files(run_command('find', layers, '-name', '*.c', '!', '-name', '*.bpf.c',
-  '!', '-path', 'runner/launcher/*', '!', '-path', 'collectors/bpf/*', check: true).stdout().split())
-assets = run_command('find', layers, '-name', '*.js', '-o', '-name', '*.css', '-o', '-name', '*.txt',
-  check: true).stdout().split()
-if assets.length() > 0
-  sources += embed.process(assets)
-endif
-if import('fs').is_file('collectors/bpf/meson.build')
-  subdir('collectors/bpf')
-endif
+sources = []
+foreach layer : ['util', 'results', 'collectors', 'runner', 'fs', 'cli']
+  subdir(layer)
+endforeach
 
 library = static_library('perfmnt', sources, include_directories: root, dependencies: deps,
   c_args: get_option('fuzz') ? ['-fsanitize=fuzzer-no-link'] : [])
 core = declare_dependency(link_with: library, include_directories: root, dependencies: deps)
 
-executable('perfmnt', run_command('find', 'cli', '-name', '*.c', check: true).stdout().split(),
-  dependencies: core, install: true)
+executable('perfmnt', cli_sources, dependencies: core, install: true)
 
-if import('fs').is_dir('runner/launcher')
-  # Never sanitized: a command's peak RSS starts from this program's.
-  executable('perfmnt-launcher',
-    run_command('find', 'runner/launcher', '-name', '*.c', check: true).stdout().split(),
-    include_directories: root, override_options: ['b_sanitize=none'],
-    link_args: cc.get_supported_link_arguments('-static'),
-    install: true, install_dir: launcher_dir)
-endif
+# Static and never sanitized: a command's peak RSS starts from this program's.
+executable('perfmnt-launcher', launcher_sources,
+  include_directories: root, override_options: ['b_sanitize=none'],
+  link_args: cc.get_supported_link_arguments('-static'),
+  install: true, install_dir: launcher_dir)
 
 # The manual keeps the layout of the source tree there, so that its links hold.
 doc_dir = get_option('datadir') / 'doc/perfmnt'

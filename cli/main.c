@@ -4,10 +4,8 @@
 #include "cli/command.h"
 #include "util/text.h"
 
-#define OPTIONAL __attribute__((weak))
-extern const Command mount_command OPTIONAL, unmount_command OPTIONAL, run_command OPTIONAL,
-	check_command OPTIONAL, compare_command OPTIONAL, flame_command OPTIONAL,
-	spikes_command OPTIONAL, tenancy_command OPTIONAL, worker_command OPTIONAL;
+extern const Command mount_command, unmount_command, run_command, check_command, compare_command,
+	flame_command, spikes_command, tenancy_command, worker_command;
 
 static const Command *const commands[] = {
 	&mount_command, &unmount_command, &run_command,	    &check_command,  &compare_command,
@@ -20,7 +18,7 @@ static void print_usage(FILE *out)
 	      "Benchmarks as files: write a spec to the mount's ctl, and read the run back.\n\n",
 	      out);
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		if (commands[i] && commands[i]->summary)
+		if (commands[i]->summary)
 			fprintf(out, "  %s %s\n      %s\n", commands[i]->name,
 				commands[i]->arguments, commands[i]->summary);
 	fputs("\nExample:\n"
@@ -52,8 +50,6 @@ int main(int argc, char **argv)
 	if (argc >= 3 && (argv[1][0] == '/' || g_str_has_prefix(basename(argv[0]), "mount.")))
 		return mount_command.main(&mount_command, argc, argv);
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-		if (!commands[i])
-			continue;
 		if (strcmp(argv[1], commands[i]->name) == 0)
 			return commands[i]->main(commands[i], argc - 1, argv + 1);
 		if (commands[i]->summary)

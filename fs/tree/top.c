@@ -54,16 +54,16 @@ static const struct {
 	bool (*listed)(Call *call);
 } files[] = {
 	{ "ctl", S_IFREG, .lookup = ctl_lookup },
-	{ "error", S_IFREG, .rendered = { render_error, .private = true } },
-	{ "help", S_IFREG, .rendered = { render_help } },
+	{ "error", S_IFREG, .rendered = { .render = render_error, .private = true } },
+	{ "help", S_IFREG, .rendered = { .render = render_help } },
 	{ "last", S_IFLNK, .lookup = last_lookup, .listed = has_last },
 	{ "latest", S_IFDIR, .lookup = latest_lookup },
-	{ "index", S_IFREG, .rendered = { index_render } },
-	{ "events", S_IFREG, .rendered = { events_render, .private = true } },
-	{ "host", S_IFREG, .rendered = { render_host } },
+	{ "index", S_IFREG, .rendered = { .render = index_render } },
+	{ "events", S_IFREG, .rendered = { .render = events_render, .private = true } },
+	{ "host", S_IFREG, .rendered = { .render = render_host } },
 	{ "cpu", S_IFDIR, .lookup = machine_lookup },
 	{ "counters", S_IFREG, .lookup = machine_lookup },
-	{ "metrics.prom", S_IFREG, .rendered = { metrics_render } },
+	{ "metrics.prom", S_IFREG, .rendered = { .render = metrics_render } },
 	{ "runs", S_IFDIR, .lookup = runs_lookup },
 	{ REFUSAL_NAME, S_IFDIR, .lookup = refusal_lookup, .listed = never },
 };

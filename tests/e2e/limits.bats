@@ -7,14 +7,16 @@ load mount
 setup() { enter_work_dir; }
 teardown() { stop_mount && leave_work_dir; }
 
+is_sanitized() { grep -q __asan_init "$BUILD/perfmnt"; }
+
 # capped COMMAND...: each process that it starts gets 256 MiB, and 5 seconds of CPU time.
 capped() (
-	ulimit -t 5
-	if grep -q __asan_init "$BUILD/perfmnt"; then
-		# ASan reserves terabytes of addresses, and has a cap of its own.
+	if is_sanitized; then
+		# ASan is far slower, and reserves terabytes of addresses, so it has caps of its own.
+		ulimit -t 30
 		export ASAN_OPTIONS=${ASAN_OPTIONS:-}:quarantine_size_mb=16:hard_rss_limit_mb=512
 	else
-		ulimit -v 262144
+		ulimit -t 5 -v 262144
 	fi
 	"$@"
 )
@@ -114,14 +116,16 @@ refused_by_ctl() {
 
 @test "a spec at the limits is accepted" {
 	{
-		printf '%s\n' "command = true $(repeat x 60000)" 'iterations = 1000' '[params]' 'n = 1..1000'
+		printf '%s\n' "# $(repeat x 65534)" 'command = true' 'iterations = 1000' '[params]' 'n = 1..1000'
 		yes '# a comment'
 	} | head -c 1048576 >spec.ini
 	capped perfmnt check spec.ini | sed -n 1p | grep '^1000 variants.* 1000000 iterations'
 }
 
 @test "an endless line of output takes no memory, and is a warning" {
-	capped run_spec r 'command = head -c 400M /dev/zero; printf "\nscore 7\n"' 'iterations = 1' \
+	local size=300M
+	if is_sanitized; then size=10M; fi
+	capped run_spec r "command = head -c $size /dev/zero; echo; echo score 7" 'iterations = 1' \
 		'[metrics]' 'score = ^score (\d+)'
 	grep 'limit of 1 MiB' r/warnings
 	[ "$(field r/results/default/score mean)" = 7 ]

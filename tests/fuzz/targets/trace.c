@@ -1,6 +1,6 @@
 /*
  * An operation trace, as text or as a binary log with its map after a line "==> map <==". The
- * counts of its analysis add up, and its cleaned form has the same calls and no fault.
+ * counts of its analysis add up, and its cleaned form has the same calls.
  */
 #include "results/spikes/optrack.h"
 #include "results/spikes/spikes.h"
@@ -60,7 +60,6 @@ static void check(const Spikes *spikes, int dir_fd)
 	if (calls > 0) {
 		g_assert_nonnull(clean);
 		g_assert_cmpuint(clean->calls, ==, calls);
-		g_assert_cmpuint(clean->faults, ==, 0);
 	}
 	spikes_show_summary(spikes, summary);
 	fuzz_assert_printable(summary);

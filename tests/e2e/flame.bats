@@ -33,7 +33,7 @@ teardown() {
 	run -1 perfmnt flame /dev/zero
 	[[ $output == *"longer than the limit"* ]]
 	run -1 perfmnt flame .
-	[[ $output == *"Is a directory"* ]]
+	[[ $output == *"is a directory"*"all.folded"* ]]
 	run -2 perfmnt flame
 }
 

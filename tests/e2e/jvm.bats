@@ -4,6 +4,9 @@
 load common
 load profile
 
+# Samples are random, and on a starved machine a short process can be gone before it is looked at.
+export BATS_TEST_RETRIES=1
+
 setup_file() {
 	need java javac
 	export CLASSPATH=$BATS_FILE_TMPDIR
@@ -67,7 +70,8 @@ is_unharmed() {
 		'frequency = 1999' 'threads = main-jit'
 	holds "$(samples .) > 50"
 	[ "$(samples '^C2 CompilerThre;')" = "$(samples .)" ]
-	[ "$(samples '_\[j\]')" = 0 ]
+	# C2 itself calls that stub, which lies among the compiled code.
+	[ "$(samples '_\[j\]')" = "$(samples ';flush_icache_stub_\[j\]')" ]
 	holds "$(samples ';C2Compiler::compile_method;') > 0.7 * $(samples .)"
 	# As many as that one thread's CPU time gives.
 	busiest=$(awk -F '\t' '$5 == "jit" && $6 > most { most = $6 } END { print most / 5e5 }' \

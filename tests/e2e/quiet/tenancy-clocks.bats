@@ -19,12 +19,23 @@ matches_own_clocks() {
 	done <out/iterations/1/stdout
 }
 
+stolen_ticks() { awk '$1 == "cpu" { print $9 }' /proc/stat; }
+
+# Switch records cannot tell a hypervisor's time from the thread's, as its own clock does.
+on_a_quiet_machine() {
+	local before
+	before=$(stolen_ticks)
+	retry "$@" || retry "$@" && return
+	(($(stolen_ticks) - before < 4)) || skip "the hypervisor is taking CPU time"
+	return 1
+}
+
 check_clocks() {
 	need_two_cpus
 	use_source "$1"
-	retry matches_own_clocks 'spin brief brief hop flit sleep'
+	on_a_quiet_machine matches_own_clocks 'spin brief brief hop flit sleep'
 	[ "$(field out/info tenancy_source)" = "$1" ]
-	retry matches_own_clocks 'ping pong'
+	on_a_quiet_machine matches_own_clocks 'ping pong'
 }
 
 @test "switch records agree with the clocks of threads that hop, sleep, switch or live 5 ms" {

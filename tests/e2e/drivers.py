@@ -1,4 +1,4 @@
-"""What kills.py and soak.py share: a mount of their own, and the checks on an ended run."""
+"""What the fault tests' drivers share: a mount of their own, and the checks on an ended run."""
 import ctypes
 import json
 import os

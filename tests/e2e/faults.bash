@@ -3,11 +3,13 @@
 
 # drive SCRIPT ARGUMENT...: runs a driver, which mounts $MNT itself, and shows what it found.
 drive() {
+	local status=0
 	need_fuse
 	need "$PYTHON"
 	MNT=$WORK/mnt STORE=$WORK/store
-	"$PYTHON" -B "$ROOT/tests/e2e/$1" "$WORK" "${@:2}" >"$WORK/found" 3>&-
+	"$PYTHON" -B "$ROOT/tests/e2e/$1" "$WORK" "${@:2}" >"$WORK/found" 3>&- || status=$?
 	sed 's/^/# /' "$WORK/found" >&3
+	return "$status"
 }
 
 # check_ended RUN: fails unless the run's files agree. Prints its number of measured iterations.

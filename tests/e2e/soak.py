@@ -124,8 +124,9 @@ class Soak:
 
 
 def main(work, seconds, pause):
-    # By default ASan holds on to 256 MB of freed memory, which would pass for growth.
-    os.environ["ASAN_OPTIONS"] = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=4"
+    # ASan holds on to freed memory, and to every distinct stack. Both would pass for growth.
+    os.environ["ASAN_OPTIONS"] = (os.environ.get("ASAN_OPTIONS", "") +
+                                  ":quarantine_size_mb=1:malloc_context_size=2")
     with Mount(work) as mount, ThreadPoolExecutor(READERS + WRITERS + 1) as pool:
         soak = Soak(mount, work, seconds, pause)
         descriptors = soak.footprint()[1]

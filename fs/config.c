@@ -153,6 +153,9 @@ bool config_parse(Config *config, const char *text, size_t size, GError **error)
 	Parser parser = { .config = config, .next = text, .end = text + size };
 
 	*config = (Config){ .writers = NO_GROUP, .readers = NO_GROUP };
+	/* inih would drop it too, but only after next_line() has missed a comment behind it. */
+	if (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0)
+		parser.next += 3;
 
 	int bad_line = ini_parse_stream(next_line, &parser, on_key, &parser);
 	g_autoptr(GError) fault = parser.error;

@@ -60,8 +60,9 @@ static void remove_tree(int parent_fd, const char *name)
 		return;
 
 	g_autoptr(DIR) dir = open_dir(parent_fd, name);
-	if (dir)
-		fchmod(dirfd(dir), 0755);
+	if (!dir)
+		return;
+	fchmod(dirfd(dir), 0755);
 	for (const char *child; (child = next_name(dir));)
 		remove_tree(dirfd(dir), child);
 	unlinkat(parent_fd, name, AT_REMOVEDIR);

@@ -314,7 +314,8 @@ static bool parse_label(const Value *value, void *field, GError **error)
 {
 	return parse_pattern(value, field, error) &&
 	       (g_regex_get_capture_count(*(GRegex **)field) > 0 ||
-		fail(error, EINVAL, "the pattern needs a capture group, as in --executor-id (\\d+)"));
+		fail(error, EINVAL,
+		     "the pattern needs a capture group, as in --executor-id (\\d+)"));
 }
 
 static bool parse_pattern_text(const Value *value, void *field, GError **error)

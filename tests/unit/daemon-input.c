@@ -37,7 +37,7 @@ static void messages_larger_than_the_socket_arrive_whole_and_in_order(void)
 	g_assert_no_errno(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
 
 	g_autoptr(Wire) sender = wire_new(ends[0], &events, &heard);
-	g_autoptr(Wire) receiver = wire_new(ends[1], &events, &heard);
+	G_GNUC_UNUSED g_autoptr(Wire) receiver = wire_new(ends[1], &events, &heard);
 	wire_send(sender, WIRE_TEXT, g_variant_new_bytestring(large));
 	wire_send(sender, WIRE_FEED, wire_bytes("", 0));
 	wire_send(sender, WIRE_ASK, g_variant_new_uint32(7));
@@ -59,7 +59,7 @@ static void a_bad_header_closes_the_wire(void)
 
 		g_assert_no_errno(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
 
-		g_autoptr(Wire) wire = wire_new(ends[0], &events, &heard);
+		G_GNUC_UNUSED g_autoptr(Wire) wire = wire_new(ends[0], &events, &heard);
 		g_assert_true(io_write_all(ends[1], headers[i], sizeof(headers[i])));
 		g_main_context_iteration(NULL, FALSE);
 		g_assert_true(heard.closed);

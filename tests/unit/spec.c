@@ -26,8 +26,7 @@ static void reads_a_spec_however_it_was_saved(void)
 		"command = a ; b # c\rok-exit = 3\r",
 		"\xef\xbb\xbf[run]\ncommand = a ; b # c\nok-exit = 3",
 		"  [ RUN ]\n\t COMMAND\t=\ta ; b # c  \n\n    Ok_Exit = 3\n",
-		"# note \\\n; note\ncommand\xc2\xa0=\xc2\xa0"
-		"a ; b # c\n[env]\n[run]\nok-exit = 3\n",
+		"# note \\\n; note\ncommand\302\240=\302\240a ; b # c\n[env]\n[run]\nok-exit = 3\n",
 		"command = a \\\n    ; b\\\n# left out \\\n  x\\\n\nok-exit = 3\n",
 	};
 
@@ -44,8 +43,7 @@ static void reads_a_spec_however_it_was_saved(void)
 
 static void gives_the_same_for_any_cut_into_writes(void)
 {
-	const char text[] = "\xef\xbb\xbf"
-			    "command = a \\\r\n b\r\ntimeout = 1.5 s\r\nbad\r\n";
+	const char text[] = "\357\273\277command = a \\\r\n b\r\ntimeout = 1.5 s\r\nbad\r\n";
 
 	for (size_t cut = 0; cut < sizeof(text); cut++) {
 		g_autoptr(Spec) spec = spec_new(big_machine("0"));
@@ -60,9 +58,7 @@ static void gives_the_same_for_any_cut_into_writes(void)
 
 static void names_utf16(void)
 {
-	const char *starts[] = { "\xff\xfe"
-				 "c",
-				 "\xfe\xff\0", "c\0o", "\0c\0" };
+	const char *starts[] = { "\377\376c", "\xfe\xff\0", "c\0o", "\0c\0" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
 		g_autoptr(GError) error = NULL;

@@ -4,9 +4,6 @@
 load common
 load profile
 
-# Samples are random, and on a starved machine a short process can be gone before it is looked at.
-export BATS_TEST_RETRIES=1
-
 setup_file() {
 	need java javac
 	export CLASSPATH=$BATS_FILE_TMPDIR

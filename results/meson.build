@@ -31,6 +31,7 @@ sources += files(
   'spikes/durations.c',
   'spikes/load.c',
   'spikes/optrack-binary.c',
+  'spikes/optrack-plain.c',
   'spikes/optrack-text.c',
   'spikes/page.c',
   'spikes/share.c',

@@ -150,6 +150,23 @@ const char *reader_peek(Reader *reader, size_t *size)
 	return reader->next;
 }
 
+const char *reader_buffered(const Reader *reader, size_t *size)
+{
+	*size = available(reader);
+	return reader->next;
+}
+
+void reader_skip(Reader *reader, size_t bytes, uint64_t lines)
+{
+	reader->next += bytes;
+	reader->lines += lines;
+}
+
+uint64_t reader_lines(const Reader *reader)
+{
+	return reader->lines;
+}
+
 bool reader_check_plain(Reader *reader, GError **error)
 {
 	static const struct {

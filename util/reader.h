@@ -39,7 +39,11 @@ bool reader_next_line(Reader *reader, Line *line);
 const char *reader_take(Reader *reader, size_t size);
 /* What comes next, without taking it: all that is left, or some hundred kilobytes. */
 const char *reader_peek(Reader *reader, size_t *size);
-/* How many bytes have been taken. */
+/* For a caller that parses whole lines itself: what has been read already, and taking of it. */
+const char *reader_buffered(const Reader *reader, size_t *size);
+void reader_skip(Reader *reader, size_t bytes, uint64_t lines);
+/* How many lines, and how many bytes, have been taken. */
+uint64_t reader_lines(const Reader *reader);
 uint64_t reader_offset(const Reader *reader);
 
 /* Fails if the input is compressed or UTF-16, and says how to convert it. Takes nothing. */

@@ -198,7 +198,8 @@ Profiler *profiler_new(const ProfileOptions *options, int dir_fd, GError **error
 	profiler->sink = (SamplerSink){ take_sample, take_change, profiler };
 	profiler->jits = jits_new(options, notes, dir_fd);
 	profiler->processes = processes_new(options->launcher, profiler->jits);
-	profiler->namer = stack_namer_new(profiler->jits, notes);
+	profiler->namer =
+		stack_namer_new(profiler->jits, sampler_sees_kernel(profiler->sampler), notes);
 	profiler->tallies = g_ptr_array_new_with_free_func((GDestroyNotify)tally_free);
 	profiler->pid_uses = g_hash_table_new(NULL, NULL);
 	profiler->thread = background_start("profiler", run, profiler);

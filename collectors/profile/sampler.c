@@ -313,3 +313,8 @@ void sampler_stop(Sampler *sampler, const SamplerSink *sink)
 			  "the kernel throttled the sampling, so shares may be off; lower "
 			  "`frequency`, or raise `period`");
 }
+
+bool sampler_sees_kernel(const Sampler *sampler)
+{
+	return !sampler->event.attr.exclude_callchain_kernel;
+}

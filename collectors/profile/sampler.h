@@ -35,6 +35,7 @@ Sampler *sampler_new(const ProfileOptions *options, Notes *notes, GError **error
 /* Accepts NULL. */
 void sampler_free(Sampler *sampler);
 const char *sampler_event(const Sampler *sampler);
+bool sampler_sees_kernel(const Sampler *sampler);
 unsigned sampler_ring_count(const Sampler *sampler);
 
 /* Samples @tid and all that it starts from now on. That it has exited is no error. */

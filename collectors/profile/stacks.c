@@ -12,13 +12,14 @@ struct stack_namer {
 	const Frame *unknown, *truncated, *too_many;
 	bool full;
 
+	bool saw_kernel;
 	UserStack user;
 	/* The stack being named, outermost first. */
 	const Frame *frames[2 * UNWIND_DEPTH_MAX + 1];
 	unsigned depth;
 };
 
-StackNamer *stack_namer_new(Jits *jits, Notes *notes)
+StackNamer *stack_namer_new(Jits *jits, bool with_kernel, Notes *notes)
 {
 	StackNamer *namer = g_new0(StackNamer, 1);
 
@@ -27,6 +28,9 @@ StackNamer *stack_namer_new(Jits *jits, Notes *notes)
 	namer->unknown = frame_note("unknown");
 	namer->truncated = frame_note("truncated");
 	namer->too_many = frame_note("too many stacks");
+	/* Now, because a short process could come and go unseen while they are read. */
+	if (with_kernel)
+		namer->kernel = kernel_symbols_load();
 	return namer;
 }
 
@@ -113,13 +117,13 @@ static void push_user_frames(StackNamer *namer, Process *process, const Sample *
 
 static void push_kernel_frames(StackNamer *namer, const Sample *sample)
 {
-	if (sample->kernel_depth > 0 && !namer->kernel) {
-		namer->kernel = kernel_symbols_load();
-		if (kernel_symbols_hidden(namer->kernel))
-			notes_add(namer->notes, "kernel-symbols",
-				  "kernel frames have no names, because /proc/kallsyms hides them; "
-				  "lower kernel.kptr_restrict, or run as root");
-	}
+	if (sample->kernel_depth == 0 || !namer->kernel)
+		return;
+	if (!namer->saw_kernel && kernel_symbols_hidden(namer->kernel))
+		notes_add(namer->notes, "kernel-symbols",
+			  "kernel frames have no names, because /proc/kallsyms hides them; "
+			  "lower kernel.kptr_restrict, or run as root");
+	namer->saw_kernel = true;
 	for (size_t i = MIN(sample->kernel_depth, UNWIND_DEPTH_MAX); i-- > 0;)
 		push(namer, kernel_symbols_find(namer->kernel, sample->kernel[i] - (i > 0)));
 }

@@ -5,8 +5,8 @@
 
 typedef struct stack_namer StackNamer;
 
-/* Borrows both. */
-StackNamer *stack_namer_new(Jits *jits, Notes *notes);
+/* Borrows @jits and @notes. Without @with_kernel, kernel frames are left out. */
+StackNamer *stack_namer_new(Jits *jits, bool with_kernel, Notes *notes);
 void stack_namer_free(StackNamer *namer);
 /* Counts @sample below @thread, a node in the tally of @process. */
 void stack_namer_count(StackNamer *namer, Process *process, StackNode *thread,

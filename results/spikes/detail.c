@@ -16,12 +16,16 @@ typedef struct {
 
 typedef struct {
 	Best spikes, longest, focused, nearby;
+	/* A time, without its ends, that no focused spike touches: most calls lie in the last
+	 * one's. */
+	uint64_t clear_from_ns, clear_to_ns;
 } Candidates;
 
 typedef struct {
 	const Spikes *spikes;
 	Detail *detail;
 	Candidates candidates[SPIKES_BUCKETS];
+	double cells_per_ns[SPIKES_BUCKETS];
 } Chooser;
 
 static Best best_new(uint64_t capacity)
@@ -96,9 +100,9 @@ static inline void count_call(Chooser *chooser, Pick pick, unsigned bucket, bool
 	if (!starts_there || cells == 0)
 		return;
 
-	double share = (double)(int64_t)(pick.call->start_ns - edges[0]) /
-		       (double)(int64_t)(edges[1] - edges[0]);
-	detail->starts[pick.file * cells + MIN((unsigned)(share * cells), cells - 1)]++;
+	double cell =
+		(double)(int64_t)(pick.call->start_ns - edges[0]) * chooser->cells_per_ns[bucket];
+	detail->starts[pick.file * cells + MIN((unsigned)cell, cells - 1)]++;
 }
 
 static inline void offer_call(Chooser *chooser, Pick pick, unsigned bucket, bool starts_there)
@@ -121,18 +125,26 @@ static inline void offer_nearby(Chooser *chooser, Pick pick, unsigned bucket,
 				G_GNUC_UNUSED bool starts_there)
 {
 	Candidates *candidates = &chooser->candidates[bucket];
+	uint64_t start_ns = pick.call->start_ns, end_ns = call_end_ns(pick.call);
+	uint64_t from_ns = 0, to_ns = UINT64_MAX;
 
-	if (!best_wants(&candidates->nearby, pick.rank))
+	if ((start_ns > candidates->clear_from_ns && end_ns < candidates->clear_to_ns) ||
+	    !best_wants(&candidates->nearby, pick.rank))
 		return;
 	for (unsigned i = 0; i < candidates->focused.count; i++) {
 		const Call *spike = candidates->focused.picks[i].call;
 
-		if (pick.call->start_ns <= call_end_ns(spike) &&
-		    call_end_ns(pick.call) >= spike->start_ns) {
+		if (start_ns > call_end_ns(spike)) {
+			from_ns = MAX(from_ns, call_end_ns(spike));
+		} else if (end_ns < spike->start_ns) {
+			to_ns = MIN(to_ns, spike->start_ns);
+		} else {
 			best_insert(&candidates->nearby, pick);
 			return;
 		}
 	}
+	candidates->clear_from_ns = from_ns;
+	candidates->clear_to_ns = to_ns;
 }
 
 static void allot(Chooser *chooser, uint64_t budget)
@@ -193,8 +205,11 @@ Detail *detail_choose(const Spikes *spikes, uint64_t budget)
 	Chooser chooser = { .spikes = spikes, .detail = detail };
 
 	detail->cells = MIN(CELLS_PER_BUCKET_MAX / spikes->traces->len, CELLS_PER_FILE_MAX);
-	for (unsigned b = 0; b < SPIKES_BUCKETS; b++)
+	for (unsigned b = 0; b < SPIKES_BUCKETS; b++) {
 		detail->buckets[b].starts = g_new0(uint32_t, detail->cells * spikes->traces->len);
+		chooser.cells_per_ns[b] =
+			detail->cells / (double)(spikes->edges_ns[b + 1] - spikes->edges_ns[b]);
+	}
 
 	visit_calls(&chooser, count_call);
 	allot(&chooser, budget);

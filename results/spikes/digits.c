@@ -61,35 +61,13 @@ bool digits_parse(const char *start, const char *end, uint64_t *value)
 	return *separator != '.' || groups > 1;
 }
 
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
-
-/* The digits that end the eight bytes at @at, all in one word and without a branch for each. */
-static inline unsigned parse_word(const char *at, uint64_t *value)
-{
-	uint64_t word;
-
-	memcpy(&word, at, sizeof(word));
-	word = GUINT64_FROM_LE(word) ^ EACH_BYTE('0');
-
-	/* The top bit of each byte that is above 9. The text's last byte is the word's highest. */
-	uint64_t others = (((word & EACH_BYTE(0x7f)) + EACH_BYTE(0x76)) | word) & EACH_BYTE(0x80);
-	unsigned count = others ? __builtin_clzll(others) / 8 : 8;
-
-	word = count ? word >> (64 - 8 * count) << (64 - 8 * count) : 0;
-	/* Neighbours join into numbers of two, four and then eight digits. */
-	word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
-	word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-	*value = (word * 10000 + (word >> 32)) & 0xffffffff;
-	return count;
-}
-
 size_t digits_parse_last(const char *start, const char *end, uint64_t *value)
 {
 	uint64_t scale = 1, part;
 
 	*value = 0;
 	for (const char *at = end; at - start >= 8; at -= 8, scale *= 100000000) {
-		size_t count = parse_word(at - 8, &part), total = end - at + count;
+		size_t count = digits_parse_word(at - 8, &part), total = end - at + count;
 
 		/* Nineteen digits cannot wrap around. */
 		if (total > 19)

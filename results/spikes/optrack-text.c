@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "results/spikes/digits.h"
-#include "results/spikes/optrack.h"
+#include "results/spikes/optrack-plain.h"
 #include "util/error.h"
 
 #define RECORD_FORM "0 or 1, a function and a time"
@@ -109,6 +109,7 @@ static void report(Optrack *log, const Line *line)
 bool optrack_read_text(Optrack *log, GError **error)
 {
 	bool spaced = times_have_spaces(log->reader), is_trace = false;
+	g_autofree PlainLane *lane = plain_lane_new();
 	uint64_t strange_lines = 0, first_strange = 0;
 	Line line;
 
@@ -128,6 +129,9 @@ bool optrack_read_text(Optrack *log, GError **error)
 							  record.time, line.number, error))
 				return false;
 			is_trace = true;
+			plain_lane_learn(lane, record.name, record.name_length, function);
+			if (!spaced && !plain_lane_read(lane, log, error))
+				return false;
 		} else {
 			report(log, &line);
 			/* A trace may have been cut off within its first record. */

@@ -133,13 +133,14 @@ static double threshold_ns(const SpikeFunction *function, const uint64_t *durati
 static void describe(SpikeFunction *function, uint64_t *durations, const SpikesOptions *options)
 {
 	size_t count = function->calls;
-	long double sum = 0;
+	uint64_t sum = 0, carries = 0, max_ns = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		sum += durations[i];
-		function->max_ns = MAX(function->max_ns, durations[i]);
+		carries += __builtin_add_overflow(sum, durations[i], &sum);
+		max_ns = MAX(max_ns, durations[i]);
 	}
-	function->mean_ns = (double)(sum / count);
+	function->max_ns = max_ns;
+	function->mean_ns = (double)((0x1p64L * carries + sum) / count);
 	function->threshold_ns = threshold_ns(function, durations,
 					      thresholds_find(options->thresholds, function->name));
 	function->over_from_ns = function->threshold_ns < 0x1p63

@@ -245,3 +245,21 @@ group_digits() {
 	need_python selenium
 	"$PYTHON" -B "$ROOT/tests/e2e/check-spikes-page.py"
 }
+
+@test "names that differ in one byte, and times that gain a digit, are read exactly" {
+	local names=(a b aaaaaaaaXaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa aaaaaaaaYaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa)
+	for start in 99999990 999999999990 1299999990 999999999999990 1799999999999999990; do
+		for i in 0 1 2 3; do
+			for step in 0 4 8 12; do
+				echo "0 ${names[i]} $((start + step))"
+				echo "1 ${names[i]} $((start + step + i + 1))"
+			done >>"trace-$i"
+		done
+	done
+	cat trace-? >trace
+	perfmnt spikes -o out trace
+	for i in 0 1 2 3; do
+		[ "$(awk -F'\t' -v name="${names[i]}" '$1 == name { print $2, $3 + 0, $7 }' out/functions.tsv)" = \
+			"20 $((i + 1)) $((i + 1))" ]
+	done
+}

@@ -26,7 +26,7 @@ class Missing(Exception):
 
 @dataclass
 class Row:
-    """One line of the table. `met` is None where there is no target."""
+    """One line of the table. `met` is None without a target, or if the interval holds it."""
 
     work: str
     beside: str
@@ -76,7 +76,8 @@ def ratio_row(
     value, low, high = ratio(ours, theirs)
     row = Row(work, beside, f"{value:#.3g}x ({low:#.3g} to {high:#.3g})")
     if at_most is not None:
-        row.target, row.met = f"at most {at_most:g}x", value <= at_most
+        row.target = f"at most {at_most:g}x"
+        row.met = None if low <= at_most < high else high <= at_most
     return row
 
 

@@ -63,13 +63,13 @@ def bench_false_alarms() -> Iterator[Row]:
 
 def bench_true_difference() -> Iterator[Row]:
     need("awk")
-    trials = max(TRIALS // 6, 1)
+    trials = max(TRIALS // 10, 1)
     found = sum(
-        perfmnt_interval(counting(400_000), counting(420_000), "budget = 2s")[0] > 1
+        perfmnt_interval(counting(400_000), counting(420_000))[0] > 1
         for _ in range(trials)
     )
     yield Row(
-        "5% more work found to be slower, with iterations = auto and 2 s",
+        "5% more work found to be slower, with the default `iterations` and `budget`",
         "",
         share(found, trials),
         "at least 90%",

@@ -37,8 +37,8 @@ void pairs_parse(Pairs *pairs, const char *text)
 		char *value = strsep(&rest, "\r\n");
 		char *key = strsep(&value, " ");
 
-		if (*key)
-			pairs_append(pairs, text_unescape(key), value ? text_unescape(value) : "");
+		if (*text_unescape(key))
+			pairs_append(pairs, key, value ? text_unescape(value) : "");
 	}
 }
 

@@ -134,6 +134,8 @@ static void vacate(Replay *replay, int cpu)
 
 	if (track && ((Notes *)track->notes)->cpu == cpu)
 		leave(replay, track, seat->last_step_ns, 0);
+	else if (seat->tid) /* Its id has been reused, and nobody knows when it left. */
+		seat->left_ns = 0;
 	seat->tid = 0;
 }
 

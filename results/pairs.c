@@ -37,7 +37,8 @@ void pairs_parse(Pairs *pairs, const char *text)
 		char *value = strsep(&rest, "\r\n");
 		char *key = strsep(&value, " ");
 
-		if (*text_unescape(key))
+		/* No key is written empty, or with a space: it could not be read back. */
+		if (*text_unescape(key) && !strchr(key, ' '))
 			pairs_append(pairs, key, value ? text_unescape(value) : "");
 	}
 }

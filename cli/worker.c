@@ -27,7 +27,7 @@ static int worker_main(G_GNUC_UNUSED const Command *command, int argc, char **ar
 		/* After an exec by descriptor, the name would be that descriptor's number. */
 		prctl(PR_SET_NAME, "perfmnt");
 		signal(SIGPIPE, SIG_IGN);
-		for (int fd = WORKER_WIRE_FD; fd <= WORKER_LAUNCHER_FD; fd++)
+		for (int fd = WORKER_WIRE_FD; fd < WORKER_FDS_END; fd++)
 			fcntl(fd, F_SETFD, FD_CLOEXEC);
 		roles[i].play();
 		return STATUS_OK;

@@ -80,6 +80,9 @@ Watch *watch_new(const CollectOptions *options, pid_t launcher, Warnings *warnin
 		if (!watch->states[i])
 			return NULL;
 	}
+	/* One that was not needed would still cost every switch a little. */
+	if (options->spare_hook)
+		parcel_clear(options->spare_hook);
 	if (scene_is_sampled(&watch->scene))
 		watch->alarm = alarm_new(sample, watch);
 	if (launcher && watch->scene.inherited_events > 0) {

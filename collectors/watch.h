@@ -4,6 +4,7 @@
  */
 #pragma once
 #include "results/iteration.h"
+#include "util/parcel.h"
 
 typedef enum {
 	TENANCY_AUTO,
@@ -24,6 +25,8 @@ typedef struct {
 	uint64_t interval_ns;
 	/* On thread names. NULL for those of the known runtimes. */
 	GRegex *jit_threads, *gc_threads;
+	/* Where a BPF hook (bpf/hook.h) may be found, and is to be left afterwards. Or NULL. */
+	Parcel *spare_hook;
 } CollectOptions;
 
 typedef struct watch Watch;

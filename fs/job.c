@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/file.h>
 
+#include "fs/hook-keeper.h"
 #include "fs/log.h"
 #include "results/pairs.h"
 #include "util/error.h"
@@ -33,6 +34,8 @@ struct job {
 	/* The WIRE_START, while it is queued. */
 	GVariant *start;
 	Worker *worker;
+	/* While it is supervised, if its supervisor may send a hook. Else -1. */
+	int hook_fd;
 	/* How it ends if its supervisor does not end it. */
 	RunState end_state;
 	char *end_reason;
@@ -53,6 +56,7 @@ static Job *job_new(Service *service, RunEntry *entry, const Identity *identity)
 		.user = service_user(service, identity->uid),
 		.entry = run_entry_ref(entry),
 		.identity = identity_copy(identity),
+		.hook_fd = -1,
 		.end_state = STATE_FAILED,
 	};
 	entry->job = job;
@@ -78,6 +82,7 @@ static void enter_phase(Job *job, Phase phase)
 		g_clear_pointer(&job->start, g_variant_unref);
 	}
 	if (phase > PHASE_SUPERVISED) {
+		hook_keeper_collect(&job->hook_fd);
 		queue_remove(job->service->queue, job);
 		job->user->observing -= job->observes;
 		job->observes = false;
@@ -171,7 +176,7 @@ static void on_gone(void *data, const char *how)
 	advance(service);
 }
 
-static bool start_worker(Job *job, const char *role, GError **error)
+static bool start_worker(Job *job, const char *role, int hook_fd, GError **error)
 {
 	static const WorkerEvents events = { on_message, on_gone };
 	struct stat st;
@@ -183,15 +188,16 @@ static bool start_worker(Job *job, const char *role, GError **error)
 	/* The lock goes with the descriptor. A later daemon's recovery waits for it. */
 	if (job->phase == PHASE_QUEUED)
 		flock(dir_fd, LOCK_EX | LOCK_NB);
-	job->worker = worker_start(role, &job->identity, dir_fd, &events, job, error);
+	job->worker = worker_start(role, &job->identity, &(RunDescriptors){ dir_fd, hook_fd }, &events, job, error);
 	return job->worker != NULL;
 }
 
 static void start_supervisor(Job *job)
 {
 	g_autoptr(GError) error = NULL;
+	auto_close int hook_fd = hook_keeper_lend(job->identity.uid, &job->hook_fd);
 
-	if (!start_worker(job, "supervise", &error)) {
+	if (!start_worker(job, "supervise", hook_fd, &error)) {
 		need_recovery(job, STATE_FAILED, error->message);
 		return;
 	}
@@ -203,7 +209,7 @@ static void start_recovery(Job *job)
 {
 	g_autoptr(GError) error = NULL;
 
-	if (!start_worker(job, "recover", &error)) {
+	if (!start_worker(job, "recover", -1, &error)) {
 		finish_unrecovered(job, error->message);
 		job_free(job);
 		return;
@@ -211,6 +217,14 @@ static void start_recovery(Job *job)
 	worker_send(job->worker, WIRE_RECOVER,
 		    g_variant_new("(u^ay)", job->end_state, job->end_reason));
 	enter_phase(job, PHASE_RECOVERING);
+}
+
+bool jobs_are_measuring(const Service *service)
+{
+	for (const GList *link = service->jobs.head; link; link = link->next)
+		if (((const Job *)link->data)->phase == PHASE_SUPERVISED)
+			return true;
+	return false;
 }
 
 /* The checkers that it starts inherit this. */
@@ -236,6 +250,7 @@ static void advance(Service *service)
 			start_recovery(job);
 	}
 	keep_off_measured_cpus(service);
+	hook_keeper_expire(jobs_are_measuring(service));
 }
 
 static bool only_observes(const JobRequest *request)

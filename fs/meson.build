@@ -3,6 +3,7 @@ sources += files(
   'config.c',
   'daemon.c',
   'fields.c',
+  'hook-keeper.c',
   'identity.c',
   'job.c',
   'latest-results.c',

@@ -246,7 +246,7 @@ static bool start_checker(Submission *submission, pid_t tid, GError **error)
 	if (!job_check_limits(submission->user, NULL, error))
 		return false;
 	submission->checker =
-		worker_start("check", &submission->identity, -1, &events, submission, error);
+		worker_start("check", &submission->identity, NULL, &events, submission, error);
 	if (submission->checker)
 		worker_send(submission->checker, WIRE_WRITER,
 			    g_variant_new("(i^ay)", tid, allowed));

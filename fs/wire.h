@@ -8,11 +8,14 @@
 
 #define WIRE_BYTES_MAX (32 << 20)
 
-/* The descriptors that a worker starts with. Only those that work on a run have the last two. */
+/* The descriptors that a worker starts with. Only those that work on a run use all. */
 enum {
 	WORKER_WIRE_FD = 3,
 	WORKER_DIR_FD,
 	WORKER_LAUNCHER_FD,
+	/* See hook-keeper.h. */
+	WORKER_HOOK_FD,
+	WORKER_FDS_END,
 };
 
 /* Directory, environment, umask, the writer and its ancestors, allowed CPUs. */

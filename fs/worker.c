@@ -13,7 +13,7 @@
 #include "util/io.h"
 #include "util/text.h"
 
-#define PROGRAM_FD (WORKER_LAUNCHER_FD + 1)
+#define PROGRAM_FD WORKER_FDS_END
 #define STATUS_NOT_STARTED 127
 
 struct worker {
@@ -100,7 +100,7 @@ static bool drop_rights(const Identity *who)
  * After fork(). The daemon does not wait for the exec, and its descriptors go before the rights
  * do, because from then on the user can stop this process.
  */
-static void become_worker(const char *role, const Identity *who, int wire_fd, int dir_fd)
+static void become_worker(const char *role, const Identity *who, int wire_fd, const RunDescriptors *run)
 {
 	const char *argv[] = { "perfmnt", "worker", role, NULL };
 	int fds[] = {
@@ -108,8 +108,9 @@ static void become_worker(const char *role, const Identity *who, int wire_fd, in
 		[STDOUT_FILENO] = shared.null_fd,
 		[STDERR_FILENO] = who->uid == geteuid() ? STDERR_FILENO : shared.null_fd,
 		[WORKER_WIRE_FD] = wire_fd,
-		[WORKER_DIR_FD] = dir_fd >= 0 ? dir_fd : shared.null_fd,
+		[WORKER_DIR_FD] = run ? run->dir_fd : shared.null_fd,
 		[WORKER_LAUNCHER_FD] = shared.launcher_fd,
+		[WORKER_HOOK_FD] = run && run->hook_fd >= 0 ? run->hook_fd : shared.null_fd,
 		[PROGRAM_FD] = shared.program_fd,
 	};
 	sigset_t none;
@@ -161,7 +162,7 @@ static void on_exit_status(G_GNUC_UNUSED GPid pid, int status, void *data)
 	g_free(worker);
 }
 
-Worker *worker_start(const char *role, const Identity *identity, int dir_fd,
+Worker *worker_start(const char *role, const Identity *identity, const RunDescriptors *run,
 		     const WorkerEvents *events, void *data, GError **error)
 {
 	static const WireEvents wire_events = { .message = on_message };
@@ -175,7 +176,7 @@ Worker *worker_start(const char *role, const Identity *identity, int dir_fd,
 	auto_close int ours = ends[0], theirs = ends[1];
 	pid_t pid = fork();
 	if (pid == 0)
-		become_worker(role, identity, theirs, dir_fd);
+		become_worker(role, identity, theirs, run);
 	if (pid < 0) {
 		fail_errno(error, "cannot start a worker");
 		return NULL;

@@ -9,6 +9,11 @@
 
 typedef struct worker Worker;
 
+/* For a worker on a run. @hook_fd may be -1. */
+typedef struct {
+	int dir_fd, hook_fd;
+} RunDescriptors;
+
 /* Neither is called after worker_dismiss(). */
 typedef struct {
 	void (*message)(void *data, WireKind kind, GVariant *body);
@@ -25,8 +30,8 @@ bool workers_prepare(GError **error);
 /* The number that have yet to exit, dismissed ones included. */
 unsigned workers_alive(void);
 
-/* @dir_fd is a run's directory, or -1. NULL on error. */
-Worker *worker_start(const char *role, const Identity *identity, int dir_fd,
+/* @run may be NULL. NULL on error. */
+Worker *worker_start(const char *role, const Identity *identity, const RunDescriptors *run,
 		     const WorkerEvents *events, void *data, GError **error);
 void worker_send(Worker *worker, WireKind kind, GVariant *body);
 /* It is killed unless this is called again in time. 0 is never. */

@@ -16,6 +16,7 @@ Rig *rig_new(RunContext *context, const Plan *plan, GError **error)
 		.interval_ns = settings->interval_ns,
 		.jit_threads = settings->jit_threads,
 		.gc_threads = settings->gc_threads,
+		.spare_hook = context->place->spare_hook,
 	};
 	if (settings->command) {
 		rig->launcher = launcher_new(context->place->launcher_fd, error);

@@ -2,6 +2,7 @@
 #pragma once
 #include "results/record.h"
 #include "runner/plan.h"
+#include "util/parcel.h"
 
 typedef struct run Run;
 
@@ -15,6 +16,8 @@ typedef struct {
 	int launcher_fd;
 	/* As from g_get_real_time(). */
 	int64_t submitted_unix_us;
+	/* As in CollectOptions. */
+	Parcel *spare_hook;
 } RunPlace;
 
 typedef enum {

@@ -3,6 +3,7 @@ sources += files(
   'cpu-list.c',
   'error.c',
   'io.c',
+  'parcel.c',
   'proc-view.c',
   'proc.c',
   'progress-bar.c',

@@ -10,7 +10,7 @@ if libbpf.found() and clang.found()
       '-O2', '-g', '-Wall', '-fno-stack-protector', '-I', meson.project_source_root(),
       '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'),
       '-idirafter', '/usr/include' / multiarch, '-c', '@INPUT@', '-o', '@OUTPUT@'])
-  sources += [files('layout.c', 'program.c', 'source.c'), embed.process(program)]
+  sources += [files('hook.c', 'layout.c', 'program.c', 'source.c'), embed.process(program)]
   deps += libbpf
 else
   sources += files('absent.c')

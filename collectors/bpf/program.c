@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "collectors/bpf/hook.h"
 #include "collectors/bpf/layout.h"
 #include "collectors/perf-event.h"
 #include "util/clock.h"
@@ -31,6 +32,11 @@ static struct bpf_map *map_named(const Program *program, const char *name)
 static int map_fd(const Program *program, const char *name)
 {
 	return bpf_map__fd(map_named(program, name));
+}
+
+static int program_fd(const Program *program, const char *name)
+{
+	return bpf_program__fd(bpf_object__find_program_by_name(program->object, name));
 }
 
 static void *share(const Program *program, const char *name, size_t size)
@@ -91,8 +97,7 @@ static bool load(Program *program, pid_t launcher, GError **error)
 	if (!program->control || !program->seats)
 		return fail_to("share memory with", error);
 	program->threads_fd = map_fd(program, "threads");
-	program->switch_fd =
-		bpf_program__fd(bpf_object__find_program_by_name(program->object, "on_switch"));
+	program->switch_fd = program_fd(program, "on_switch");
 	return true;
 }
 
@@ -113,17 +118,26 @@ static bool run_once(const Program *program, unsigned flags, unsigned cpu)
 
 static bool start(Program *program, GError **error)
 {
-	static const char *const names[] = { "on_switch", "on_birth" };
+	const int fds[] = { [HOOK_SWITCH] = program->switch_fd,
+			    [HOOK_BIRTH] = program_fd(program, "on_birth") };
 
 	if (!run_once(program, 0, 0))
 		return fail_to("run", error);
-	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		program->links[i] = bpf_program__attach(
-			bpf_object__find_program_by_name(program->object, names[i]));
-		if (!program->links[i])
-			return fail_to("attach", error);
+	if (program->spare_hook) {
+		program->hook = *program->spare_hook;
+		*program->spare_hook = (Parcel){ 0 };
 	}
-	return true;
+	return hook_attach(&program->hook, fds) || fail_to("attach", error);
+}
+
+static void stop(Program *program)
+{
+	if (program->spare_hook && program->hook.count > 0) {
+		hook_vacate(&program->hook);
+		*program->spare_hook = program->hook;
+	} else {
+		parcel_clear(&program->hook);
+	}
 }
 
 static int on_sample(void *data, void *report, size_t size G_GNUC_UNUSED)
@@ -140,10 +154,11 @@ static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_
 	return G_SOURCE_CONTINUE;
 }
 
-Program *program_new(pid_t launcher, ReportFunc on_report, void *data, GError **error)
+Program *program_new(pid_t launcher, Parcel *spare_hook, ReportFunc on_report, void *data, GError **error)
 {
 	g_autoptr(Program) program = g_new0(Program, 1);
 
+	program->spare_hook = spare_hook;
 	program->on_report = on_report;
 	program->data = data;
 	if (!load(program, launcher, error))
@@ -164,8 +179,7 @@ void program_free(Program *program)
 	if (!program)
 		return;
 	g_clear_handle_id(&program->source, g_source_remove);
-	for (size_t i = 0; i < G_N_ELEMENTS(program->links); i++)
-		bpf_link__destroy(program->links[i]);
+	stop(program);
 	ring_buffer__free(program->ring);
 	if (program->control)
 		munmap((void *)program->control, sizeof(struct control));

@@ -4,6 +4,7 @@
 
 #include "collectors/bpf/shared.h"
 #include "util/cpu-list.h"
+#include "util/parcel.h"
 
 typedef void (*ReportFunc)(void *data, const struct report *report);
 
@@ -14,7 +15,7 @@ typedef struct {
 	unsigned seat_count;
 
 	struct bpf_object *object;
-	struct bpf_link *links[2];
+	Parcel hook, *spare_hook;
 	struct ring_buffer *ring;
 	int switch_fd, threads_fd;
 	unsigned source;
@@ -24,9 +25,10 @@ typedef struct {
 
 /*
  * Watches the children of @launcher, or with 0 what program_attach() is given. @on_report is also
- * called from the default GMainContext. NULL with a clause that says why not.
+ * called from the default GMainContext. @spare_hook is as in CollectOptions. NULL with a clause that
+ * says why not.
  */
-Program *program_new(pid_t launcher, ReportFunc on_report, void *data, GError **error);
+Program *program_new(pid_t launcher, Parcel *spare_hook, ReportFunc on_report, void *data, GError **error);
 /* Accepts NULL. */
 void program_free(Program *program);
 /* Has it count page faults too. False if the events that this takes cannot be opened. */

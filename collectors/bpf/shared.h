@@ -53,7 +53,9 @@ struct seat {
 	__u32 occupant;
 	/* Set by perfmnt: whether intruders matter here. */
 	__u32 pinned;
-	__u64 padding[4];
+	/* The addresses of the task that runs there, and of the CPU's idle task once it has run. */
+	__u64 task, idle;
+	__u64 padding[2];
 };
 
 /* Offsets in the running kernel's task_struct, and in its sched_entity and pid. */

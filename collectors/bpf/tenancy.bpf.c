@@ -70,19 +70,12 @@ struct {
 		value;                                                                   \
 	})
 
+/* Of the running task, whose type the verifier knows: a plain load, where FIELD() is three calls. */
+#define OWN(type, running, offset) (*(type *)((char *)(running) + (offset)))
+
 static __always_inline Task leader_of(Task task)
 {
 	return FIELD(Task, task, setup.layout.leader);
-}
-
-static __always_inline __u64 clock_of(Task task)
-{
-	return FIELD(__u64, task, setup.layout.entity + setup.layout.entity_clock);
-}
-
-static __always_inline int is_idle(Task task)
-{
-	return FIELD(int, task, setup.layout.global_id) == 0;
 }
 
 static __always_inline struct upid upid_at(void *ids, __u32 level)
@@ -139,7 +132,7 @@ static __always_inline struct thread *lookup(Task task)
 __noinline int watch(Task task, int creator)
 {
 	struct thread thread = {
-		.clock_ns = clock_of(task),
+		.clock_ns = FIELD(__u64, task, setup.layout.entity + setup.layout.entity_clock),
 		.stay_start_ns = bpf_ktime_get_ns(),
 		.cpu = -1,
 		.pid = local_id(leader_of(task)),
@@ -174,7 +167,7 @@ static __always_inline struct thread *find(Task task)
 {
 	struct thread *thread = lookup(task);
 
-	if (thread || setup.launcher || is_idle(task))
+	if (thread || setup.launcher)
 		return thread;
 	return adopt(task) ? lookup(task) : NULL;
 }
@@ -207,10 +200,10 @@ static __always_inline __u64 take_faults(struct seat *seat)
 	return seat->occupant == OCCUPANT_WATCHED ? total - before : 0;
 }
 
-static __always_inline void credit(struct thread *thread, Task task, __u64 new_faults, __u32 cpu,
-				   __u64 now_ns)
+static __always_inline void credit(struct thread *thread, void *running, __u64 new_faults,
+				   __u32 cpu, __u64 now_ns)
 {
-	__u64 clock_ns = clock_of(task);
+	__u64 clock_ns = OWN(__u64, running, setup.layout.entity + setup.layout.entity_clock);
 
 	/* It was running already when it was adopted. */
 	if (thread->cpu < 0) {
@@ -221,7 +214,12 @@ static __always_inline void credit(struct thread *thread, Task task, __u64 new_f
 	thread->clock_ns = clock_ns;
 	thread->faults += new_faults;
 	thread->stay_end_ns = now_ns;
-	copy_name(thread, task);
+	((__u64 *)thread->name)[0] = OWN(__u64, running, setup.layout.name);
+	((__u64 *)thread->name)[1] = OWN(__u64, running, setup.layout.name + 8);
+}
+
+static __always_inline void announce(struct thread *thread, Task task)
+{
 	if (thread->epoch != control.epoch) {
 		thread->epoch = control.epoch;
 		report(NEWS_ACTIVE, task, thread);
@@ -249,18 +247,20 @@ static __noinline int blame(struct seat *seat, Task task, __u32 cpu, __u64 now_n
 
 static __always_inline void reseat(struct seat *seat, Task task, int watched, __u64 now_ns)
 {
-	seat->occupant = watched	 ? OCCUPANT_WATCHED
-			 : is_idle(task) ? OCCUPANT_IDLE
-					 : OCCUPANT_OTHER;
+	seat->occupant = watched	      ? OCCUPANT_WATCHED
+			 : task == seat->idle ? OCCUPANT_IDLE
+					      : OCCUPANT_OTHER;
+	seat->task = task;
 	seat->since_ns = now_ns;
 }
 
-static __always_inline void depart(struct thread *thread, Task task, int preempted, __u64 now_ns)
+static __always_inline void depart(struct thread *thread, Task task, void *running, int preempted,
+				   __u64 now_ns)
 {
-	__u32 state = FIELD(__u32, task, setup.layout.state);
+	__u32 state = OWN(__u32, running, setup.layout.state);
 
 	/* Like perf, count no switch of a thread that is on its way out. */
-	if (!(FIELD(__u32, task, setup.layout.flags) & PF_EXITING)) {
+	if (!(OWN(__u32, running, setup.layout.flags) & PF_EXITING)) {
 		thread->switches++;
 		if (preempted || state == 0)
 			thread->preempted_since_ns = now_ns;
@@ -294,28 +294,38 @@ int on_switch(__u64 *arguments)
 		return 0;
 	}
 
-	struct thread *leaving = find(prev), *coming = find(next);
+	void *running = bpf_get_current_task_btf();
+	if (OWN(int, running, setup.layout.global_id) == 0)
+		seat->idle = prev;
+
+	/* A task that was not watched when it came is not looked up again as it leaves. */
+	int stranger = prev != next && prev == seat->task && seat->occupant != OCCUPANT_WATCHED;
+	struct thread *leaving = stranger ? NULL : find(prev);
+	struct thread *coming = next == seat->idle ? NULL : find(next);
 	/* Hides from clang that the two could be ORed, which the verifier does not allow. */
 	volatile int watched = leaving != NULL;
 
-	watched |= coming != NULL;
+	watched += coming != NULL;
 
+	/* Faults are shown only by CPU, so the last of a row of watched threads takes them all. */
+	int handover = watched == 2 && prev != next && seat->occupant == OCCUPANT_WATCHED;
+	__u64 new_faults = watched && !handover ? take_faults(seat) : 0;
 	__u64 now_ns = watched || seat->pinned ? bpf_ktime_get_ns() : 0;
-	__u64 new_faults = watched ? take_faults(seat) : 0;
 
-	if (leaving)
-		credit(leaving, prev, new_faults, cpu, now_ns);
-	else if (seat->pinned && control.begun_ns && !is_idle(prev))
+	if (leaving) {
+		credit(leaving, running, new_faults, cpu, now_ns);
+		announce(leaving, prev);
+	} else if (seat->pinned && control.begun_ns && prev != seat->idle) {
 		blame(seat, prev, cpu, now_ns);
+	}
 	if (leaving && prev != next)
-		depart(leaving, prev, (__u8)arguments[0], now_ns);
+		depart(leaving, prev, running, (__u8)arguments[0], now_ns);
 	if (coming)
 		arrive(coming, next, cpu, now_ns);
 	reseat(seat, next, coming != NULL, now_ns);
 	return 0;
 }
 
-/* Not sched_process_fork, which misses the workers of io_uring. */
 SEC("raw_tp/task_newtask")
 int on_birth(__u64 *arguments)
 {

@@ -111,6 +111,7 @@ static void execute(Supervisor *supervisor, const Plan *plan, const RunPlace *pl
 	supervisor->run = run;
 	run_execute(run, &error);
 	supervisor->run = NULL;
+	parcel_send(place->spare_hook, WORKER_HOOK_FD);
 	announce_end(supervisor, error);
 	g_clear_error(&error);
 	if (plan_settings(plan)->publish)
@@ -120,7 +121,8 @@ static void execute(Supervisor *supervisor, const Plan *plan, const RunPlace *pl
 
 static void supervise(Supervisor *supervisor)
 {
-	RunPlace place = { .dir_fd = WORKER_DIR_FD, .launcher_fd = WORKER_LAUNCHER_FD };
+	Parcel hook = parcel_receive(WORKER_HOOK_FD);
+	RunPlace place = { .dir_fd = WORKER_DIR_FD, .launcher_fd = WORKER_LAUNCHER_FD, .spare_hook = &hook };
 	g_autoptr(GVariant) text = NULL, writer = NULL;
 	Origin origin;
 	size_t size;

@@ -71,7 +71,7 @@ static bool ask(const Call *call, Table *table, GError **error)
 
 	if (!check_reader(call, &identity, error))
 		return false;
-	table->worker = worker_start("events", &identity, -1, &events, table, error);
+	table->worker = worker_start("events", &identity, NULL, &events, table, error);
 	if (table->worker)
 		worker_set_deadline(table->worker, TABLE_DEADLINE_SECONDS);
 	return table->worker != NULL;

@@ -26,6 +26,7 @@ sources += files(
   'report/timeline.c',
   'results-json.c',
   'run-data.c',
+  'spikes/bulk.c',
   'spikes/detail.c',
   'spikes/digits.c',
   'spikes/durations.c',

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "results/spikes/bulk.h"
 #include "results/spikes/durations.h"
 #include "results/spikes/share.h"
 #include "util/error.h"
@@ -219,7 +220,7 @@ static void choose_listed(Spikes *spikes, uint64_t *durations)
 
 static bool measure(Spikes *spikes, const SpikesOptions *options, GError **error)
 {
-	g_autofree uint64_t *durations = g_try_new(uint64_t, spikes->calls);
+	g_autofree uint64_t *durations = bulk_resize(NULL, spikes->calls, sizeof(uint64_t));
 	uint64_t *own = durations;
 
 	if (!durations)

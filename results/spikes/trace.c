@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "results/numbers.h"
+#include "results/spikes/bulk.h"
 #include "results/spikes/spool.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -164,7 +165,7 @@ static bool grow(TraceMatcher *matcher, GError **error)
 {
 	Trace *trace = matcher->trace;
 	size_t capacity = matcher->capacity + matcher->capacity / 2 + 256;
-	Call *calls = g_try_renew(Call, trace->calls, capacity);
+	Call *calls = bulk_resize(trace->calls, capacity, sizeof(Call));
 
 	if (!calls)
 		return fail(error, ENOMEM,
@@ -204,7 +205,8 @@ static void leave(TraceMatcher *matcher, unsigned function, uint64_t time, uint6
 	unsigned depth = matcher->depth;
 	while (matcher->trace->calls[matcher->stack[depth - 1].call].function != function)
 		depth--;
-	drop_open(matcher, depth, "before that of its caller");
+	if (depth < matcher->depth)
+		drop_open(matcher, depth, "before that of its caller");
 
 	Call *call = innermost(matcher);
 	matcher->depth--;

@@ -1,6 +1,7 @@
 #include "fs/daemon.h"
 
 #include <glib-unix.h>
+#include <sched.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "fs/tree/cache.h"
 #include "fs/tree/files.h"
 #include "fs/tree/ops.h"
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/io.h"
 
@@ -19,7 +21,10 @@
 #define STOP_WAIT_MS 60000
 /* For the readers of `wait` to read its end, which fails once the daemon has gone. */
 #define READERS_WAIT_MS 1000
-#define REQUESTS_AT_ONCE_MAX 16
+/* The other sources get their turn after this long. */
+#define SERVING_NS_MAX NS_PER_MS
+/* A program that walks a run asks again within this, and waking the daemon takes about as long. */
+#define EAGER_NS (60 * NS_PER_US)
 
 static struct {
 	Service service;
@@ -28,17 +33,29 @@ static struct {
 	bool connected, hurried;
 } state;
 
+/* A size, or a negative errno. Gives way to the asker, should that be on the same CPU. */
+static int receive(bool eagerly)
+{
+	uint64_t until_ns = eagerly ? clock_now_ns() + EAGER_NS : 0;
+	int size;
+
+	while ((size = fuse_session_receive_buf(state.session, &state.request)) == -EAGAIN &&
+	       clock_now_ns() < until_ns)
+		sched_yield();
+	return size;
+}
+
 static gboolean on_request(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition,
 			   G_GNUC_UNUSED void *data)
 {
-	int size = 0;
+	uint64_t until_ns = clock_now_ns() + SERVING_NS_MAX;
+	int size;
 
-	/* A reader's release and its next open come together, and need no poll between them. */
-	for (unsigned i = 0; i < REQUESTS_AT_ONCE_MAX; i++) {
-		size = fuse_session_receive_buf(state.session, &state.request);
-		if (size <= 0)
-			break;
+	/* Never eagerly beside a benchmark, whose power, caches or core the daemon may share. */
+	while ((size = receive(state.service.jobs.length == 0)) > 0) {
 		fuse_session_process_buf(state.session, &state.request);
+		if (clock_now_ns() > until_ns)
+			break;
 	}
 	if (size > 0 || size == -EAGAIN || size == -EINTR)
 		return G_SOURCE_CONTINUE;

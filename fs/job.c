@@ -188,7 +188,8 @@ static bool start_worker(Job *job, const char *role, int hook_fd, GError **error
 	/* The lock goes with the descriptor. A later daemon's recovery waits for it. */
 	if (job->phase == PHASE_QUEUED)
 		flock(dir_fd, LOCK_EX | LOCK_NB);
-	job->worker = worker_start(role, &job->identity, &(RunDescriptors){ dir_fd, hook_fd }, &events, job, error);
+	job->worker = worker_start(role, &job->identity, &(RunDescriptors){ dir_fd, hook_fd },
+				   &events, job, error);
 	return job->worker != NULL;
 }
 
@@ -219,7 +220,7 @@ static void start_recovery(Job *job)
 	enter_phase(job, PHASE_RECOVERING);
 }
 
-bool jobs_are_measuring(const Service *service)
+static bool jobs_are_measuring(const Service *service)
 {
 	for (const GList *link = service->jobs.head; link; link = link->next)
 		if (((const Job *)link->data)->phase == PHASE_SUPERVISED)

@@ -25,8 +25,6 @@ bool job_check_limits(const User *user, const JobRequest *request, GError **erro
 RunEntry *job_submit(Service *service, const JobRequest *request, const char *name, GError **error);
 /* Ends as `interrupted` every run that an earlier daemon left unfinished. */
 void jobs_recover_unfinished(Service *service);
-/* Whether any run has started and not ended. */
-bool jobs_are_measuring(const Service *service);
 
 void job_end(Job *job, RunEnd how);
 /* Kills its worker. What that leaves unfinished is recovered, if it was not being so already. */

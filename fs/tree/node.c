@@ -119,6 +119,37 @@ void node_unref(Node *node, uint64_t count)
 	}
 }
 
+int node_stat(Call *call, Node *node, Attributes *attributes)
+{
+	struct stat *st = &attributes->st;
+
+	*attributes = (Attributes){ 0 };
+	st->st_ino = node->inode;
+	st->st_mode = node->mode;
+	st->st_nlink = 1;
+	st->st_uid = node->uid;
+	st->st_gid = node->gid;
+	st->st_mtim.tv_sec = node->time_unix_us / G_USEC_PER_SEC;
+	st->st_mtim.tv_nsec = node->time_unix_us % G_USEC_PER_SEC * 1000;
+
+	int result = node->type->stat ? node->type->stat(call, node, attributes) : 0;
+	st->st_atim = st->st_ctim = st->st_mtim;
+	/* With fewer, archivers would look for holes. */
+	st->st_blocks = st->st_size / 512 + (st->st_size % 512 != 0);
+	return result;
+}
+
+struct fuse_entry_param node_entry(const Node *node, const Attributes *attributes)
+{
+	return (struct fuse_entry_param){
+		.ino = node_id(node),
+		.generation = node->inode,
+		.attr = attributes->st,
+		.attr_timeout = attributes->seconds,
+		.entry_timeout = attributes->name_seconds,
+	};
+}
+
 Node *node_of_id(fuse_ino_t id)
 {
 	return id == FUSE_ROOT_ID ? tree.root : (Node *)(uintptr_t)id;

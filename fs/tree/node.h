@@ -30,6 +30,9 @@ struct call {
 	size_t size;
 	off_t offset;
 	struct fuse_file_info file;
+	/* What the store has for a node that is being looked up, which saves a second look. */
+	const Node *seen_node;
+	struct stat seen;
 
 	int (*serve)(Call *call);
 	/* For the node's own use, to remember across a wait that it has set something going. */
@@ -111,6 +114,10 @@ Node *node_child(const Node *parent, const char *name, const NodeType *type);
 Node *node_ensure(Node *parent, const char *name, const NodeType *type, mode_t mode);
 Node *node_ref(Node *node);
 void node_unref(Node *node, uint64_t count);
+
+int node_stat(Call *call, Node *node, Attributes *attributes);
+/* What tells the kernel of @node. The kernel counts each of these as a reference. */
+struct fuse_entry_param node_entry(const Node *node, const Attributes *attributes);
 
 Node *node_of_id(fuse_ino_t id);
 fuse_ino_t node_id(const Node *node);

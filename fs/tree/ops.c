@@ -53,26 +53,6 @@ static int acknowledge(Call *call, int result)
 	return result;
 }
 
-static int stat_node(Call *call, Node *node, Attributes *attributes)
-{
-	struct stat *st = &attributes->st;
-
-	*attributes = (Attributes){ 0 };
-	st->st_ino = node->inode;
-	st->st_mode = node->mode;
-	st->st_nlink = 1;
-	st->st_uid = node->uid;
-	st->st_gid = node->gid;
-	st->st_mtim.tv_sec = node->time_unix_us / G_USEC_PER_SEC;
-	st->st_mtim.tv_nsec = node->time_unix_us % G_USEC_PER_SEC * 1000;
-
-	int result = node->type->stat ? node->type->stat(call, node, attributes) : 0;
-	st->st_atim = st->st_ctim = st->st_mtim;
-	/* With fewer, archivers would look for holes. */
-	st->st_blocks = st->st_size / 512 + (st->st_size % 512 != 0);
-	return result;
-}
-
 static int serve_lookup(Call *call)
 {
 	Attributes attributes;
@@ -82,15 +62,9 @@ static int serve_lookup(Call *call)
 	if (result != 0)
 		return result;
 	node_ref(child);
-	result = stat_node(call, child, &attributes);
+	result = node_stat(call, child, &attributes);
 
-	const struct fuse_entry_param entry = {
-		.ino = node_id(child),
-		.generation = child->inode,
-		.attr = attributes.st,
-		.attr_timeout = attributes.seconds,
-		.entry_timeout = attributes.name_seconds,
-	};
+	const struct fuse_entry_param entry = node_entry(child, &attributes);
 	if (result != 0 || fuse_reply_entry(call->req, &entry) != 0)
 		node_unref(child, 1);
 	return result;
@@ -110,7 +84,7 @@ static void op_forget(fuse_req_t req, fuse_ino_t id, uint64_t count)
 static int serve_getattr(Call *call)
 {
 	Attributes attributes;
-	int result = stat_node(call, call->node, &attributes);
+	int result = node_stat(call, call->node, &attributes);
 
 	if (result == 0)
 		fuse_reply_attr(call->req, &attributes.st, attributes.seconds);
@@ -227,9 +201,9 @@ static void op_poll(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file,
 	fuse_reply_poll(req, POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM);
 }
 
-static int serve_readdir(Call *call)
+static int serve_listing(Call *call, bool with_nodes)
 {
-	g_autoptr(Listing) listing = listing_new(call);
+	g_autoptr(Listing) listing = listing_new(call, with_nodes);
 	int result = call->node->type->list(call, listing);
 
 	if (result == 0)
@@ -237,10 +211,26 @@ static int serve_readdir(Call *call)
 	return result;
 }
 
+static int serve_readdir(Call *call)
+{
+	return serve_listing(call, false);
+}
+
 static void op_readdir(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
 		       struct fuse_file_info *file)
 {
 	serve(with_data(make_call(req, id, file), NULL, size, offset), serve_readdir);
+}
+
+static int serve_readdirplus(Call *call)
+{
+	return serve_listing(call, true);
+}
+
+static void op_readdirplus(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
+			   struct fuse_file_info *file)
+{
+	serve(with_data(make_call(req, id, file), NULL, size, offset), serve_readdirplus);
 }
 
 static void remove_name(fuse_req_t req, fuse_ino_t dir, const char *name, bool is_dir)
@@ -334,6 +324,7 @@ const struct fuse_lowlevel_ops tree_ops = {
 	.poll = op_poll,
 	.opendir = op_open,
 	.readdir = op_readdir,
+	.readdirplus = op_readdirplus,
 	.unlink = op_unlink,
 	.rmdir = op_rmdir,
 	.mknod = op_mknod,

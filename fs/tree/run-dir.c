@@ -103,6 +103,17 @@ static int lookup_view(Call *call, Job *job, Node **child)
 	return snapshot_has_dir(files, path) ? lookup_dir(call, child) : ENOENT;
 }
 
+/* Of a file or directory that is read in place. */
+static int lookup_seen(Call *call, const struct stat *st, Node **child)
+{
+	int result = S_ISDIR(st->st_mode) ? lookup_dir(call, child)
+					  : stored_file_lookup(call, st, child);
+
+	call->seen_node = *child;
+	call->seen = *st;
+	return result;
+}
+
 static int lookup_stored(Call *call, Node **child)
 {
 	const RunEntry *entry = call->node->entry;
@@ -114,11 +125,9 @@ static int lookup_stored(Call *call, Node **child)
 		return ENOENT;
 	if (!store_stat_at(store_fd, path, entry->uid, &st))
 		return errno;
-	if (S_ISDIR(st.st_mode))
-		return lookup_dir(call, child);
-	if (!entry->job || !is_top(call->node) || g_str_equal(call->data, "log") ||
-	    st.st_size > COPIED_BYTES_MAX)
-		return stored_file_lookup(call, &st, child);
+	if (S_ISDIR(st.st_mode) || !entry->job || !is_top(call->node) ||
+	    g_str_equal(call->data, "log") || st.st_size > COPIED_BYTES_MAX)
+		return lookup_seen(call, &st, child);
 
 	/* The supervisor replaces these by rename, and a reader must keep the one that it opened.
 	 */
@@ -157,7 +166,7 @@ static void set_top_access(const Service *service, const RunEntry *entry, struct
 static int stat_dir(Call *call, Node *node, Attributes *attributes)
 {
 	const RunEntry *entry = node->entry;
-	struct stat st;
+	struct stat st = call->seen;
 
 	if (entry->gone)
 		return ESTALE;
@@ -170,7 +179,8 @@ static int stat_dir(Call *call, Node *node, Attributes *attributes)
 		return 0;
 
 	g_autofree char *path = stored_path(node, NULL);
-	if (!store_stat_at(call->service->catalog->store->fd, path, entry->uid, &st))
+	if (node != call->seen_node &&
+	    !store_stat_at(call->service->catalog->store->fd, path, entry->uid, &st))
 		return errno == ENOENT ? ESTALE : errno;
 	attributes->st.st_mtim = st.st_mtim;
 	return 0;
@@ -194,6 +204,21 @@ typedef struct {
 	unsigned seen;
 } Walk;
 
+/* Only in an ended run: a live one's files are held at a size from when they are looked up. */
+static bool add_next(const Walk *walk, const struct dirent64 *item, const struct stat *st)
+{
+	if (!listing_takes_nodes(walk->listing) || walk->call->node->entry->job)
+		return listing_add_next(walk->listing, item->d_name, st->st_mode & S_IFMT,
+					item->d_off);
+
+	Call lookup = *walk->call;
+	Node *child;
+
+	lookup.data = item->d_name;
+	lookup_seen(&lookup, st, &child);
+	return listing_add_node(walk->listing, &lookup, child, item->d_off);
+}
+
 static bool add_stored(void *data, int dir_fd, const struct dirent64 *item)
 {
 	const char *name = item->d_name;
@@ -207,7 +232,7 @@ static bool add_stored(void *data, int dir_fd, const struct dirent64 *item)
 	if (++walk->seen > NAMES_AT_ONCE_MAX)
 		return false;
 	if (shown && walk->call->file.fh == LIST_STORED)
-		return listing_add_next(walk->listing, name, st.st_mode & S_IFMT, item->d_off);
+		return add_next(walk, item, &st);
 	if (shown)
 		listing_add(walk->listing, name, st.st_mode & S_IFMT);
 	return true;

@@ -55,10 +55,10 @@ static void hold_size(const Call *call, Node *node, struct stat *st)
 
 static int stat_file(Call *call, Node *node, Attributes *attributes)
 {
-	struct stat st;
-	auto_close int fd = open_stored(call, node, O_PATH, &st);
+	struct stat st = call->seen;
+	auto_close int fd = node == call->seen_node ? -1 : open_stored(call, node, O_PATH, &st);
 
-	if (fd < 0)
+	if (fd < 0 && node != call->seen_node)
 		return errno;
 	if (node->entry->job)
 		hold_size(call, node, &st);

@@ -137,6 +137,14 @@ need_two_cores() {
 	[ "$(date -ur "$RUN" +%FT%T.%3NZ)" = "$(field "$RUN/info" ended)" ]
 }
 
+@test "a listing gives each file's own attributes, and hides what a lookup hides" {
+	mount_run 'iterations = 1' \
+		'command = cd {files}; mkdir d; seq 99 >a; : >d/b; chmod +x a; ln -s a link; mkfifo fifo'
+	describe() (cd "$1/iterations" && find . -type f -printf '%p %s %T@ %i %m\n' | sort)
+	[ "$(describe "$RUN")" = "$(describe "$STORE/1")" ]
+	[ "$(cd "$RUN/iterations/1/files" && echo *)" = "a d" ]
+}
+
 @test "a live run can be archived" {
 	need bsdtar busybox
 	submit 'name = a' 'command = sleep 0.02' 'iterations = 100000' 'keep-iterations = 2'

@@ -100,7 +100,8 @@ static bool drop_rights(const Identity *who)
  * After fork(). The daemon does not wait for the exec, and its descriptors go before the rights
  * do, because from then on the user can stop this process.
  */
-static void become_worker(const char *role, const Identity *who, int wire_fd, const RunDescriptors *run)
+static void become_worker(const char *role, const Identity *who, int wire_fd,
+			  const RunDescriptors *run)
 {
 	const char *argv[] = { "perfmnt", "worker", role, NULL };
 	int fds[] = {

@@ -37,6 +37,7 @@ endforeach
 
 # Programs that the end-to-end tests measure. A sanitizer would change what they do.
 workloads = [
+  'arithmetic',
   'crowd',
   'hold-perf-memory',
   'http-server',

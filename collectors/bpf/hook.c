@@ -8,7 +8,10 @@
 #define TABLE 0
 G_STATIC_ASSERT(1 + HOOK_POINTS <= PARCEL_FDS_MAX);
 
-#define SET(target, value) { .code = BPF_ALU64 | BPF_MOV, .dst_reg = (target), .imm = (value) }
+#define SET(target, value)                                                       \
+	{                                                                        \
+		.code = BPF_ALU64 | BPF_MOV, .dst_reg = (target), .imm = (value) \
+	}
 
 static int load(const char *name, const struct bpf_insn *code, size_t count)
 {
@@ -51,8 +54,9 @@ static bool fill(const Parcel *hook, const int program_fds[HOOK_POINTS])
 static bool create(Parcel *hook, const int program_fds[HOOK_POINTS])
 {
 	/* Not sched_process_fork, which misses the workers of io_uring. */
-	static const char *const names[] = { [HOOK_SWITCH] = "sched_switch",
-					     [HOOK_BIRTH] = "task_newtask" };
+	static const char *const names[] = {
+		[HOOK_SWITCH] = "sched_switch", [HOOK_BIRTH] = "task_newtask"
+	};
 
 	if (!keep(hook, bpf_map_create(BPF_MAP_TYPE_PROG_ARRAY, "perfmnt_hook", sizeof(int),
 				       sizeof(int), HOOK_POINTS, NULL)) ||

@@ -16,7 +16,8 @@ typedef enum {
 	HOOK_POINTS,
 } HookPoint;
 
-/* Makes @hook if it is empty; parcel_clear() detaches it. False with errno, and then it is empty. */
+/* Makes @hook if it is empty; parcel_clear() detaches it. False with errno, and then it is empty.
+ */
 bool hook_attach(Parcel *hook, const int program_fds[HOOK_POINTS]);
 /* Takes the programs out of it, or failing that, detaches it. */
 void hook_vacate(Parcel *hook);

@@ -118,8 +118,9 @@ static bool run_once(const Program *program, unsigned flags, unsigned cpu)
 
 static bool start(Program *program, GError **error)
 {
-	const int fds[] = { [HOOK_SWITCH] = program->switch_fd,
-			    [HOOK_BIRTH] = program_fd(program, "on_birth") };
+	const int fds[] = {
+		[HOOK_SWITCH] = program->switch_fd, [HOOK_BIRTH] = program_fd(program, "on_birth")
+	};
 
 	if (!run_once(program, 0, 0))
 		return fail_to("run", error);
@@ -154,7 +155,8 @@ static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_
 	return G_SOURCE_CONTINUE;
 }
 
-Program *program_new(pid_t launcher, Parcel *spare_hook, ReportFunc on_report, void *data, GError **error)
+Program *program_new(pid_t launcher, Parcel *spare_hook, ReportFunc on_report, void *data,
+		     GError **error)
 {
 	g_autoptr(Program) program = g_new0(Program, 1);
 

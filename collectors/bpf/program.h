@@ -25,10 +25,11 @@ typedef struct {
 
 /*
  * Watches the children of @launcher, or with 0 what program_attach() is given. @on_report is also
- * called from the default GMainContext. @spare_hook is as in CollectOptions. NULL with a clause that
- * says why not.
+ * called from the default GMainContext. @spare_hook is as in CollectOptions. NULL with a clause
+ * that says why not.
  */
-Program *program_new(pid_t launcher, Parcel *spare_hook, ReportFunc on_report, void *data, GError **error);
+Program *program_new(pid_t launcher, Parcel *spare_hook, ReportFunc on_report, void *data,
+		     GError **error);
 /* Accepts NULL. */
 void program_free(Program *program);
 /* Has it count page faults too. False if the events that this takes cannot be opened. */

@@ -118,7 +118,8 @@ static void *bpf_open(Scene *scene, GError **error)
 	g_autofree Bpf *bpf = g_new0(Bpf, 1);
 
 	bpf->scene = scene;
-	bpf->program = program_new(scene->launcher, scene->options->spare_hook, on_report, bpf, error);
+	bpf->program =
+		program_new(scene->launcher, scene->options->spare_hook, on_report, bpf, error);
 	if (!bpf->program)
 		return NULL;
 	bpf->active = g_hash_table_new(NULL, NULL);

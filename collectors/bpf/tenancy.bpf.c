@@ -70,7 +70,8 @@ struct {
 		value;                                                                   \
 	})
 
-/* Of the running task, whose type the verifier knows: a plain load, where FIELD() is three calls. */
+/* Of the running task, whose type the verifier knows: a plain load, where FIELD() is three calls.
+ */
 #define OWN(type, running, offset) (*(type *)((char *)(running) + (offset)))
 
 static __always_inline Task leader_of(Task task)

@@ -122,7 +122,9 @@ static void execute(Supervisor *supervisor, const Plan *plan, const RunPlace *pl
 static void supervise(Supervisor *supervisor)
 {
 	Parcel hook = parcel_receive(WORKER_HOOK_FD);
-	RunPlace place = { .dir_fd = WORKER_DIR_FD, .launcher_fd = WORKER_LAUNCHER_FD, .spare_hook = &hook };
+	RunPlace place = { .dir_fd = WORKER_DIR_FD,
+			   .launcher_fd = WORKER_LAUNCHER_FD,
+			   .spare_hook = &hook };
 	g_autoptr(GVariant) text = NULL, writer = NULL;
 	Origin origin;
 	size_t size;

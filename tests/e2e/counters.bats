@@ -62,6 +62,13 @@ check_cpus() {
 	check_cpus bpf
 }
 
+@test "BPF loses no page fault of threads that hand a CPU to each other" {
+	need_perf
+	use_source bpf
+	printf '%s\n' 'ping-pong 3000 &' 'touch-memory 16 &' 'touch-memory 16' wait >busy.sh
+	retry agrees page-faults 0.01 150 'sh busy.sh'
+}
+
 @test "BPF counts page faults on the CPU where they happen" {
 	need_two_cpus
 	use_source bpf

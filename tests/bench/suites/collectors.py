@@ -15,14 +15,14 @@ PINNED = ["taskset", "-c", str(CPUS[-1])]
 OTHER_USER = ["setpriv", "--reuid", "60001", "--regid", "60001", "--clear-groups"]
 UNPRIVILEGED = OTHER_USER if os.geteuid() == 0 else []
 RIGHTS = {"BPF": [], "without root": UNPRIVILEGED} if UNPRIVILEGED else {"without root": []}
-PING_PONG = ["./ping-pong", "30000"]
+PING_PONG = ["./ping-pong", "12000"]
 
 
 def share_programs() -> None:
     """The checkout may be closed to other users."""
     for program in (BUILD / "perfmnt", BUILD / "perfmnt-launcher"):
         shutil.copy(program, ".")
-    for program in ("ping-pong", "crowd"):
+    for program in ("arithmetic", "ping-pong", "crowd"):
         shutil.copy(WORKLOADS / program, ".")
 
 
@@ -63,7 +63,7 @@ def bench_ping_pong() -> Iterator[Row]:
         return float((out / "iterations/1/stdout").read_text())
 
     times = rounds(
-        24,
+        100,
         {
             "bare": lambda: float(output([*PINNED, *PING_PONG])),
             "perf": lambda: float(output(["perf", "stat", *PINNED, *PING_PONG])),
@@ -87,9 +87,9 @@ def bench_ping_pong() -> Iterator[Row]:
 
 def bench_cpu_bound() -> Iterator[Row]:
     share_programs()
-    argv = ["awk", "'BEGIN { for (i = 0; i < 6e6; i++) x += i }'"]
+    argv = ["./arithmetic", "200"]
     times = rounds(
-        30,
+        120,
         {
             "none": lambda: metric(once([], argv, "collect = none"), "wall_seconds"),
             **{

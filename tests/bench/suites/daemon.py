@@ -79,7 +79,7 @@ def bench_latency() -> Iterator[Row]:
         return seconds(["sh", "-c", script, MOUNT])
 
     with mounted():
-        for pause, count, when in ((0.0, 30, "back to back"), (1.5, 5, "after a pause")):
+        for pause, count, when in ((0.0, 30, "back to back"), (1.5, 15, "after a pause")):
             median = statistics.median(after(pause) for _ in range(count))
             work = f"From `echo > ctl` to `wait` returning, {when}"
             yield bound_row(work, median * 1000, "ms", 50)
@@ -155,8 +155,10 @@ def bench_scraping() -> Iterator[Row]:
     if len(CPUS) < 2:
         raise Missing("it needs two CPUs")
 
+    command = f"command = {WORKLOADS / 'arithmetic'} 200"
+
     def result() -> float:
-        directory = run("command = sha256sum input", "iterations = 4", f"cpus = {CPUS[-1]}")
+        directory = run(command, "iterations = 1", f"cpus = {CPUS[-1]}")
         return float(field(directory / "results/default/wall_seconds", "mean"))
 
     def scraped() -> float:
@@ -168,8 +170,7 @@ def bench_scraping() -> Iterator[Row]:
             finally:
                 scraper.terminate()
 
-    Path("input").write_bytes(bytes(32 << 20))
     with mounted():
-        times = rounds(24, {"scraped": scraped, "alone": result})
+        times = rounds(100, {"scraped": scraped, "alone": result})
     work = "A CPU-bound benchmark's result while `metrics.prom` is read ten times a second"
     yield ratio_row(work, "not read", times["scraped"], times["alone"], 1.01)

@@ -70,11 +70,24 @@ def ratio(ours: Sequence[float], theirs: Sequence[float]) -> tuple[float, float,
     return math.exp(mean), math.exp(mean - half), math.exp(mean + half)
 
 
+def median_ratio(ours: Sequence[float], theirs: Sequence[float]) -> tuple[float, float, float]:
+    """The median of the rounds' ratios, and its 95% interval. A few stalls do not move it."""
+    ratios = sorted(a / b for a, b in zip(ours, theirs, strict=True))
+    outside = max(int(stats.binom.ppf(0.025, len(ratios), 0.5)) - 1, 0)
+    return statistics.median(ratios), ratios[outside], ratios[-1 - outside]
+
+
 def ratio_row(
-    work: str, beside: str, ours: Sequence[float], theirs: Sequence[float], at_most: float | None
+    work: str,
+    beside: str,
+    ours: Sequence[float],
+    theirs: Sequence[float],
+    at_most: float | None,
+    estimate: Callable[[Sequence[float], Sequence[float]], tuple[float, float, float]] = ratio,
 ) -> Row:
-    value, low, high = ratio(ours, theirs)
-    row = Row(work, beside, f"{value:#.3g}x ({low:#.3g} to {high:#.3g})")
+    value, low, high = estimate(ours, theirs)
+    digits = 4 if high / low < 1.03 else 3
+    row = Row(work, beside, f"{value:#.{digits}g}x ({low:#.{digits}g} to {high:#.{digits}g})")
     if at_most is not None:
         row.target = f"at most {at_most:g}x"
         row.met = None if low <= at_most < high else high <= at_most

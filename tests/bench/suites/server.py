@@ -1,13 +1,12 @@
 """What watching costs a real server.
 
 Two launches of a JVM differ by far more than the 1% that is looked for, and so do two minutes on
-a shared machine. So one warm Tomcat takes many short pulses of wrk, each under a run of its own
-that attaches to it, with the interval and the placement of a run that had started it.
+a shared machine. So one warm Tomcat is kept under load, and many short runs attach to it in turn,
+with the interval and the placement of a run that had started it.
 """
 
 import configparser
 import os
-import re
 import shutil
 import signal
 import socket
@@ -17,11 +16,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Callable, Iterator
 
-from harness import CPUS, PERFMNT, ROOT, Missing, Row, need, ratio_row, rounds
+from harness import CPUS, PERFMNT, ROOT, Missing, Row, median_ratio, need, ratio_row, rounds
 
 JARS = "/usr/share/java/tomcat10-embed-core.jar:/usr/share/java/jakarta-annotation-api.jar"
-WARM_UP_SECONDS = 8
-PULSE_SECONDS = 0.25
+WARM_UP_SECONDS = 10
+SETTLE_SECONDS = 0.02
+# One interval, so that each window holds one of perfmnt's samples.
+WINDOW_SECONDS = 0.1
 
 
 def wait_until(holds: Callable[[], bool], process: subprocess.Popen[bytes]) -> None:
@@ -61,31 +62,41 @@ def tomcat() -> Iterator[tuple[int, int]]:
         server.wait()
 
 
-def run_wrk(port: int, seconds: float) -> str:
-    """wrk takes only whole seconds, but reports as usual when it is interrupted."""
-    wrk = ["wrk", "-t1", "-c16", "-d60s", f"http://127.0.0.1:{port}/ping"]
-    with subprocess.Popen(["taskset", "-c", str(CPUS[0]), *wrk], stdout=subprocess.PIPE) as load:
-        time.sleep(seconds)
-        load.send_signal(signal.SIGINT)
-        return load.communicate()[0].decode()
-
-
-def seconds_a_request(port: int) -> float:
-    report = run_wrk(port, PULSE_SECONDS)
-    rate = re.search(r"Requests/sec: *(\S+)", report)
-    if not rate or "Non-2xx" in report or "Socket errors" in report:
+@contextmanager
+def wrk(port: int) -> Iterator[int]:
+    """Its pid."""
+    argv = ["wrk", "-t1", "-c16", "-d1h", "--timeout", "30s", f"http://127.0.0.1:{port}/ping"]
+    with subprocess.Popen(["taskset", "-c", str(CPUS[0]), *argv], stdout=subprocess.PIPE) as load:
+        try:
+            yield load.pid
+        finally:
+            load.send_signal(signal.SIGINT)
+        report = load.communicate()[0].decode()
+    if "Requests/sec" not in report or "Non-2xx" in report or "Socket errors" in report:
         raise RuntimeError(f"wrk reported: {report}")
-    return 1 / float(rate[1])
 
 
-def watched_pulse(pid: int, port: int, collect: str) -> float:
+def seconds_a_byte(load: int) -> float:
+    """wrk reads nothing but responses, and they are all of one size."""
+
+    def read() -> tuple[float, int]:
+        return time.perf_counter(), int(Path(f"/proc/{load}/io").read_text().split()[1])
+
+    time.sleep(SETTLE_SECONDS)
+    start, before = read()
+    time.sleep(WINDOW_SECONDS)
+    end, after = read()
+    return (end - start) / max(after - before, 1)
+
+
+def watched_window(pid: int, load: int, collect: str) -> float:
     Path("spec.ini").write_text(f"attach = {pid}\ninterval = 100ms\nduration = 60s\n{collect}")
     log = Path("run/log")
     with subprocess.Popen([PERFMNT, "run", "spec.ini", "-o", "run"], stdout=subprocess.DEVNULL) as run:
         try:
             wait_until(lambda: log.exists() and "attached" in log.read_text(), run)
             os.sched_setaffinity(run.pid, [CPUS[0]])
-            seconds = seconds_a_request(port)
+            seconds = seconds_a_byte(load)
         finally:
             run.send_signal(signal.SIGINT)
     if run.returncode != 0:
@@ -100,14 +111,14 @@ def bench_tomcat() -> Iterator[Row]:
         raise Missing("embedded Tomcat is not installed")
     if len(CPUS) < 2:
         raise Missing("needs two CPUs")
-    with tomcat() as (pid, port):
-        run_wrk(port, WARM_UP_SECONDS)
+    with tomcat() as (pid, port), wrk(port) as load:
+        time.sleep(WARM_UP_SECONDS)
         times = rounds(
-            300,
+            3000,
             {
-                "default": lambda: watched_pulse(pid, port, ""),
-                "none": lambda: watched_pulse(pid, port, "collect = none"),
+                "default": lambda: watched_window(pid, load, ""),
+                "none": lambda: watched_window(pid, load, "collect = none"),
             },
         )
     work = "Tomcat saturated by wrk, default collectors: time a request"
-    yield ratio_row(work, "`collect = none`", times["default"], times["none"], 1.01)
+    yield ratio_row(work, "`collect = none`", times["default"], times["none"], 1.01, median_ratio)

@@ -14,14 +14,7 @@
 static void show_statistics(const Statistics *stats, GString *out)
 {
 	put_count(out, "n", stats->n);
-	put_real(out, "mean", stats->mean);
-	put_real(out, "stddev", stats->stddev);
-	put_real(out, "min", stats->min);
-	put_real(out, "median", stats->median);
-	put_real(out, "max", stats->max);
-	put_real(out, "geomean", stats->geomean);
-	put_real(out, "ci95_low", stats->ci95_low);
-	put_real(out, "ci95_high", stats->ci95_high);
+	statistics_put(stats, out, put_real);
 }
 
 static void render_variant(const VariantData *variant, FileSet *files)

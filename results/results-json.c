@@ -68,14 +68,7 @@ static void put_hyperfine_members(GString *out, const VariantData *variant)
 static void put_statistics(GString *out, const Statistics *stats)
 {
 	json_put_number(out, "n", (double)stats->n);
-	json_put_number(out, "mean", stats->mean);
-	json_put_number(out, "stddev", stats->stddev);
-	json_put_number(out, "min", stats->min);
-	json_put_number(out, "median", stats->median);
-	json_put_number(out, "max", stats->max);
-	json_put_number(out, "geomean", stats->geomean);
-	json_put_number(out, "ci95_low", stats->ci95_low);
-	json_put_number(out, "ci95_high", stats->ci95_high);
+	statistics_put(stats, out, json_put_number);
 	json_put_number(out, "outliers", (double)stats->outliers);
 }
 

@@ -1,7 +1,6 @@
 #include "results/statistics.h"
 
 #include <float.h>
-#include <glib.h>
 #include <math.h>
 
 #define OUTLIER_SAMPLES_MIN 5
@@ -186,6 +185,19 @@ Statistics statistics_describe(const double *values, size_t n)
 	stats.ci95_low = stats.mean - half;
 	stats.ci95_high = stats.mean + half;
 	return stats;
+}
+
+void statistics_put(const Statistics *stats, GString *out,
+		    void (*put)(GString *out, const char *name, double value))
+{
+	put(out, "mean", stats->mean);
+	put(out, "stddev", stats->stddev);
+	put(out, "min", stats->min);
+	put(out, "median", stats->median);
+	put(out, "max", stats->max);
+	put(out, "geomean", stats->geomean);
+	put(out, "ci95_low", stats->ci95_low);
+	put(out, "ci95_high", stats->ci95_high);
 }
 
 double statistics_margin(const Statistics *stats)

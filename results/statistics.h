@@ -1,5 +1,6 @@
 /* Descriptions of samples, and Student's t. What is not defined for the samples is NaN. */
 #pragma once
+#include <glib.h>
 #include <stddef.h>
 
 /* One minus the confidence of every interval. */
@@ -27,6 +28,9 @@ double moments_squared_error(const Moments *moments);
 double student_t_above(double tail, double df);
 
 Statistics statistics_describe(const double *values, size_t n);
+/* Calls @put for each from `mean` to `ci95_high`, with its name in the run's files. */
+void statistics_put(const Statistics *stats, GString *out,
+		    void (*put)(GString *out, const char *name, double value));
 /* Half of the interval's width, as a fraction of the mean. */
 double statistics_margin(const Statistics *stats);
 /* (max - min) / min, if all values are positive. */

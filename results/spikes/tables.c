@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "results/iteration.h"
-#include "results/numbers.h"
 #include "results/spikes/page.h"
 #include "results/spikes/spool.h"
+#include "results/table.h"
 #include "results/text-grid.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -14,25 +14,18 @@
 #define SUMMARY_ROWS_MAX 40
 #define SUMMARY_NAME_MAX 48
 
-static void put_count(GString *out, uint64_t count)
-{
-	g_string_append_c(out, '\t');
-	numbers_append_count(out, count);
-}
-
 static void put_ns(GString *out, double ns)
 {
 	char digits[G_ASCII_DTOSTR_BUF_SIZE];
 
-	g_string_append_c(out, '\t');
-	g_string_append(out, g_ascii_formatd(digits, sizeof(digits), "%.3f", ns));
+	cell_text(out, g_ascii_formatd(digits, sizeof(digits), "%.3f", ns));
 }
 
 static void put_spike_counts(GString *out, const SpikeFunction *function, SpikeCounts counts)
 {
-	put_count(out, counts.outliers);
-	put_count(out, isnan(function->threshold_ns) ? NOT_MEASURED : counts.over_threshold);
-	g_string_append_c(out, '\n');
+	cell_count(out, counts.outliers);
+	cell_count(out, isnan(function->threshold_ns) ? NOT_MEASURED : counts.over_threshold);
+	row_end(out);
 }
 
 static void write_functions(const Spikes *spikes, Spool *spool)
@@ -44,15 +37,14 @@ static void write_functions(const Spikes *spikes, Spool *spool)
 	for (unsigned f = 0; f < spikes->function_count; f++) {
 		const SpikeFunction *function = &spikes->functions[f];
 
-		text_append_cell(out, function->name);
-		put_count(out, function->calls);
+		cell_text(out, function->name);
+		cell_count(out, function->calls);
 		put_ns(out, function->mean_ns);
 		put_ns(out, function->p50_ns);
 		put_ns(out, function->p99_ns);
 		put_ns(out, function->percentile_ns);
-		put_count(out, function->max_ns);
-		g_string_append_c(out, '\t');
-		numbers_append_real(out, round(function->threshold_ns * 1000) / 1000);
+		cell_count(out, function->max_ns);
+		cell_real(out, round(function->threshold_ns * 1000) / 1000);
 		put_spike_counts(out, function, function->total);
 		spool_drain(spool);
 	}
@@ -76,13 +68,13 @@ static void write_outliers(const Spikes *spikes, Spool *spool)
 			    (call->duration_ns == function->listed_from_ns &&
 			     ties[call->function]++ >= function->listed_ties))
 				continue;
-			text_append_cell(out, trace->label);
-			g_string_append_c(out, '\t');
-			text_append_cell(out, function->name);
-			put_count(out, call->start_ns);
-			put_count(out, call->duration_ns);
-			put_count(out, call->depth);
-			g_string_append_printf(out, "\t%s\n", kinds[spikes_kind(spikes, call)]);
+			cell_text(out, trace->label);
+			cell_text(out, function->name);
+			cell_count(out, call->start_ns);
+			cell_count(out, call->duration_ns);
+			cell_count(out, call->depth);
+			cell_text(out, kinds[spikes_kind(spikes, call)]);
+			row_end(out);
 			spool_drain(spool);
 		}
 	}
@@ -97,12 +89,12 @@ static void write_buckets(const Spikes *spikes, Spool *spool)
 	for (unsigned f = 0; f < spikes->function_count; f++) {
 		const SpikeFunction *function = &spikes->functions[f];
 
-		text_append_cell(g_string_truncate(name, 0), function->name);
+		cell_text(g_string_truncate(name, 0), function->name);
 		for (unsigned b = 0; b < SPIKES_BUCKETS; b++) {
 			g_string_append(out, name->str);
-			put_count(out, b + 1);
-			put_count(out, spikes->edges_ns[b]);
-			put_count(out, spikes->edges_ns[b + 1]);
+			cell_count(out, b + 1);
+			cell_count(out, spikes->edges_ns[b]);
+			cell_count(out, spikes->edges_ns[b + 1]);
 			put_spike_counts(out, function, function->buckets[b]);
 		}
 		spool_drain(spool);

@@ -15,7 +15,7 @@
 /* Measured on an x86-64 virtual machine. tests/bench sets the estimate beside the real cost. */
 #define BPF_SWITCH_NS 260
 #define BPF_BIRTH_NS 5000
-#define RECORDS_SWITCH_NS 800
+#define RECORDS_SWITCH_NS 1100
 #define COUNTERS_SWITCH_NS 200
 /* The hardware is stopped, read and programmed again at each switch. */
 #define HARDWARE_EVENT_SWITCH_NS 150

@@ -29,6 +29,9 @@ unit_tests = [
   'units',
   'validity',
 ]
+if has_bpf
+  unit_tests += 'bpf-program'
+endif
 foreach name : unit_tests
   test(name, executable('unit-' + name, 'unit' / name + '.c', dependencies: test_deps,
       c_args: '-DTEST_DATA="@0@"'.format(meson.current_source_dir() / 'data')),

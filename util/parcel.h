@@ -1,7 +1,7 @@
 /* A few descriptors that go from process to process together. */
 #pragma once
 
-#define PARCEL_FDS_MAX 3
+#define PARCEL_FDS_MAX 5
 
 /* It owns them. All zeros is an empty one. */
 typedef struct {

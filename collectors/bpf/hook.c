@@ -4,9 +4,11 @@
 
 #include "util/io.h"
 
-/* A hook holds the table that the stubs jump through, and then a link for each of them. */
+/* A hook holds the table that the stubs jump through, and then each stub and its link. */
 #define TABLE 0
-G_STATIC_ASSERT(1 + HOOK_POINTS <= PARCEL_FDS_MAX);
+#define STUB(point) (1 + 2 * (point))
+#define HOOK_FDS STUB(HOOK_POINTS)
+G_STATIC_ASSERT(HOOK_FDS <= PARCEL_FDS_MAX);
 
 #define SET(target, value)                                                       \
 	{                                                                        \
@@ -62,24 +64,31 @@ static bool create(Parcel *hook, const int program_fds[HOOK_POINTS])
 				       sizeof(int), HOOK_POINTS, NULL)) ||
 	    !fill(hook, program_fds))
 		return false;
-	for (HookPoint point = 0; point < HOOK_POINTS; point++) {
-		auto_close int stub_fd = load_stub(hook->fds[TABLE], point);
-
-		if (stub_fd < 0 || !keep(hook, bpf_raw_tracepoint_open(names[point], stub_fd)))
+	for (HookPoint point = 0; point < HOOK_POINTS; point++)
+		if (!keep(hook, load_stub(hook->fds[TABLE], point)) ||
+		    !keep(hook, bpf_raw_tracepoint_open(names[point], hook->fds[STUB(point)])))
 			return false;
-	}
 	return true;
 }
 
 bool hook_attach(Parcel *hook, const int program_fds[HOOK_POINTS])
 {
-	if (hook->count == 1 + HOOK_POINTS && fill(hook, program_fds))
+	if (hook->count == HOOK_FDS && fill(hook, program_fds))
 		return true;
 	parcel_clear(hook);
 	if (create(hook, program_fds))
 		return true;
 	parcel_clear(hook);
 	return false;
+}
+
+uint64_t hook_missed_births(const Parcel *hook)
+{
+	struct bpf_prog_info info = { 0 };
+	__u32 size = sizeof(info);
+
+	bpf_obj_get_info_by_fd(hook->fds[STUB(HOOK_BIRTH)], &info, &size);
+	return info.recursion_misses;
 }
 
 /* Emptying a place in the table would wait for a grace period too. */

@@ -7,6 +7,7 @@
  */
 #pragma once
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "util/parcel.h"
 
@@ -16,8 +17,9 @@ typedef enum {
 	HOOK_POINTS,
 } HookPoint;
 
-/* Makes @hook if it is empty; parcel_clear() detaches it. False with errno, and then it is empty.
- */
+/* Makes @hook if it is empty; parcel_clear() detaches it. On failure it is empty, with errno. */
 bool hook_attach(Parcel *hook, const int program_fds[HOOK_POINTS]);
+/* A kernel that has preempted a program skips it on that CPU meanwhile. Gives the total so far. */
+uint64_t hook_missed_births(const Parcel *hook);
 /* Takes the programs out of it, or failing that, detaches it. */
 void hook_vacate(Parcel *hook);

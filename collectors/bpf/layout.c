@@ -84,6 +84,8 @@ static bool find_fields(const Btf *btf, struct layout *layout)
 		{ "task_struct", "thread_pid", .offset = &layout->ids },
 		{ "task_struct", "start_time", .offset = &layout->start_time },
 		{ "task_struct", "comm", .offset = &layout->name },
+		{ "task_struct", "min_flt", .offset = &layout->minor_faults },
+		{ "task_struct", "maj_flt", .offset = &layout->major_faults },
 		{ "sched_entity", "sum_exec_runtime", .offset = &layout->entity_clock },
 		{ "pid", "level", .offset = &layout->ids_level },
 		{ "pid", "numbers", .offset = &layout->ids_numbers },

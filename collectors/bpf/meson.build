@@ -1,7 +1,8 @@
 libbpf = dependency('libbpf', version: '>= 1.0', required: get_option('bpf'))
 clang = find_program('clang', required: get_option('bpf'))
+has_bpf = libbpf.found() and clang.found()
 
-if libbpf.found() and clang.found()
+if has_bpf
   # The BPF target does not look where Debian keeps <asm/types.h>.
   multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
   program = custom_target('tenancy.bpf.o',

@@ -223,6 +223,11 @@ void program_settle(Program *program, unsigned cpu)
 	run_once(program, BPF_F_TEST_RUN_ON_CPU, cpu);
 }
 
+uint64_t program_lost(const Program *program)
+{
+	return program->control->lost + hook_missed_births(&program->hook);
+}
+
 void program_drain(Program *program)
 {
 	ring_buffer__consume(program->ring);

@@ -37,6 +37,8 @@ bool program_count_faults(Program *program);
 bool program_attach(Program *program, pid_t pid, GError **error);
 /* Credits the task that is running on @cpu with its time so far. Interrupts that CPU. */
 void program_settle(Program *program, unsigned cpu);
+/* How much it has missed, or failed to report, so far. */
+uint64_t program_lost(const Program *program);
 /* Hands over the reports that have come. */
 void program_drain(Program *program);
 bool program_look_up(Program *program, __u64 key, struct thread *thread);

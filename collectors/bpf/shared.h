@@ -6,8 +6,8 @@
 
 /* A watched thread. Ids are those of perfmnt's pid namespace, and every count is a total so far. */
 struct thread {
-	/* Its CPU clock when it was last credited. */
-	__u64 clock_ns;
+	/* Its CPU clock, and the kernel's count of its faults, when it was last credited. */
+	__u64 clock_ns, kernel_faults;
 	__u64 cpu_ns, switches, faults, preempted_ns;
 	/* When it was preempted, or 0. */
 	__u64 preempted_since_ns;
@@ -61,6 +61,7 @@ struct seat {
 /* Offsets in the running kernel's task_struct, and in its sched_entity and pid. */
 struct layout {
 	__u32 state, flags, entity, global_id, leader, ids, start_time, name;
+	__u32 minor_faults, major_faults;
 	__u32 entity_clock, ids_level, ids_numbers;
 };
 
@@ -82,6 +83,6 @@ struct control {
 	__u32 counts_faults;
 	/* 0 between iterations. */
 	__u64 begun_ns;
-	/* Reports that did not fit, and threads that could not be watched. */
+	/* Reports that did not fit, threads that could not be watched, and unseen departures. */
 	__u64 lost;
 };

@@ -144,7 +144,7 @@ static void bpf_begin(void *state)
 	Bpf *bpf = state;
 
 	g_hash_table_remove_all(bpf->active);
-	bpf->lost_before = bpf->program->control->lost;
+	bpf->lost_before = program_lost(bpf->program);
 	bpf->program->control->epoch++;
 	bpf->program->control->begun_ns = bpf->scene->it->start_ns;
 }
@@ -196,13 +196,14 @@ static bool bpf_attach(void *state, pid_t root, GError **error)
 	return true;
 }
 
-static void settle_busy_cpus(Bpf *bpf, bool intruders_too)
+/* What seems to be an intruder may since have made way, unseen, for a watched thread. */
+static void settle_busy_cpus(Bpf *bpf, Update update)
 {
 	for (unsigned cpu = 0; cpu < bpf->program->seat_count; cpu++) {
 		unsigned occupant = bpf->program->seats[cpu].occupant;
+		bool intruders_too = update == UPDATE_FINAL || bpf->program->seats[cpu].pinned;
 
-		if (occupant == OCCUPANT_WATCHED ||
-		    (intruders_too && occupant != OCCUPANT_IDLE && bpf->program->seats[cpu].pinned))
+		if (occupant == OCCUPANT_WATCHED || (intruders_too && occupant != OCCUPANT_IDLE))
 			program_settle(bpf->program, cpu);
 	}
 }
@@ -247,12 +248,12 @@ static void bpf_update(void *state, Update update)
 	program_drain(bpf->program);
 	if (scene->ledger->alive->len > 0) {
 		bpf->program->control->epoch++;
-		settle_busy_cpus(bpf, update == UPDATE_SAMPLE);
+		settle_busy_cpus(bpf, update);
 		program_drain(bpf->program);
 		look_up_active(bpf);
 	}
 
-	uint64_t lost = bpf->program->control->lost - bpf->lost_before;
+	uint64_t lost = program_lost(bpf->program) - bpf->lost_before;
 	scene->ledger->lossy = lost > 0;
 	if (update != UPDATE_FINAL)
 		return;

@@ -134,6 +134,8 @@ __noinline int watch(Task task, int creator)
 {
 	struct thread thread = {
 		.clock_ns = FIELD(__u64, task, setup.layout.entity + setup.layout.entity_clock),
+		.kernel_faults = FIELD(long, task, setup.layout.minor_faults) +
+				 FIELD(long, task, setup.layout.major_faults),
 		.stay_start_ns = bpf_ktime_get_ns(),
 		.cpu = -1,
 		.pid = local_id(leader_of(task)),
@@ -198,21 +200,47 @@ static __always_inline __u64 take_faults(struct seat *seat)
 	if (total < 0)
 		return 0;
 	seat->faults = total;
-	return seat->occupant == OCCUPANT_WATCHED ? total - before : 0;
+	return total - before;
+}
+
+static __always_inline __u64 clock_of(void *running)
+{
+	return OWN(__u64, running, setup.layout.entity + setup.layout.entity_clock);
+}
+
+/* Unlike perf's event, this includes the pages that a system call brought in ahead of use. */
+static __always_inline __u64 kernel_faults_of(void *running)
+{
+	return OWN(long, running, setup.layout.minor_faults) +
+	       OWN(long, running, setup.layout.major_faults);
+}
+
+/*
+ * For a thread that was not seen to come: it was running already when it was adopted, or the kernel
+ * did not run this program for that switch, as some do not when certain tasks leave. Its clock
+ * tells when it came. Gives its share of @cpu_faults, which others have had a part in.
+ */
+static __always_inline __u64 catch_up(struct thread *thread, Task task, void *running,
+				      __u64 cpu_faults, __u32 cpu, __u64 now_ns)
+{
+	__u64 came_ns = now_ns - (clock_of(running) - thread->clock_ns);
+	__u64 own_faults = kernel_faults_of(running) - thread->kernel_faults;
+	__u64 left_ns = thread->stay_end_ns ?: thread->stay_start_ns;
+
+	if (came_ns < left_ns)
+		came_ns = left_ns;
+	arrive(thread, task, cpu, came_ns < now_ns ? came_ns : now_ns);
+	return own_faults < cpu_faults ? own_faults : cpu_faults;
 }
 
 static __always_inline void credit(struct thread *thread, void *running, __u64 new_faults,
-				   __u32 cpu, __u64 now_ns)
+				   __u64 now_ns)
 {
-	__u64 clock_ns = OWN(__u64, running, setup.layout.entity + setup.layout.entity_clock);
+	__u64 clock_ns = clock_of(running);
 
-	/* It was running already when it was adopted. */
-	if (thread->cpu < 0) {
-		thread->cpu = cpu;
-		thread->stay_start_ns = now_ns;
-	}
 	thread->cpu_ns += clock_ns - thread->clock_ns;
 	thread->clock_ns = clock_ns;
+	thread->kernel_faults = kernel_faults_of(running);
 	thread->faults += new_faults;
 	thread->stay_end_ns = now_ns;
 	((__u64 *)thread->name)[0] = OWN(__u64, running, setup.layout.name);
@@ -299,8 +327,12 @@ int on_switch(__u64 *arguments)
 	if (OWN(int, running, setup.layout.global_id) == 0)
 		seat->idle = prev;
 
+	int seen = prev == seat->task, followed = seen && seat->occupant == OCCUPANT_WATCHED;
+	if (!seen && seat->occupant == OCCUPANT_WATCHED)
+		__sync_fetch_and_add(&control.lost, 1);
+
 	/* A task that was not watched when it came is not looked up again as it leaves. */
-	int stranger = prev != next && prev == seat->task && seat->occupant != OCCUPANT_WATCHED;
+	int stranger = prev != next && seen && !followed;
 	struct thread *leaving = stranger ? NULL : find(prev);
 	struct thread *coming = next == seat->idle ? NULL : find(next);
 	/* Hides from clang that the two could be ORed, which the verifier does not allow. */
@@ -309,12 +341,14 @@ int on_switch(__u64 *arguments)
 	watched += coming != NULL;
 
 	/* Faults are shown only by CPU, so the last of a row of watched threads takes them all. */
-	int handover = watched == 2 && prev != next && seat->occupant == OCCUPANT_WATCHED;
+	int handover = watched == 2 && prev != next && followed;
 	__u64 new_faults = watched && !handover ? take_faults(seat) : 0;
 	__u64 now_ns = watched || seat->pinned ? bpf_ktime_get_ns() : 0;
 
 	if (leaving) {
-		credit(leaving, running, new_faults, cpu, now_ns);
+		if (!followed)
+			new_faults = catch_up(leaving, prev, running, new_faults, cpu, now_ns);
+		credit(leaving, running, new_faults, now_ns);
 		announce(leaving, prev);
 	} else if (seat->pinned && control.begun_ns && prev != seat->idle) {
 		blame(seat, prev, cpu, now_ns);

@@ -6,7 +6,7 @@
  * @typedef {[number, number, number, number, number]} Bar */
 /** @typedef {{variant: string, number: number, kind: string, seconds: number,
  *             rss_bytes: number[][], cpu_seconds: number[][], jit_cpu_seconds: number[][],
- *             pulses: {load: string, start: number, end: number}[],
+ *             rssPeak: number | null, pulses: {load: string, start: number, end: number}[],
  *             events: (Metric & {counts: [number, number][]})[], countCount: number,
  *             threads: Thread[], threadCount: number, threadSeconds: number, bars: Bar[],
  *             stayCount: number, mergeStep: number | null, staysMissing: boolean}} Detail */
@@ -41,7 +41,7 @@ const pulseBands = (detail, x, top, bottom) => detail.pulses.map((pulse, i) => {
 
 /** @type {(detail: Detail, title: string, unit: string, keys: string[]) => Child} */
 function seriesChart(detail, title, unit, keys) {
-	const drawn = keys.filter((key) => detail[key].length >= SERIES_POINTS_LEAST);
+	const drawn = keys.filter((key) => detail[key].length > 1);
 	if (!drawn.length) return null;
 	const points = drawn.flatMap((key) => detail[key]);
 	const top = extent(points.map(([, value]) => value))[1] * 1.15 || 1;
@@ -58,11 +58,22 @@ function seriesChart(detail, title, unit, keys) {
 	})), drawn.length > 1 && legend(drawn.map((key, index) => keyed(index, key))));
 }
 
+/**
+ * The chart has only the samples, so a reader would take their highest for the peak.
+ * @type {(detail: Detail) => Child}
+ */
+const peakNote = (detail) => detail.rssPeak !== null && detail.rss_bytes.length > 1 &&
+	detail.rssPeak > 1.1 * extent(detail.rss_bytes.map(([, value]) => value))[1] &&
+	note(`RSS reached ${format("bytes", detail.rssPeak)}, which the chart misses. `,
+		"A shorter interval takes more samples.");
+
 /** @type {(run: Run) => Child} */
 const seriesSection = (run) => detailSection(run, "memory", "Memory and CPU over time",
 	(detail) => Math.max(detail.rss_bytes.length, detail.cpu_seconds.length) >= SERIES_POINTS_LEAST,
-	(detail) => columns(seriesChart(detail, "RSS of all processes", "bytes", ["rss_bytes"]),
-		seriesChart(detail, "CPU time so far", "seconds", ["cpu_seconds", "jit_cpu_seconds"])));
+	(detail) => [
+		columns(seriesChart(detail, "RSS of all processes", "bytes", ["rss_bytes"]),
+			seriesChart(detail, "CPU time so far", "seconds", ["cpu_seconds", "jit_cpu_seconds"])),
+		peakNote(detail)]);
 
 /** @type {(detail: Detail) => Child} */
 function counterTable(detail) {

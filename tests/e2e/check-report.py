@@ -1,5 +1,6 @@
 """What report.bats looks for in the pages of the runs that it made in this directory."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -98,9 +99,17 @@ def shows_a_failure(page):
     assert "samples" not in sections(page) and "metrics" not in sections(page)
 
 
+def states_a_peak_between_samples(page):
+    opens_with_its_verdict(page, "brief")
+    assert "RSS of all processes" in page.text("#memory")
+    stated = re.search(r"RSS reached ([0-9.]+) MiB", page.text("#memory"))
+    assert 64 <= float(stated[1]) < 80, stated
+
+
 with Browser() as browser:
     shows_a_server(browser)
     works_by_keyboard(browser)
     follows_the_theme_and_the_width(browser)
     shows_threads_as_text(browser)
     shows_a_failure(browser)
+    states_a_peak_between_samples(browser)

@@ -17,7 +17,8 @@ teardown() { leave_work_dir; }
 		"command = printf '0 f 1\\n1 f 9\\n' >{files}/calls; $WORKLOADS/threads 'spin:$hostile' hop" \
 		'cpus = all' '[profile]' 'frequency = 499' '[spikes]' 'trace = files/calls'
 	run -1 run_spec failed "command = echo '$hostile' >&2; exit 3"
-	tar -cf runs.tar server threads failed
+	run_spec brief "command = $WORKLOADS/touch-memory 64; sleep 2.2" 'iterations = 1' 'interval = 1s'
+	tar -cf runs.tar server threads failed brief
 	mkdir unpacked
 	tar -C unpacked -xf runs.tar
 	cd unpacked

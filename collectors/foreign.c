@@ -170,17 +170,18 @@ static void warn(Foreign *foreign, const Mark *end)
 		search_for_intruders(foreign);
 
 	const Intruder *worst = worst_intruder(foreign->scene);
-	if (ns_to_seconds(foreign->scene->stolen_ns) > seconds / 2)
+	bool stolen = ns_to_seconds(foreign->scene->stolen_ns) > seconds / 2;
+	if (stolen)
 		g_string_append(who, ", mostly the hypervisor's");
 	else if (worst && worst->pid)
 		g_string_append_printf(who, ", above all %s (pid %d)", worst->name, worst->pid);
 	else if (worst)
 		g_string_append_printf(who, ", above all %s", worst->name);
-	iteration_warn(it, "foreign-cpu",
-		       "other work took %s (%.0f%%) of the pinned CPUs%s; stop it, or choose other "
-		       "`cpus`",
+	iteration_warn(it, "foreign-cpu", "other work took %s (%.0f%%) of the pinned CPUs%s; %s",
 		       units_seconds(seconds).text,
-		       100 * seconds / capacity_seconds(it, &foreign->start, end), who->str);
+		       100 * seconds / capacity_seconds(it, &foreign->start, end), who->str,
+		       stolen ? "use a machine whose CPUs are not shared"
+			      : "stop it, or choose other `cpus`");
 	foreign->warned = true;
 }
 

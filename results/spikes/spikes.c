@@ -265,7 +265,7 @@ static void note_unused_thresholds(Spikes *spikes, const Thresholds *thresholds,
 
 static bool count_calls(Spikes *spikes, GError **error)
 {
-	const char *cause = "it has no records";
+	const char *cause = NULL;
 
 	for (unsigned t = 0; t < spikes->traces->len; t++) {
 		const Trace *trace = spikes->traces->pdata[t];
@@ -275,8 +275,14 @@ static bool count_calls(Spikes *spikes, GError **error)
 		spikes->calls += trace->count;
 		spikes->faults += trace->faults;
 	}
-	return spikes->calls > 0 || fail(error, ENODATA, "the trace holds no complete call; %.*s",
-					 (int)strcspn(cause, "\n"), cause);
+	if (spikes->calls > 0)
+		return true;
+	if (cause)
+		return fail(error, ENODATA, "the trace holds no complete call; %.*s",
+			    (int)strcspn(cause, "\n"), cause);
+	return fail(error, ENODATA, "the trace holds no complete call; there are no records in %s",
+		    spikes->traces->len == 1 ? ((const Trace *)spikes->traces->pdata[0])->label
+					     : "its files");
 }
 
 Spikes *spikes_analyse(const SpikesOptions *options, GError **error)

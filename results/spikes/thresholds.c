@@ -106,6 +106,11 @@ static bool parse_entry(Thresholds *thresholds, const Line *line, GError **error
 	const char *value = word_before(line->text, line->text + line->length);
 	Threshold threshold;
 
+	if (strchr(line->text, '#') &&
+	    g_regex_match_simple("\\s[0-9][0-9.,]*\\s*([mun]?s|stdev)\\s+#", line->text,
+				 G_REGEX_RAW, 0))
+		return fail(error, EINVAL,
+			    "\"%.60s\" ends in a comment; give that a line of its own", line->text);
 	if (!strpbrk(value, "0123456789"))
 		value = word_before(line->text, value);
 	if (value == line->text)

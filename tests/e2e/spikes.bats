@@ -142,12 +142,17 @@ group_digits() {
 	[[ $output == *"it is compressed"* ]]
 	run -1 perfmnt spikes <(echo '0 f 1')
 	[[ $output == *"no complete call"*"the entry of f has no exit"* ]]
+	: >empty.txt
+	run -1 perfmnt spikes empty.txt
+	[[ $output == *"no records in empty.txt"* ]]
 	run -1 perfmnt spikes absent
 	[[ $output == *"absent: cannot read it: No such file"* ]]
 	run -1 perfmnt spikes .
 	[[ $output == *"Is a directory"* ]]
 	run -2 perfmnt spikes -c <(echo 'f 2 weeks') absent
 	[[ $output == *'line 1: "2 weeks" is not a threshold'* ]]
+	run -2 perfmnt spikes -c <(echo 'f 1 ms # was 2 ms') absent
+	[[ $output == *"ends in a comment; give that a line of its own"* ]]
 }
 
 @test "the threshold file sets the trace's unit, and a call at its threshold counts" {

@@ -63,7 +63,7 @@ def bench_ping_pong() -> Iterator[Row]:
         return float((out / "iterations/1/stdout").read_text())
 
     times = rounds(
-        100,
+        500,
         {
             "bare": lambda: float(output([*PINNED, *PING_PONG])),
             "perf": lambda: float(output(["perf", "stat", *PINNED, *PING_PONG])),
@@ -170,7 +170,7 @@ def bench_idle_threads() -> Iterator[Row]:
     need("pidstat")
     with crowd() as pid:
         used = rounds(
-            3,
+            8,
             {
                 "pidstat": lambda: steady_cpu_ns(["pidstat", "-t", "-p", str(pid), "1"]),
                 **{

@@ -61,6 +61,6 @@ def bench_growth() -> Iterator[Row]:
         peaks_kib.append(int(Path("peak").read_text()))
         return elapsed
 
-    times = rounds(3, {"many": lambda: ours(100_000), "few": lambda: ours(10_000)})
+    times = rounds(6, {"many": lambda: ours(100_000), "few": lambda: ours(10_000)})
     yield ratio_row("100,000 iterations", "10,000", times["many"], times["few"], 11)
     yield bound_row("Peak RSS of perfmnt in those", max(peaks_kib) * 1024 / 1e6, "MB", 100)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import statistics
+import time
 from datetime import datetime
 from pathlib import Path
 from typing import Iterator
@@ -27,13 +28,15 @@ def report_row(work: str) -> Row:
 
 def bench_small_run() -> Iterator[Row]:
     def milliseconds_after_the_end() -> float:
+        """Until the exit, as the times of files are only as fine as the kernel's tick."""
         run("command = true", "iterations = 10")
+        exited = time.time()
         info = pairs(RUN / "info")
         ended = datetime.fromisoformat(info["ended"].replace("Z", "+00:00")).timestamp()
-        return ((RUN / "report.html").stat().st_mtime - ended) * 1e3
+        return (exited - ended) * 1e3
 
     times = rounds(30, {"results": milliseconds_after_the_end})["results"]
-    work = "Writing all results of 10 iterations, report.html last (median)"
+    work = "Writing all results of 10 iterations, report.html included, and exiting"
     yield bound_row(work, statistics.median(times), "ms", 20)
 
 

@@ -45,6 +45,7 @@ sources += files(
   'profile/tally.c',
   'profile/unwind.c',
   'scene.c',
+  'switch-cost.c',
   'series.c',
   'tenancy/ledger.c',
   'tenancy/proc-source.c',

@@ -6,17 +6,24 @@
 #include <unistd.h>
 
 #include "collectors/collector.h"
+#include "collectors/switch-cost.h"
 #include "collectors/tenancy/ledger.h"
 #include "util/clock.h"
 #include "util/units.h"
 
 #define WARN_SHARE 0.02
 
-/* Measured on an x86-64 virtual machine. tests/bench sets the estimate beside the real cost. */
-#define BPF_SWITCH_NS 260
+/*
+ * Measured on x86-64 virtual machines. tests/bench sets the estimate beside the real cost. What is
+ * added to a switch is given as a share of it, which differs far less between them than its time.
+ */
+#define BPF_SWITCH_SHARE 0.08
+#define RECORDS_SWITCH_SHARE 0.29
+#define COUNTERS_SWITCH_SHARE 0.05
+#define TYPICAL_SWITCH_NS 2500
+/* Fewer are not worth measuring a switch for. */
+#define MANY_SWITCHES 100
 #define BPF_BIRTH_NS 5000
-#define RECORDS_SWITCH_NS 1100
-#define COUNTERS_SWITCH_NS 200
 /* The hardware is stopped, read and programmed again at each switch. */
 #define HARDWARE_EVENT_SWITCH_NS 150
 /* A new thread pays for having events at all, and for each of them. */
@@ -56,14 +63,24 @@ typedef struct {
 	double switches, births, samples, own;
 } Costs;
 
+static double watching_a_switch_ns(const Scene *scene, uint64_t switches)
+{
+	static double measured_ns;
+	double share = (scene->ledger->kernel_clock ? BPF_SWITCH_SHARE : RECORDS_SWITCH_SHARE) +
+		       (scene->inherited_events ? COUNTERS_SWITCH_SHARE : 0);
+
+	if (measured_ns == 0 && switches >= MANY_SWITCHES)
+		measured_ns = switch_cost_measure();
+	return share * (measured_ns > 0 ? measured_ns : TYPICAL_SWITCH_NS) +
+	       scene->hardware_events * HARDWARE_EVENT_SWITCH_NS;
+}
+
 static Costs estimate(const Overhead *overhead)
 {
 	const Scene *scene = overhead->scene;
 	const Ledger *ledger = scene->ledger;
 	uint64_t switches = 0, busy_cpus = 0;
-	uint64_t switch_ns = (ledger->kernel_clock ? BPF_SWITCH_NS : RECORDS_SWITCH_NS) +
-			     (scene->inherited_events ? COUNTERS_SWITCH_NS : 0) +
-			     scene->hardware_events * HARDWARE_EVENT_SWITCH_NS;
+	uint64_t own_ns = scene_own_cpu_ns(scene) - overhead->own_start_ns;
 	uint64_t birth_ns = (ledger->kernel_clock ? BPF_BIRTH_NS : 0) +
 			    (scene->inherited_events ? INHERITANCE_NS : 0) +
 			    scene->inherited_events * INHERITED_EVENT_NS;
@@ -76,10 +93,10 @@ static Costs estimate(const Overhead *overhead)
 	for (unsigned i = 0; !scene->launcher && i < ledger->tracks->len; i++)
 		births += ((const Track *)ledger->tracks->pdata[i])->creator != 0;
 	return (Costs){
-		.switches = ns_to_seconds(switches * switch_ns),
+		.switches = ns_to_seconds(switches) * watching_a_switch_ns(scene, switches),
 		.births = ns_to_seconds((scene->launcher ? ledger->births : births) * birth_ns),
 		.samples = ns_to_seconds(overhead->samples * busy_cpus * SAMPLE_NS),
-		.own = ns_to_seconds(scene_own_cpu_ns(scene) - overhead->own_start_ns),
+		.own = ns_to_seconds(own_ns),
 	};
 }
 

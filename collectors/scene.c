@@ -87,9 +87,5 @@ void scene_blame(const Scene *scene, pid_t pid, const char *name, uint64_t weigh
 
 uint64_t scene_own_cpu_ns(const Scene *scene)
 {
-	struct timespec own = { 0 };
-
-	if (scene->shares_cpus)
-		clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);
-	return (uint64_t)own.tv_sec * NS_PER_S + (uint64_t)own.tv_nsec;
+	return scene->shares_cpus ? clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) : 0;
 }

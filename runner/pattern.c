@@ -81,20 +81,12 @@ typedef struct {
 	uint64_t start_ns, start_cpu_ns, allowed_ns;
 } Budget;
 
-static uint64_t thread_cpu_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
-}
-
 /* Before each line. The CPU clock takes a system call, so the cheap one is asked first. */
 static bool budget_allows(Budget *budget)
 {
 	budget->allowed_ns += BUDGET_PER_LINE_NS;
 	return clock_now_ns() - budget->start_ns < budget->allowed_ns ||
-	       thread_cpu_ns() - budget->start_cpu_ns < budget->allowed_ns;
+	       clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - budget->start_cpu_ns < budget->allowed_ns;
 }
 
 static bool fail_past_limit(const GRegex *pattern, GError **error)
@@ -109,7 +101,7 @@ bool pattern_search(const GRegex *pattern, const char *lines, size_t size, Patte
 {
 	const char *end = lines + size;
 	bool skims = can_skim(pattern);
-	Budget budget = { clock_now_ns(), thread_cpu_ns(), BUDGET_NS };
+	Budget budget = { clock_now_ns(), clock_read_ns(CLOCK_THREAD_CPUTIME_ID), BUDGET_NS };
 
 	/* One search over all the lines passes a flood of output a hundred times faster. */
 	for (const char *line = lines; line < end;) {

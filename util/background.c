@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-GThread *background_start(const char *name, GThreadFunc work, void *data)
+GThread *background_try(const char *name, GThreadFunc work, void *data, GError **error)
 {
 	sigset_t all, before;
 
@@ -11,8 +11,18 @@ GThread *background_start(const char *name, GThreadFunc work, void *data)
 	sigdelset(&all, SIGSEGV);
 	sigdelset(&all, SIGBUS);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	GThread *thread = g_thread_new(name, work, data);
+	GThread *thread = g_thread_try_new(name, work, data, error);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return thread;
+}
+
+GThread *background_start(const char *name, GThreadFunc work, void *data)
+{
+	g_autoptr(GError) error = NULL;
+	GThread *thread = background_try(name, work, data, &error);
+
+	if (!thread)
+		g_error("cannot start the thread %s: %s", name, error->message);
 	return thread;
 }
 

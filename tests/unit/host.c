@@ -1,8 +1,10 @@
 #include "collectors/host.h"
 
 #include <string.h>
+#include <sys/resource.h>
 
 #include "collectors/cpu-times.h"
+#include "collectors/switch-cost.h"
 #include "util/clock.h"
 
 #define LAPTOP TEST_DATA "/laptop"
@@ -72,6 +74,28 @@ static void cpu_times_add_up_the_chosen_cpus(void)
 	g_assert_false(cpu_times_parse(text, &cpus, &times));
 }
 
+static void a_switch_costs_its_share_of_the_cpu_time(void)
+{
+	uint64_t start_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+	struct rusage before, after;
+	CpuList allowed, still_allowed;
+
+	g_assert_true(cpu_list_get_affinity(&allowed, 0));
+	getrusage(RUSAGE_SELF, &before);
+	double cost_ns = switch_cost_measure();
+	getrusage(RUSAGE_SELF, &after);
+
+	double used_ns = (double)(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - start_ns);
+	long switches = after.ru_nvcsw + after.ru_nivcsw - before.ru_nvcsw - before.ru_nivcsw;
+	g_assert_cmpint(switches, >=, 400);
+	g_assert_cmpfloat(cost_ns, >, 0);
+	/* It is a median, so half of them cost as much or more, and this thread had half of those.
+	 */
+	g_assert_cmpfloat(cost_ns * 400 / 4, <, used_ns);
+	g_assert_true(cpu_list_get_affinity(&still_allowed, 0));
+	g_assert_cmpmem(&allowed, sizeof(allowed), &still_allowed, sizeof(still_allowed));
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
@@ -79,5 +103,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/host/warnings-are-about-the-chosen-cpus",
 			warnings_are_about_the_chosen_cpus);
 	g_test_add_func("/host/cpu-times-add-up-the-chosen-cpus", cpu_times_add_up_the_chosen_cpus);
+	g_test_add_func("/host/a-switch-costs-its-share-of-the-cpu-time",
+			a_switch_costs_its_share_of_the_cpu_time);
 	return g_test_run();
 }

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import statistics
 from collections import defaultdict
 from pathlib import Path
 from typing import Iterator
@@ -61,6 +62,10 @@ def bench_growth() -> Iterator[Row]:
         peaks_kib.append(int(Path("peak").read_text()))
         return elapsed
 
-    times = rounds(6, {"many": lambda: ours(100_000), "few": lambda: ours(10_000)})
+    def few() -> float:
+        """Several, as one short run catches too little of how the machine's speed varies."""
+        return statistics.fmean(ours(10_000) for _ in range(5))
+
+    times = rounds(8, {"many": lambda: ours(100_000), "few": few})
     yield ratio_row("100,000 iterations", "10,000", times["many"], times["few"], 11)
     yield bound_row("Peak RSS of perfmnt in those", max(peaks_kib) * 1024 / 1e6, "MB", 100)

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <unistd.h>
 
+#include "results/statistics.h"
 #include "util/background.h"
 #include "util/clock.h"
 #include "util/cpu-list.h"
@@ -39,13 +39,6 @@ static double time_batch(const Pipes *pipes)
 	return (double)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / ROUNDS;
 }
 
-static int ascending(const void *left, const void *right)
-{
-	double a = *(const double *)left, b = *(const double *)right;
-
-	return (a > b) - (a < b);
-}
-
 static double play(Pipes *pipes)
 {
 	GThread *partner = background_try("switch-cost", echo, pipes, NULL);
@@ -57,8 +50,7 @@ static double play(Pipes *pipes)
 		costs[i] = time_batch(pipes);
 	close_if_open(&pipes->there[1]);
 	g_thread_join(partner);
-	qsort(costs, BATCHES, sizeof(*costs), ascending);
-	return costs[BATCHES / 2];
+	return statistics_describe(costs, BATCHES).median;
 }
 
 double switch_cost_measure(void)

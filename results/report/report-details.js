@@ -64,8 +64,8 @@ function seriesChart(detail, title, unit, keys) {
  */
 const peakNote = (detail) => detail.rssPeak !== null && detail.rss_bytes.length > 1 &&
 	detail.rssPeak > 1.1 * extent(detail.rss_bytes.map(([, value]) => value))[1] &&
-	note(`RSS reached ${format("bytes", detail.rssPeak)}, which the chart misses. `,
-		"A shorter interval takes more samples.");
+	note(`RSS reached ${format("bytes", detail.rssPeak)} `,
+		"between samples or before the first, so the chart misses that peak.");
 
 /** @type {(run: Run) => Child} */
 const seriesSection = (run) => detailSection(run, "memory", "Memory and CPU over time",

@@ -3,14 +3,20 @@ clang = find_program('clang', required: get_option('bpf'))
 has_bpf = libbpf.found() and clang.found()
 
 if has_bpf
-  # The BPF target does not look where Debian keeps <asm/types.h>.
-  multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+  # The BPF target does not know where <asm/types.h> is, so the C compiler is asked.
+  asm_dir = ''
+  foreach word : run_command(cc.cmd_array(), '-M', '-include', 'asm/types.h', '-xc', '/dev/null',
+      check: true).stdout().split()
+    if word.endswith('/asm/types.h')
+      asm_dir = word.split('/asm/types.h')[0]
+    endif
+  endforeach
   program = custom_target('tenancy.bpf.o',
     input: 'tenancy.bpf.c', output: 'tenancy.bpf.o', depend_files: 'shared.h',
     command: [clang, '-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpfel',
       '-O2', '-g', '-Wall', '-fno-stack-protector', '-I', meson.project_source_root(),
       '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'),
-      '-idirafter', '/usr/include' / multiarch, '-c', '@INPUT@', '-o', '@OUTPUT@'])
+      '-idirafter', asm_dir, '-c', '@INPUT@', '-o', '@OUTPUT@'])
   sources += [files('hook.c', 'layout.c', 'program.c', 'source.c'), embed.process(program)]
   deps += libbpf
 else

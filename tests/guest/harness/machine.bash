@@ -83,6 +83,8 @@ boot() (
 	write_job "$job" "$@"
 
 	if [ "$arch" = arm64 ]; then arm64_options; else x86_options; fi
+	# QEMU translates code anew for each address that it runs at, which doubles the cost of an exec.
+	arguments+=' norandmaps quiet panic=-1 oops=panic cryptomgr.notests mitigations=off'
 	add_share root "$(root_dir "$debian_arch")" readonly=on
 	add_share build "$(build_dir "$debian_arch")" readonly=on
 	add_share checkout "$PWD" readonly=on
@@ -90,8 +92,7 @@ boot() (
 	timeout --foreground -k 5 "$timeout" "${qemu[@]}" -m "$memory" -nodefaults -nic none \
 		-display none -no-reboot -serial "file:$job/console" -initrd "$job/initramfs.cpio" \
 		-kernel "$(kernel_dir "$debian_arch" "$kernel")/vmlinuz" \
-		-append "$arguments quiet panic=-1 oops=panic cryptomgr.notests mitigations=off$append" \
-		</dev/null 2>>"$job/console" &
+		-append "$arguments$append" </dev/null 2>>"$job/console" &
 	pid=$!
 	tail -c +1 -f -s 0.1 --pid "$pid" "$job/stdout" &
 	tail -c +1 -f -s 0.1 --pid "$pid" "$job/stderr" >&2 &

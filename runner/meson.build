@@ -9,6 +9,7 @@ sources += files(
   'launcher.c',
   'matcher.c',
   'measure.c',
+  'metric-rules.c',
   'metric-scan.c',
   'observe.c',
   'orphans.c',

@@ -1,42 +1,8 @@
 #include "runner/rules.h"
 
-#include <string.h>
-
 #include "runner/command-line.h"
+#include "runner/metric-rules.h"
 #include "util/error.h"
-#include "util/text.h"
-
-static const char *const measured_metrics[] = {
-	"wall_seconds",
-	"user_seconds",
-	"system_seconds",
-	"cpu_seconds",
-	"rss_peak_bytes",
-	"rss_bytes",
-	"jit_cpu_seconds",
-	"gc_cpu_seconds",
-	"jit_preempted_seconds",
-	"foreign_cpu_seconds",
-	"overhead_seconds",
-	"startup_seconds",
-	NULL,
-};
-/* [metrics] may supply these, for a load whose output perfmnt does not know. */
-static const char *const load_metrics[] = {
-	"throughput_rps",
-	"latency_mean_seconds",
-	"latency_p50_seconds",
-	"latency_p90_seconds",
-	"latency_p99_seconds",
-	"latency_max_seconds",
-	"errors",
-	"requests",
-	NULL,
-};
-static const char *const default_events[] = {
-	"task-clock", "context-switches", "cpu-migrations", "page-faults", "cycles", "instructions",
-	NULL,
-};
 
 /* Refuses @key of the first section of @kind, if it was given and @wrong holds. */
 static bool forbid(const Spec *spec, SectionKind kind, const char *key, bool wrong, const char *why,
@@ -175,55 +141,6 @@ static bool check_collectors(const Spec *spec, const Settings *settings, GError 
 		      "= system needs counters in \"collect\"; add that", error);
 }
 
-static bool check_metric_name(const Spec *spec, const char *key, const char *name,
-			      const char *const *known, GError **error)
-{
-	if (g_strv_contains(known, name) ||
-	    (spec_section(spec, SECTION_SPIKES) && g_str_has_prefix(name, "spike_")))
-		return true;
-
-	const char *nearest = text_nearest(name, known);
-	unsigned line = section_entry(spec_section(spec, SECTION_RUN), key)->line;
-	if (nearest)
-		return fail(error, EINVAL,
-			    "line %u: this run has no metric \"%.60s\"; did you mean \"%s\"?", line,
-			    name, nearest);
-	return fail(error, EINVAL,
-		    "line %u: this run has no metric \"%.60s\"; name one like wall_seconds, one of "
-		    "\"events\", or one from [metrics]",
-		    line, name);
-}
-
-static bool check_metrics(const Spec *spec, const Settings *settings, GError **error)
-{
-	const char *const *events =
-		settings->events ? (const char *const *)settings->events : default_events;
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-
-	g_strv_builder_addv(builder, (const char **)measured_metrics);
-	if (settings->collect & COLLECT_COUNTERS)
-		g_strv_builder_addv(builder, (const char **)events);
-	if (settings->loads->len)
-		g_strv_builder_addv(builder, (const char **)load_metrics);
-	for (unsigned i = 0; i < settings->metrics->len; i++) {
-		const char *name = ((MetricSettings *)settings->metrics->pdata[i])->name;
-
-		if (g_strv_contains(measured_metrics, name) || g_strv_contains(events, name))
-			return fail(error, EINVAL,
-				    "perfmnt measures \"%s\" itself; give the one in [metrics] "
-				    "another name",
-				    name);
-		g_strv_builder_add(builder, name);
-	}
-
-	g_auto(GStrv) names = g_strv_builder_end(builder);
-	const char *const *known = (const char *const *)names;
-	for (char **name = settings->higher_is_better; name && *name; name++)
-		if (!check_metric_name(spec, "higher-is-better", *name, known, error))
-			return false;
-	return check_metric_name(spec, "primary", settings->primary, known, error);
-}
-
 static bool check_quotes(const Settings *settings, GError **error)
 {
 	g_auto(GStrv) argv = command_line_split(settings->command, settings->shell, error);
@@ -242,5 +159,5 @@ bool rules_check(const Spec *spec, const Settings *settings, GError **error)
 		      "is for observing; to limit a command, use \"timeout\" or \"budget\"",
 		      error) &&
 	       check_servers(spec, settings, error) && check_extras(spec, settings, error) &&
-	       check_collectors(spec, settings, error) && check_metrics(spec, settings, error);
+	       check_collectors(spec, settings, error) && metric_rules_check(spec, settings, error);
 }

@@ -218,6 +218,32 @@ all_gone() {
 	run -0 perfmnt --version
 }
 
+@test "a metric that this kind of run never has is refused with the way out" {
+	local server='command = a\n[server]\nready = up\n[run]'
+	while IFS='|' read -r metric spec words; do
+		for key in primary higher-is-better; do
+			run -2 perfmnt check <(printf '%b\n' "$key = $metric" "$spec")
+			[[ $output == *"line 1: this run has no metric \"$metric\"; "*"$words"* ]]
+		done
+	done <<-EOF
+		rss_bytes|command = a|choose rss_peak_bytes
+		rss_bytes|$server\ncollect = tenancy|memory in "collect"
+		startup_seconds|command = a|a [server] section
+		throughput_rps|$server|a [load] section
+		requests|$server\n[load a]\ncommand = b|choose throughput_rps
+		cpu_seconds|scope = system|choose one of "events"
+		foreign_cpu_seconds|attach = 1|needs a command
+		foreign_cpu_seconds|command = a\ncollect = none|"collect = none"
+		task-clock|command = a\ncollect = memory|counters in "collect"
+		gc_cpu_seconds|command = a\ncollect = counters|tenancy in "collect"
+		jit_preempted_seconds|command = a\ntenancy-source = proc|"tenancy-source = proc"
+		spike_f_seconds|command = a\n[spikes]\ntrace = t|spike_FUNCTION_percentile_seconds
+	EOF
+	run_spec r 'primary = rss_bytes' 'iterations = 1' 'command = echo up; exec sleep 60' '[server]' 'ready = up'
+	perfmnt check - <<<$'primary = rss_bytes\nattach = 1'
+	perfmnt check - <<<$'primary = requests\ncommand = a\n[metrics]\nrequests = (.)'
+}
+
 @test "a terminal gets a progress bar" {
 	need script
 	printf '%s\n' 'command = sleep 0.2' 'iterations = 3' >spec.ini

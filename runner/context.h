@@ -17,6 +17,8 @@ typedef struct {
 	bool abandons_iteration;
 	/* The CPUs that the supervisor keeps to. */
 	CpuList own_cpus;
+	/* Time that further iterations will not take again, and that `budget` leaves out. */
+	uint64_t unbudgeted_ns;
 } RunContext;
 
 /* Handles events until one has come, or @deadline_ns has passed. Call it in a loop. */

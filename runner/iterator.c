@@ -221,7 +221,11 @@ static bool set_up(Iterator *iterator, const Turn *turn, GError **error)
 	if (!step->settings->setup)
 		return true;
 	record_log(iterator->context->record, "setup of %s", turn->variant->name);
-	return run_hook(iterator, step, "setup", step->settings->setup, error);
+
+	uint64_t start_ns = clock_now_ns();
+	bool went_well = run_hook(iterator, step, "setup", step->settings->setup, error);
+	iterator->context->unbudgeted_ns += clock_now_ns() - start_ns;
+	return went_well;
 }
 
 static bool perform(Iterator *iterator, Step *step, GError **error)

@@ -18,11 +18,18 @@ typedef struct {
 	bool any_measured;
 } Schedule;
 
+/* A clock that stands still during work that `budget` leaves out. */
+static uint64_t budget_clock_ns(const RunContext *context)
+{
+	return clock_now_ns() - context->unbudgeted_ns;
+}
+
 static void on_ended(void *data, const Variant *variant, double primary)
 {
 	Schedule *schedule = data;
 	Progress *progress = &schedule->context->progress;
-	double each = ns_to_seconds(clock_now_ns() - schedule->start_ns) / (double)++progress->done;
+	uint64_t elapsed_ns = budget_clock_ns(schedule->context) - schedule->start_ns;
+	double each = ns_to_seconds(elapsed_ns) / (double)++progress->done;
 
 	progress->eta_seconds = each * (double)(progress->planned - progress->done);
 	if (isnan(primary))
@@ -100,7 +107,7 @@ static bool run_rounds(Schedule *schedule, Variant *const *group, unsigned size,
 	unsigned planned = plan_min_rounds(schedule->plan), most = plan_max_rounds(schedule->plan);
 	/* Groups share the budget evenly. */
 	uint64_t budget_ns = settings->budget_ns / plan_variants(schedule->plan)->len * size;
-	uint64_t start_ns = clock_now_ns();
+	uint64_t start_ns = budget_clock_ns(schedule->context);
 
 	g_clear_pointer(&schedule->stopping, stopping_free);
 	if (most > planned)
@@ -114,9 +121,9 @@ static bool run_rounds(Schedule *schedule, Variant *const *group, unsigned size,
 		if (!schedule->stopping)
 			continue;
 
-		bool more =
-			!all_lost(schedule, group, size) &&
-			stopping_wants_more(schedule->stopping, round, clock_now_ns() - start_ns);
+		bool more = !all_lost(schedule, group, size) &&
+			    stopping_wants_more(schedule->stopping, round,
+						budget_clock_ns(schedule->context) - start_ns);
 		progress->planned -= (uint64_t)planned * size;
 		planned = more ? MAX(stopping_planned(schedule->stopping), round + 1) : round;
 		progress->planned += (uint64_t)planned * size;
@@ -147,7 +154,7 @@ bool schedule_run(RunContext *context, const Plan *plan, Iterator *iterator, GRa
 		.plan = plan,
 		.iterator = iterator,
 		.random = random,
-		.start_ns = clock_now_ns(),
+		.start_ns = budget_clock_ns(context),
 	};
 	bool went_well = true;
 

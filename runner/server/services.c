@@ -1,5 +1,6 @@
 #include "runner/server/readiness.h"
 #include "runner/server/server.h"
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -17,13 +18,16 @@ struct services {
 	RunContext *context;
 	/* Of Service, in the order in which they started. */
 	GPtrArray *running;
+	/* The names of the variants that have had their services once. */
+	GHashTable *served;
 };
 
 Services *services_new(RunContext *context)
 {
 	Services *services = g_new(Services, 1);
 
-	*services = (Services){ context, g_ptr_array_new() };
+	*services =
+		(Services){ context, g_ptr_array_new(), g_hash_table_new(g_str_hash, g_str_equal) };
 	return services;
 }
 
@@ -63,6 +67,7 @@ void services_free(Services *services)
 	while (services->running->len > 0)
 		remove_service(services, services->running->len - 1);
 	g_ptr_array_unref(services->running);
+	g_hash_table_unref(services->served);
 	g_free(services);
 }
 
@@ -142,6 +147,7 @@ bool services_provide(Services *services, const Step *step, GError **error)
 {
 	const GPtrArray *wanted = step->settings->services;
 	g_autoptr(GPtrArray) recipes = g_ptr_array_new_with_free_func(g_free);
+	uint64_t start_ns = clock_now_ns();
 
 	for (unsigned i = 0; i < wanted->len; i++)
 		g_ptr_array_add(recipes, format_recipe(wanted->pdata[i], step->settings));
@@ -156,6 +162,9 @@ bool services_provide(Services *services, const Step *step, GError **error)
 						      has_recipe, NULL) &&
 		    !start_service(services, wanted->pdata[i], step, error))
 			return false;
+	/* The first start is part of setting up. One for each iteration is part of its cost. */
+	if (g_hash_table_add(services->served, (char *)step->it->variant))
+		services->context->unbudgeted_ns += clock_now_ns() - start_ns;
 	return true;
 }
 

@@ -194,6 +194,15 @@ all_gone() {
 	[ "$(samples precise x | wc -w)" = 10 ]
 }
 
+@test "setup and the start of a service do not use up the budget" {
+	# A constant metric is precise after five rounds, and as many again follow if they fit.
+	local spec=('command = echo 7' 'primary = x' 'budget = 1s' '[metrics]' 'x = (7)')
+	run_spec hook 'setup = sleep 1.1' "${spec[@]}" 3>&- &
+	run_spec service "${spec[@]}" '[service slow]' 'command = sleep 1.1; echo up; exec sleep 60' 'ready = up'
+	wait $!
+	[ "$(samples hook x | wc -w) $(samples service x | wc -w)" = "10 10" ]
+}
+
 @test "a run is named by the next number, and never overwrites another" {
 	echo 'command = true' >spec.ini
 	echo 'iterations = 1' >>spec.ini

@@ -279,6 +279,19 @@ char *process_describe_end(const Process *process)
 	return g_string_free(out, FALSE);
 }
 
+void process_warn_of_refusal(const Process *process, const char *subject, Warnings *warnings,
+			     unsigned iteration)
+{
+	if (!process->report.refused)
+		return;
+
+	g_autofree char *topic = g_strconcat("refused ", subject, NULL);
+	warnings_add(warnings, topic, iteration,
+		     "perfmnt may not signal a process of %s, which runs as another user, and "
+		     "could only wait for it; start the run as that user, or as root",
+		     subject);
+}
+
 Output *process_stdout(const Process *process)
 {
 	return process->out;

@@ -67,6 +67,9 @@ bool process_succeeded(const Process *process, const CpuList *ok_exit);
  * `was killed by SIGSEGV`, `could not be started: ...`. The caller owns the result.
  */
 char *process_describe_end(const Process *process);
+/* Warns if perfmnt was not permitted to signal some process of @subject. */
+void process_warn_of_refusal(const Process *process, const char *subject, Warnings *warnings,
+			     unsigned iteration);
 
 /* NULL if they go to /dev/null. Borrowed. */
 Output *process_stdout(const Process *process);

@@ -150,6 +150,7 @@ static void warn_of_end(const Step *step, const LaunchReport *report)
 				? sigabbrev_np(step->settings->stop_signal)
 				: "RT",
 			units_seconds(ns_to_seconds(step->settings->stop_timeout_ns)).text);
+	process_warn_of_refusal(step->command, "the command", step->it->warnings, step->it->number);
 	warn_of_output(step, process_stdout(step->command), "stdout");
 	warn_of_output(step, process_stderr(step->command), "stderr");
 }

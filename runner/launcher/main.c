@@ -239,9 +239,13 @@ static bool reap(Job *job)
 	}
 }
 
-static void signal_job(const Job *job, int signal)
+static Delivery signal_job(Job *job, int signal)
 {
-	tree_signal(job->request.keep_leftovers ? job->report.pid : getpid(), signal);
+	Delivery delivery =
+		tree_signal(job->request.keep_leftovers ? job->report.pid : getpid(), signal);
+
+	job->report.refused |= delivery.refused > 0;
+	return delivery;
 }
 
 static void begin_stopping(Job *job)
@@ -253,10 +257,12 @@ static void begin_stopping(Job *job)
 
 static void begin_killing(Job *job)
 {
+	Delivery delivery = signal_job(job, SIGKILL);
+
 	job->phase = KILLING;
 	job->deadline_ns = clock_now_ns() + KILL_PATIENCE_NS;
-	job->report.killed = true;
-	signal_job(job, SIGKILL);
+	/* A process whose first thread has exited looks like a zombie, and is in neither count. */
+	job->report.killed = delivery.reached > 0 || delivery.refused == 0;
 }
 
 static void obey(Job *job)
@@ -280,6 +286,7 @@ static void pass_deadline(Job *job)
 		begin_killing(job);
 	} else {
 		job->report.survivors = true;
+		job->report.killed = false;
 	}
 }
 

@@ -54,10 +54,12 @@ typedef struct {
 	uint32_t fault;
 	int32_t errnum;
 	int32_t pid, wait_status;
-	/* It overran its timeout; it was asked to stop while it ran; something needed SIGKILL. */
+	/* It overran its timeout; it was asked to stop while it ran; SIGKILL ended something. */
 	uint8_t timed_out, stopped, killed;
 	/* Some processes refused even SIGKILL: they have other rights, or hang in the kernel. */
 	uint8_t survivors;
+	/* Some process could not be signalled, as it has other rights. */
+	uint8_t refused;
 	/* How many processes outlived the command, and the name of one. */
 	uint32_t leftovers;
 	char leftover_name[20];

@@ -1,6 +1,7 @@
 #include "runner/launcher/tree.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -97,21 +98,27 @@ static Tree find_below(pid_t root)
 	return below;
 }
 
-static void deliver(pid_t pid, int signal)
+static void deliver(const Member *member, int signal, Delivery *delivery)
 {
-	kill(pid, signal);
+	int errnum = kill(member->pid, signal) < 0 ? errno : 0;
+
+	delivery->reached += !member->zombie && errnum == 0;
+	delivery->refused += !member->zombie && errnum == EPERM;
 	/* A stopped process would not act on it. */
-	kill(pid, SIGCONT);
+	kill(member->pid, SIGCONT);
 }
 
-void tree_signal(pid_t root, int signal)
+Delivery tree_signal(pid_t root, int signal)
 {
+	Delivery delivery = { 0 };
+
 	free(signalled.members);
 	signalled = find_below(root);
 	if (root != getpid())
-		deliver(root, signal);
+		deliver(&(Member){ .pid = root }, signal, &delivery);
 	for (size_t i = 0; i < signalled.count; i++)
-		deliver(signalled.members[i].pid, signal);
+		deliver(&signalled.members[i], signal, &delivery);
+	return delivery;
 }
 
 void tree_signal_late_children(int signal)
@@ -122,7 +129,7 @@ void tree_signal_late_children(int signal)
 		const Member *member = &tree.members[i];
 
 		if (member->parent == getpid() && !has(&signalled, member->pid)) {
-			deliver(member->pid, signal);
+			deliver(member, signal, &(Delivery){ 0 });
 			append(&signalled, member);
 		}
 	}

@@ -38,6 +38,8 @@ static void stop_gracefully(RunContext *context, const Service *service)
 	process_stop(service->process);
 	context_await(context, service->process);
 	record_log(context->record, "service %s stopped", service->name);
+	process_warn_of_refusal(service->process, service->subject,
+				record_warnings(context->record), 0);
 	if (process_report(service->process)->killed && !context->end_requests)
 		warnings_add(record_warnings(context->record), service->subject, 0,
 			     "%s had to be killed; choose a stop-signal that it obeys, or raise "

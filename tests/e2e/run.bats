@@ -91,7 +91,24 @@ all_gone() {
 	run -1 run_spec r 'timeout = 0.5s' 'stop-timeout = 0.1s' \
 		'command = trap "" TERM; setsid sleep 60 & echo $! >pids; echo $$ >>pids; exec sleep 60'
 	grep -q 'timeout of 500 ms' r/error
+	grep -q 'ignored SIGTERM for 100 ms and was killed' r/warnings
 	all_gone pids
+}
+
+@test "a command that has other rights is waited for, and not said to have been killed" {
+	need_root
+	share_programs
+	[[ ,$(findmnt -no OPTIONS -T .), != *,nosuid,* ]] || skip "$WORK is mounted nosuid"
+	grep -q '^NoNewPrivs:.0' /proc/self/status || skip "set-id programs are turned off"
+	# It becomes a user who has no other right.
+	install -o 60002 -g "$OTHER_UID" -m 4750 "$(command -v setpriv)" become
+	printf '%s\n' "command = ./become --reuid 60002 sh -c 'sleep 1.5; echo finished'" 'timeout = 0.5s' \
+		'stop-timeout = 0.1s' >spec.ini
+	run -1 as_user "$OTHER_UID" perfmnt run spec.ini -o r
+	[ "$(cat r/iterations/1/stdout)" = finished ]
+	grep 'timeout of 500 ms' r/error
+	grep 'may not signal a process of the command' r/warnings
+	run ! grep killed r/warnings
 }
 
 @test "what a command leaves running is ended, with a warning, and is not part of its time" {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "runner/run.h"
+#include "util/background.h"
 #include "util/error.h"
 #include "util/io.h"
 
@@ -103,7 +104,10 @@ Launcher *launcher_new(int program_fd, GError **error)
 		become_launcher(program_fd, ends[1]);
 	close_if_open(&ends[1]);
 	if (launcher->pid < 0) {
-		fail_errno(error, "cannot start the launcher");
+		int errnum = errno;
+
+		fail(error, errnum, "cannot start the launcher: %s%s", g_strerror(errnum),
+		     errnum == EAGAIN ? "; " TASK_LIMIT_ADVICE : "");
 		return NULL;
 	}
 	if (!receive(launcher, &hello)) {

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "runner/command-line.h"
+#include "util/background.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/io.h"
@@ -245,6 +246,7 @@ static void describe_fault(const Process *process, GString *out)
 				       errnum == ENOEXEC  ? "; a script needs a #! line"
 				       : errnum == ENOENT ? "; check the interpreter on its #! line"
 				       : errnum == EACCES ? "; check that it is an executable file"
+				       : errnum == EAGAIN ? "; " TASK_LIMIT_ADVICE
 							  : "");
 }
 

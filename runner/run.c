@@ -10,11 +10,13 @@
 
 #include "collectors/host.h"
 #include "runner/environment.h"
+#include "runner/files.h"
 #include "runner/hooks.h"
 #include "runner/orphans.h"
 #include "runner/placement.h"
 #include "runner/schedule.h"
 #include "runner/server/server.h"
+#include "util/background.h"
 #include "util/error.h"
 #include "util/units.h"
 
@@ -136,6 +138,15 @@ static void settle_in(Run *run)
 	cpu_list_set_affinity(&context->own_cpus, 0);
 }
 
+/* The process is about to exit, so the run is ended from its tables, as after a crash. */
+static void fail_at_once(void *data, const char *reason)
+{
+	const Run *run = data;
+
+	files_recover(run->place.dir_fd);
+	record_recover(run->place.dir_fd, STATE_FAILED, reason, NULL);
+}
+
 static bool iterate(Run *run, GError **error)
 {
 	const guint32 seed[] = { (guint32)run->seed, (guint32)(run->seed >> 32) };
@@ -143,8 +154,10 @@ static bool iterate(Run *run, GError **error)
 	g_autoptr(GArray) strangers = orphans_adopt();
 
 	run->iterator = iterator_new(&run->context, run->plan, random);
+	background_on_failure(fail_at_once, run);
 
 	bool went_well = schedule_run(&run->context, run->plan, run->iterator, random, error);
+	background_on_failure(NULL, NULL);
 	iterator_free(g_steal_pointer(&run->iterator));
 	if (launcher_any_died())
 		orphans_kill(strangers);

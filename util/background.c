@@ -1,6 +1,48 @@
 #include "util/background.h"
 
 #include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static BackgroundFailure *failure_callback;
+static void *failure_data;
+
+void background_on_failure(BackgroundFailure *callback, void *data)
+{
+	failure_callback = callback;
+	failure_data = data;
+}
+
+/* GLib's @message ends with the system's, after a colon. */
+static _Noreturn void exit_for_lack_of_thread(const char *message)
+{
+	const char *cause = strrchr(message, ':');
+	char *reason = g_strconcat("cannot start a thread", cause ? cause : "",
+				   "; " TASK_LIMIT_ADVICE, NULL);
+
+	if (failure_callback)
+		failure_callback(failure_data, reason);
+	fprintf(stderr, "perfmnt: %s\n", reason);
+	_exit(1);
+}
+
+static void on_glib_error(const char *domain, GLogLevelFlags level, const char *message, void *data)
+{
+	if (g_str_has_prefix(message, "creating thread"))
+		exit_for_lack_of_thread(message);
+	g_log_default_handler(domain, level, message, data);
+}
+
+/*
+ * GLib starts threads of its own, for signals, children and pools, and traps if it cannot. It has
+ * no call that reports this, so its log is the only place to catch it, in every one of our
+ * programs.
+ */
+static __attribute__((constructor)) void catch_glib_thread_failures(void)
+{
+	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_glib_error, NULL);
+}
 
 GThread *background_try(const char *name, GThreadFunc work, void *data, GError **error)
 {
@@ -22,7 +64,7 @@ GThread *background_start(const char *name, GThreadFunc work, void *data)
 	GThread *thread = background_try(name, work, data, &error);
 
 	if (!thread)
-		g_error("cannot start the thread %s: %s", name, error->message);
+		exit_for_lack_of_thread(error->message);
 	return thread;
 }
 

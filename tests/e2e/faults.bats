@@ -49,6 +49,27 @@ teardown() { stop_mount && leave_work_dir; }
 	mount_run 'command = true' 'iterations = 1'
 }
 
+@test "each thread or process that a limit refuses is an error with the way out" {
+	need_root
+	need prlimit
+	share_programs
+	# The limit counts all of a user's processes, zombies too, so each try has a user of its own.
+	local uid=$((100000 + 10 * $$)) limit
+	printf '%s\n' 'command = true' 'iterations = 1' '[profile]' >spec.ini
+	for limit in 1 2 3 4 5 6 7 8; do
+		run as_user "$((uid + limit))" prlimit --core=0 --nproc="$limit" perfmnt run spec.ini -o "r$limit"
+		((status != 0)) || break
+		((status == 1))
+		[[ $output == *"Resource temporarily unavailable; raise \`ulimit -u\`"* ]]
+		((limit == 1)) || [ "$(cat "r$limit/state")" = failed ]
+		((limit == 1)) || grep -q 'ulimit -u' "r$limit/error"
+	done
+	((status == 0 && limit > 3))
+
+	run -1 as_user "$uid" prlimit --core=0 --nproc=1 perfmnt spikes "$DATA"/optrack/*18
+	[[ $output == *"cannot start a thread"*"ulimit -u"* ]]
+}
+
 @test "unmounting under load ends every run, reader and writer, and loses no accepted run" {
 	need "$PYTHON"
 	start_mount

@@ -1,5 +1,6 @@
 sources += files(
   'background.c',
+  'cgroup.c',
   'cpu-list.c',
   'error.c',
   'io.c',

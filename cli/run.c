@@ -120,27 +120,46 @@ static bool is_ignored(int signal)
 	return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
+/* Calls @work, during which the usual signals ask the run to end. Otherwise they end perfmnt. */
+static bool with_signals(Run *run, const Plan *plan, bool (*work)(Run *, GError **), GError **error)
+{
+	EndRequest by_user = { run, plan_settings(plan)->command ? END_CANCEL : END_STOP };
+	EndRequest by_system = { run, END_INTERRUPT };
+	unsigned sources[] = {
+		g_unix_signal_add(SIGINT, on_signal, &by_user),
+		g_unix_signal_add(SIGTERM, on_signal, &by_system),
+		/* It is ignored under nohup. */
+		is_ignored(SIGHUP) ? 0 : g_unix_signal_add(SIGHUP, on_signal, &by_system),
+	};
+	bool went_well = work(run, error);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
+		g_clear_handle_id(&sources[i], g_source_remove);
+	return went_well;
+}
+
+static bool execute_with_bar(Run *run, GError **error)
+{
+	unsigned bar = isatty(STDERR_FILENO) ? g_timeout_add(200, show_progress, run) : 0;
+	RunState state = run_execute(run, error);
+
+	g_clear_handle_id(&bar, g_source_remove);
+	progress_bar_clear();
+	return state == STATE_DONE;
+}
+
 static int execute(const Plan *plan, const RunPlace *place, const char *shown_path)
 {
 	g_autoptr(Run) run = run_new(plan, place);
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GError) unpublished = NULL;
-	EndRequest by_user = { run, plan_settings(plan)->command ? END_CANCEL : END_STOP };
-	EndRequest by_system = { run, END_INTERRUPT };
-	unsigned bar = isatty(STDERR_FILENO) ? g_timeout_add(200, show_progress, run) : 0;
 
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	g_unix_signal_add(SIGINT, on_signal, &by_user);
-	g_unix_signal_add(SIGTERM, on_signal, &by_system);
-	/* As under nohup. */
-	if (!is_ignored(SIGHUP))
-		g_unix_signal_add(SIGHUP, on_signal, &by_system);
 
-	int status = run_execute(run, &error) == STATE_DONE ? STATUS_OK : STATUS_FAILED;
-	g_clear_handle_id(&bar, g_source_remove);
-	progress_bar_clear();
+	int status = with_signals(run, plan, execute_with_bar, &error) ? STATUS_OK : STATUS_FAILED;
 
+	/* The run is complete, so if a full pipe or a terminal blocks this, a signal may end it. */
 	g_autoptr(GString) summary = io_read_at(place->dir_fd, "summary", SUMMARY_BYTES_MAX, NULL);
 	if (summary && command_print(summary) != STATUS_OK)
 		status = STATUS_FAILED;
@@ -149,7 +168,7 @@ static int execute(const Plan *plan, const RunPlace *place, const char *shown_pa
 		command_fail(STATUS_FAILED, "%s", error->message);
 	if (isatty(STDERR_FILENO))
 		command_fail(STATUS_OK, "the run is in %s/", shown_path);
-	if (!run_publish(run, &unpublished))
+	if (!with_signals(run, plan, run_publish, &unpublished))
 		status = command_fail(STATUS_FAILED, "%s", unpublished->message);
 	return status;
 }

@@ -1,16 +1,32 @@
 #include "util/progress-bar.h"
 
 #include <math.h>
-#include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "util/clock.h"
+#include "util/io.h"
 #include "util/text.h"
 
 #define BAR_WIDTH 24
 
 static uint64_t drawn_ns;
+
+/*
+ * A terminal that takes no output, as after Ctrl-S, must not hold up the caller. It is opened anew,
+ * because O_NONBLOCK on standard error would be the shell's too. After `su`, only /dev/tty can be.
+ */
+static void write_if_room(const char *text)
+{
+	static int fd = -1;
+
+	if (fd < 0)
+		fd = open(tcgetsid(STDERR_FILENO) == getsid(0) ? "/dev/tty" : "/proc/self/fd/2",
+			  O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	io_write_all(fd, text, strlen(text));
+}
 
 void progress_bar_show(double fraction, const char *text)
 {
@@ -35,12 +51,12 @@ void progress_bar_show(double fraction, const char *text)
 	long columns = (window.ws_col ? window.ws_col : 80) - 1;
 	if (g_utf8_strlen(line->str, -1) > columns)
 		g_string_truncate(line, g_utf8_offset_to_pointer(line->str, columns) - line->str);
-	fprintf(stderr, "\r%s\033[K", line->str);
+	write_if_room(g_string_append(g_string_prepend_c(line, '\r'), "\033[K")->str);
 }
 
 void progress_bar_clear(void)
 {
 	if (drawn_ns)
-		fputs("\r\033[K", stderr);
+		write_if_room("\r\033[K");
 	drawn_ns = 0;
 }

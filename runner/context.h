@@ -5,11 +5,15 @@
 
 #define NO_DEADLINE UINT64_MAX
 
+typedef struct checks Checks;
+
 typedef struct {
 	const Origin *origin;
 	const RunPlace *place;
 	Record *record;
 	Progress progress;
+	/* While iterations run. */
+	Checks *checks;
 	/* How often the run has been asked to end, and the gravest of those requests. */
 	unsigned end_requests;
 	RunEnd end;

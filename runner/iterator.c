@@ -1,11 +1,8 @@
 #include "runner/iterator.h"
 
-#include <math.h>
-
 #include "runner/environment.h"
 #include "runner/files.h"
 #include "runner/hooks.h"
-#include "runner/journal.h"
 #include "runner/measure.h"
 #include "runner/port.h"
 #include "runner/rig.h"
@@ -61,7 +58,9 @@ Iterator *iterator_new(RunContext *context, const Plan *plan, GRand *random)
 		.plan = plan,
 		.random = random,
 		.hooks = hooks_new(context),
-		.journal = { .context = context, .plan = plan },
+		.journal = { .context = context,
+			     .plan = plan,
+			     .disturbed = g_new0(unsigned, plan_variants(plan)->len) },
 		.variants = g_new0(VariantState, plan_variants(plan)->len),
 	};
 	return iterator;
@@ -85,6 +84,7 @@ void iterator_free(Iterator *iterator)
 	files_remove_shared(iterator->context->place->dir_fd);
 	g_free(iterator->variants);
 	g_free(iterator->journal.first_failure);
+	g_free(iterator->journal.disturbed);
 	g_free(iterator);
 }
 
@@ -101,6 +101,7 @@ static void turn_free(Turn *turn)
 {
 	g_clear_pointer(&turn->step.command, process_free);
 	g_clear_pointer(&turn->step.it, iteration_free);
+	g_clear_error(&turn->step.disturbance);
 	metric_scan_free(turn->step.scan);
 	g_strfreev(turn->step.env);
 	close_if_open(&turn->step.dir_fd);
@@ -273,19 +274,17 @@ static bool close_turn(Iterator *iterator, Turn *turn, const GError *failure, GE
 	VariantState *state = &iterator->variants[turn->variant->index];
 	const Iteration *it = turn->step.it;
 	bool is_short = !failure && it->end_ns - it->start_ns < SHORT_NS;
-	double primary = !failure && it->kind == KIND_MEASURED
-				 ? metrics_get(it->metrics, turn->variant->settings->primary)
-				 : NAN;
+	Outcome outcome = { .variant = turn->variant };
 
 	iterator->short_variants += is_short - state->latest_was_short;
 	state->latest_was_short = is_short;
 	state->latest = it->number;
 	note_program(iterator, turn);
 
-	bool goes_on = journal_enter(&iterator->journal, &turn->step, failure, error);
+	bool goes_on = journal_enter(&iterator->journal, &turn->step, failure, &outcome, error);
 	state->latest_was_kept = turn->step.dir_fd >= 0;
 	if (goes_on)
-		iterator->ended(iterator->ended_data, turn->variant, primary);
+		iterator->ended(iterator->ended_data, &outcome);
 	return goes_on;
 }
 

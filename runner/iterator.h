@@ -1,11 +1,11 @@
 /* Runs single iterations, each with its hooks and services, and records them. */
 #pragma once
-#include "runner/context.h"
+#include "runner/journal.h"
 
 typedef struct iterator Iterator;
 
-/* Hears of each ended iteration. @primary is NaN unless it was measured, and went well. */
-typedef void IterationEnded(void *data, const Variant *variant, double primary);
+/* Hears of each ended iteration. */
+typedef void IterationEnded(void *data, const Outcome *outcome);
 
 /* Borrows all of them. */
 Iterator *iterator_new(RunContext *context, const Plan *plan, GRand *random);

@@ -1,11 +1,16 @@
 #include "runner/journal.h"
 
+#include <math.h>
+
+#include "results/run-data.h"
+#include "runner/checks/checks.h"
 #include "runner/files.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/units.h"
 
 #define KEPT_FAILURES_MAX 100
+#define TRIES_MAX 3
 
 /* For an iteration that is kept after all, because it failed. */
 static bool keep_late(Step *step, GError **error)
@@ -72,7 +77,37 @@ static bool note_failure(Journal *journal, Iteration *it, const GError *failure,
 	return true;
 }
 
-bool journal_enter(Journal *journal, Step *step, const GError *failure, GError **error)
+/* It is not counted as a failure of its variant, which had no part in it. */
+static void note_disturbance(Iteration *it, const GError *cause)
+{
+	/* Causes differ in their first words, and figures come later. */
+	g_autofree char *topic = g_strdup_printf("disturbed %.24s", cause->message);
+
+	it->kind = KIND_FAILED;
+	it->failure = g_strconcat(FAILURE_CUT_SHORT ", as ", cause->message, NULL);
+	iteration_warn(it, topic, "%s, so the iteration was left out and run again",
+		       cause->message);
+}
+
+/* Why the iteration is left out, with what the checks have found. NULL if it is not. */
+static GError *review(Journal *journal, Step *step, const GError *failure, Outcome *outcome)
+{
+	unsigned *disturbed = &journal->disturbed[outcome->variant->index];
+	GError *cause = checks_review(step, failure);
+
+	if (!cause && failure)
+		cause = g_error_copy(failure);
+	if (!cause || cause->code != EDISTURBED || is_fatal(cause))
+		*disturbed = 0;
+	else if (++*disturbed < TRIES_MAX)
+		outcome->repeat = true;
+	else
+		g_prefix_error(&cause, "%u tries in a row were disturbed; in the last, ",
+			       *disturbed);
+	return cause;
+}
+
+static bool enter(Journal *journal, Step *step, const GError *failure, bool repeat, GError **error)
 {
 	RunContext *context = journal->context;
 	Iteration *it = step->it;
@@ -91,9 +126,26 @@ bool journal_enter(Journal *journal, Step *step, const GError *failure, GError *
 		return context_fail_ended(error);
 	}
 
-	bool goes_on = !failure || note_failure(journal, it, failure, error);
+	if (repeat)
+		note_disturbance(it, failure);
+
+	bool goes_on = !failure || repeat || note_failure(journal, it, failure, error);
 	log_iteration(context->record, it);
 	return record_add(context->record, g_steal_pointer(&step->it), keep,
 			  goes_on ? error : NULL) &&
 	       goes_on;
+}
+
+bool journal_enter(Journal *journal, Step *step, const GError *failure, Outcome *outcome,
+		   GError **error)
+{
+	const Iteration *it = step->it;
+	g_autoptr(GError) cause = review(journal, step, failure, outcome);
+
+	outcome->kind = it->kind;
+	outcome->round = it->round;
+	outcome->primary = !cause && it->kind == KIND_MEASURED
+				   ? metrics_get(it->metrics, step->settings->primary)
+				   : NAN;
+	return enter(journal, step, cause, outcome->repeat, error);
 }

@@ -6,15 +6,31 @@ typedef struct {
 	RunContext *context;
 	const Plan *plan;
 	unsigned failures;
+	/* For each variant, how many of its latest iterations were disturbed. Owned. */
+	unsigned *disturbed;
 	/* Why the first iteration that failed did so, or NULL. Owned. */
 	char *first_failure;
 } Journal;
 
+/* What became of an iteration. */
+typedef struct {
+	const Variant *variant;
+	/* As it was planned. */
+	IterationKind kind;
+	unsigned round;
+	/* NaN unless it was measured, and went well. */
+	double primary;
+	/* It was disturbed and is left out, so that another is due in its place. */
+	bool repeat;
+} Outcome;
+
 /*
- * Takes step->it, which has gone well if @failure is NULL. Afterwards step->dir_fd tells whether
- * it was kept. False if the run cannot go on.
+ * Takes step->it, which has gone well if @failure is NULL and the checks agree, and fills in
+ * @outcome, which has its variant. Afterwards step->dir_fd tells whether it was kept. False if the
+ * run cannot go on.
  */
-bool journal_enter(Journal *journal, Step *step, const GError *failure, GError **error);
+bool journal_enter(Journal *journal, Step *step, const GError *failure, Outcome *outcome,
+		   GError **error);
 /* Keeps or drops what is in an iteration's PERFMNT_FILES, which was its @own or a shared one. */
 bool journal_put_files_away(const Journal *journal, unsigned number, bool own, bool keep,
 			    GError **error);

@@ -191,9 +191,9 @@ bool launcher_send(Launcher *launcher, const LaunchRequest *request, const void 
 	return true;
 }
 
-static void note_swept(void *data, G_GNUC_UNUSED const LaunchReport *report)
+static void note_swept(void *data, const LaunchReport *report)
 {
-	*(bool *)data = true;
+	*(bool *)data = !report || report->news == LAUNCH_ENDED;
 }
 
 void launcher_sweep(Launcher *launcher, int stop_signal, uint64_t stop_timeout_ns)

@@ -38,6 +38,11 @@ static bool run_command(Step *step, GError **error)
 	return judge_command(step, error);
 }
 
+static bool check_undisturbed(const Step *step, GError **error)
+{
+	return !step->disturbance || fail(error, EDISTURBED, "%s", step->disturbance->message);
+}
+
 static bool check_output(const Process *command, GError **error)
 {
 	return !command || !process_stdout(command) ||
@@ -78,8 +83,8 @@ bool measure(Step *step, GError **error)
 					     : settings->server		     ? server_iterate
 									     : run_command;
 	bool measured = step_start_addons(step, error) && iterate(step, error) &&
-			check_output(step->command, error) && step_finish_addons(step, error) &&
-			check_metrics(step, error);
+			check_undisturbed(step, error) && check_output(step->command, error) &&
+			step_finish_addons(step, error) && check_metrics(step, error);
 
 	step_destroy_addons(step);
 	return measured;
@@ -87,6 +92,6 @@ bool measure(Step *step, GError **error)
 
 bool measure_judge(Step *step, GError **error)
 {
-	return judge_command(step, error) && check_output(step->command, error) &&
-	       check_metrics(step, error);
+	return judge_command(step, error) && check_undisturbed(step, error) &&
+	       check_output(step->command, error) && check_metrics(step, error);
 }

@@ -1,4 +1,9 @@
 sources += files(
+  'checks/checks.c',
+  'checks/freezer.c',
+  'checks/pause.c',
+  'checks/stopped-tree.c',
+  'checks/suspend.c',
   'command-line.c',
   'context.c',
   'environment.c',
@@ -15,6 +20,7 @@ sources += files(
   'orphans.c',
   'output.c',
   'pattern.c',
+  'pauses.c',
   'placement.c',
   'plan.c',
   'port.c',

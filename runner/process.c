@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "runner/command-line.h"
+#include "runner/pauses.h"
 #include "util/background.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -20,7 +21,7 @@ struct process {
 	int input_fd;
 	/* NULL unless it runs. */
 	Launcher *launcher;
-	char *program, *dir;
+	char *subject, *program, *dir;
 	Output *out, *err;
 	LaunchReport report;
 	bool launcher_died;
@@ -38,6 +39,13 @@ static void on_news(void *data, const LaunchReport *report)
 {
 	Process *process = data;
 
+	if (report && launch_news_is_pause(report->news)) {
+		if (process->subject && report->news == LAUNCH_COMMAND_PAUSED)
+			pauses_note(process->subject, "was stopped by a signal");
+		else if (process->subject)
+			pauses_note("perfmnt's launcher", "was stopped or frozen");
+		return;
+	}
 	if (report)
 		process->report = *report;
 	if (report && report->news == LAUNCH_STARTED)
@@ -121,6 +129,7 @@ Process *process_new(const ProcessOptions *options, GError **error)
 	process->input_fd = -1;
 	if (!argv)
 		return NULL;
+	process->subject = g_strdup(options->subject);
 	process->dir = g_strdup(options->dir);
 	process->program = command_line_find_program(argv[0], options->dir, options->env, error);
 	if (!process->program || !open_outputs(process, options, error))
@@ -171,6 +180,7 @@ void process_free(Process *process)
 	close_if_open(&process->input_fd);
 	if (process->body)
 		g_string_free(process->body, TRUE);
+	g_free(process->subject);
 	g_free(process->program);
 	g_free(process->dir);
 	g_free(process);
@@ -281,17 +291,16 @@ char *process_describe_end(const Process *process)
 	return g_string_free(out, FALSE);
 }
 
-void process_warn_of_refusal(const Process *process, const char *subject, Warnings *warnings,
-			     unsigned iteration)
+void process_warn_of_refusal(const Process *process, Warnings *warnings, unsigned iteration)
 {
 	if (!process->report.refused)
 		return;
 
-	g_autofree char *topic = g_strconcat("refused ", subject, NULL);
+	g_autofree char *topic = g_strconcat("refused ", process->subject, NULL);
 	warnings_add(warnings, topic, iteration,
 		     "perfmnt may not signal a process of %s, which runs as another user, and "
 		     "could only wait for it; start the run as that user, or as root",
-		     subject);
+		     process->subject);
 }
 
 Output *process_stdout(const Process *process)

@@ -4,11 +4,16 @@
 #include "runner/output.h"
 #include "runner/settings.h"
 
+/* The code of an error whose cause lay outside the run, and has passed: a second try may do. */
+#define EDISTURBED EINTR
+
 typedef struct process Process;
 
 /* Needed only while the process is made, except for @reader_data. */
 typedef struct {
 	const char *command;
+	/* As in "the command" or "[load x]". NULL for a hook, which bears on no measurement. */
+	const char *subject;
 	ShellChoice shell;
 	/* @input is NULL for /dev/null. */
 	const char *dir, *input;
@@ -67,9 +72,8 @@ bool process_succeeded(const Process *process, const CpuList *ok_exit);
  * `was killed by SIGSEGV`, `could not be started: ...`. The caller owns the result.
  */
 char *process_describe_end(const Process *process);
-/* Warns if perfmnt was not permitted to signal some process of @subject. */
-void process_warn_of_refusal(const Process *process, const char *subject, Warnings *warnings,
-			     unsigned iteration);
+/* Warns if perfmnt was not permitted to signal some process of its tree. */
+void process_warn_of_refusal(const Process *process, Warnings *warnings, unsigned iteration);
 
 /* NULL if they go to /dev/null. Borrowed. */
 Output *process_stdout(const Process *process);

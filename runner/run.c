@@ -3,16 +3,17 @@
 #include <inttypes.h>
 #include <math.h>
 #include <pwd.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "collectors/host.h"
+#include "runner/checks/checks.h"
 #include "runner/environment.h"
 #include "runner/files.h"
 #include "runner/hooks.h"
 #include "runner/orphans.h"
+#include "runner/pauses.h"
 #include "runner/placement.h"
 #include "runner/schedule.h"
 #include "runner/server/server.h"
@@ -130,8 +131,9 @@ static void settle_in(Run *run)
 	RunContext *context = &run->context;
 
 	umask(022);
-	/* Whoever started perfmnt may have ignored it, and then no child could be waited for. */
-	signal(SIGCHLD, SIG_DFL);
+	/* A daemon sends SIGCONT with each order. `perfmnt run` has none, and is its own submitter.
+	 */
+	pauses_listen(context->origin->pid == getpid() ? 0 : getppid());
 	launcher_raise_own_limits();
 	context->own_cpus = placement_for_supervisor(context->origin, plan_cpus(run->plan),
 						     plan_claimed_cpus(run->plan));
@@ -153,12 +155,14 @@ static bool iterate(Run *run, GError **error)
 	g_autoptr(GRand) random = g_rand_new_with_seed_array(seed, G_N_ELEMENTS(seed));
 	g_autoptr(GArray) strangers = orphans_adopt();
 
+	run->context.checks = checks_new(&run->context, run->plan);
 	run->iterator = iterator_new(&run->context, run->plan, random);
 	background_on_failure(fail_at_once, run);
 
 	bool went_well = schedule_run(&run->context, run->plan, run->iterator, random, error);
 	background_on_failure(NULL, NULL);
 	iterator_free(g_steal_pointer(&run->iterator));
+	g_clear_pointer(&run->context.checks, checks_free);
 	if (launcher_any_died())
 		orphans_kill(strangers);
 	return went_well;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "results/stopping.h"
+#include "runner/pauses.h"
 #include "util/clock.h"
 #include "util/error.h"
 
@@ -16,6 +17,8 @@ typedef struct {
 	Stopping *stopping;
 	unsigned first;
 	bool any_measured;
+	/* Of Outcome: the iterations that are to be repeated. */
+	GArray *due;
 } Schedule;
 
 /* A clock that stands still during work that `budget` leaves out. */
@@ -24,30 +27,75 @@ static uint64_t budget_clock_ns(const RunContext *context)
 	return clock_now_ns() - context->unbudgeted_ns;
 }
 
-static void on_ended(void *data, const Variant *variant, double primary)
+static void on_ended(void *data, const Outcome *outcome)
 {
 	Schedule *schedule = data;
 	Progress *progress = &schedule->context->progress;
 	uint64_t elapsed_ns = budget_clock_ns(schedule->context) - schedule->start_ns;
 	double each = ns_to_seconds(elapsed_ns) / (double)++progress->done;
 
+	if (outcome->repeat) {
+		g_array_append_vals(schedule->due, outcome, 1);
+		progress->planned++;
+	}
 	progress->eta_seconds = each * (double)(progress->planned - progress->done);
-	if (isnan(primary))
+	if (isnan(outcome->primary))
 		return;
 	schedule->any_measured = true;
 	if (schedule->stopping)
-		stopping_add(schedule->stopping, variant->index - schedule->first, primary);
+		stopping_add(schedule->stopping, outcome->variant->index - schedule->first,
+			     outcome->primary);
+}
+
+static bool try_one(Schedule *schedule, const Variant *variant, IterationKind kind, unsigned round,
+		    GError **error)
+{
+	RunContext *context = schedule->context;
+	uint64_t start_ns = budget_clock_ns(context);
+	unsigned stops = pauses_so_far().of_supervisor, due = schedule->due->len;
+
+	if (context->abandons_iteration)
+		return context_fail_ended(error);
+	if (iterator_has_lost(schedule->iterator, variant)) {
+		context->progress.planned--;
+		return true;
+	}
+
+	bool goes_on = iterator_run(schedule->iterator, variant, kind, round, error);
+	/* Or one long pause would end a run under `iterations = auto`. */
+	if (schedule->due->len != due || pauses_so_far().of_supervisor != stops)
+		context->unbudgeted_ns = clock_now_ns() - start_ns;
+	return goes_on;
+}
+
+static bool run_due(Schedule *schedule, GError **error)
+{
+	while (schedule->due->len > 0) {
+		Outcome due = g_array_index(schedule->due, Outcome, 0);
+
+		g_array_remove_index(schedule->due, 0);
+		if (!try_one(schedule, due.variant, due.kind, due.round, error))
+			return false;
+	}
+	return true;
 }
 
 static bool run_one(Schedule *schedule, const Variant *variant, IterationKind kind, unsigned round,
 		    GError **error)
 {
-	if (schedule->context->abandons_iteration)
-		return context_fail_ended(error);
-	if (!iterator_has_lost(schedule->iterator, variant))
-		return iterator_run(schedule->iterator, variant, kind, round, error);
-	schedule->context->progress.planned--;
-	return true;
+	return try_one(schedule, variant, kind, round, error) && run_due(schedule, error);
+}
+
+/* A short iteration may still be running, and may yet have to be repeated. */
+static bool settle(Schedule *schedule, GError **error)
+{
+	while (iterator_settle(schedule->iterator, error)) {
+		if (schedule->due->len == 0)
+			return true;
+		if (!run_due(schedule, error))
+			break;
+	}
+	return false;
 }
 
 static bool run_before(Schedule *schedule, Variant *const *group, unsigned size, GError **error)
@@ -128,7 +176,7 @@ static bool run_rounds(Schedule *schedule, Variant *const *group, unsigned size,
 		planned = more ? MAX(stopping_planned(schedule->stopping), round + 1) : round;
 		progress->planned += (uint64_t)planned * size;
 	}
-	return iterator_settle(schedule->iterator, error);
+	return settle(schedule, error);
 }
 
 /* The variants of a group take turns; the groups run one after the other. */
@@ -149,11 +197,13 @@ bool schedule_run(RunContext *context, const Plan *plan, Iterator *iterator, GRa
 {
 	const GPtrArray *variants = plan_variants(plan);
 	unsigned size = plan_order(plan) == ORDER_INTERLEAVED ? variants->len : 1;
+	g_autoptr(GArray) due = g_array_new(FALSE, FALSE, sizeof(Outcome));
 	Schedule schedule = {
 		.context = context,
 		.plan = plan,
 		.iterator = iterator,
 		.random = random,
+		.due = due,
 		.start_ns = budget_clock_ns(context),
 	};
 	bool went_well = true;

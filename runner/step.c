@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runner/checks/checks.h"
 #include "runner/environment.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -35,6 +36,7 @@ static bool needs_pid(const Step *step)
 
 void step_begin_watch(Step *step)
 {
+	checks_begin(step);
 	step->it->started_unix_us = g_get_real_time();
 	step->it->start_ns = clock_now_ns();
 	watch_begin(step->watch, step->it);
@@ -46,6 +48,7 @@ void step_end_watch(Step *step, uint64_t end_ns)
 	step->it->end_ns = end_ns;
 	watch_end(step->watch);
 	step->watching = false;
+	checks_end(step);
 }
 
 static void await_start(Step *step)
@@ -76,6 +79,7 @@ bool step_prepare(Step *step, GError **error)
 	const Settings *settings = step->settings;
 	ProcessOptions options = step_options(step, settings->command);
 
+	options.subject = settings->server ? "the server" : "the command";
 	options.shell = settings->shell;
 	options.input = settings->input;
 	options.memory_nodes = &settings->memory_nodes;
@@ -150,7 +154,7 @@ static void warn_of_end(const Step *step, const LaunchReport *report)
 				? sigabbrev_np(step->settings->stop_signal)
 				: "RT",
 			units_seconds(ns_to_seconds(step->settings->stop_timeout_ns)).text);
-	process_warn_of_refusal(step->command, "the command", step->it->warnings, step->it->number);
+	process_warn_of_refusal(step->command, step->it->warnings, step->it->number);
 	warn_of_output(step, process_stdout(step->command), "stdout");
 	warn_of_output(step, process_stderr(step->command), "stderr");
 }

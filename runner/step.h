@@ -21,6 +21,8 @@ typedef struct {
 	/* The measured command, from step_launch() on. */
 	Process *command;
 	bool watching;
+	/* Why its sample is not the program's, once the watch has ended. Or NULL. Owned. */
+	GError *disturbance;
 	/* The next iteration is made ready while this one runs, and starts as soon as it ends. */
 	bool overlaps;
 	/* Who sees its output. */

@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/mempolicy.h>
 #include <poll.h>
 #include <sched.h>
@@ -12,6 +13,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -26,6 +28,7 @@
 #include "util/clock.h"
 
 #define NEVER UINT64_MAX
+#define PAUSES (WSTOPPED | WCONTINUED)
 #define AWAKE_NS (2 * NS_PER_MS)
 #define RESCAN_NS (100 * NS_PER_MS)
 /* How long a process may take to die of SIGKILL, freeing its memory, before it is given up. */
@@ -45,7 +48,7 @@ typedef struct {
 	uint64_t deadline_ns;
 } Job;
 
-static int children_fd, null_fd;
+static int children_fd, epoll_fd, null_fd;
 
 static _Noreturn void quit(void)
 {
@@ -217,13 +220,19 @@ static bool reap(Job *job)
 		struct rusage usage;
 		int status;
 
-		if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
+		if (waitid(P_ALL, 0, &ended, WEXITED | PAUSES | WNOHANG | WNOWAIT | __WALL) < 0)
 			return false;
 		if (ended.si_pid == 0)
 			return true;
 
-		/* The clock is read first, as releasing a process takes time too. */
 		bool is_command = job->command_lives && ended.si_pid == report->pid;
+		if (ended.si_code == CLD_STOPPED || ended.si_code == CLD_CONTINUED) {
+			waitid(P_PID, (id_t)ended.si_pid, &ended, PAUSES | WNOHANG | __WALL);
+			if (is_command)
+				send_report(report, LAUNCH_COMMAND_PAUSED);
+			continue;
+		}
+		/* The clock is read first, as releasing a process takes time too. */
 		if (is_command || report->stopped || report->timed_out)
 			report->end_ns = clock_now_ns();
 		if (wait4(ended.si_pid, &status, __WALL, &usage) < 0)
@@ -292,7 +301,6 @@ static void pass_deadline(Job *job)
 
 static void await_event(Job *job)
 {
-	struct pollfd sources[] = { { children_fd, POLLIN, 0 }, { LAUNCHER_SOCKET_FD, POLLIN, 0 } };
 	uint64_t now_ns = clock_now_ns();
 
 	if (now_ns >= job->deadline_ns) {
@@ -304,14 +312,22 @@ static void await_event(Job *job)
 	if (job->phase != RUNNING && wait_ns > RESCAN_NS)
 		wait_ns = RESCAN_NS;
 
-	const struct timespec wait = { (time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S) };
-	int ready = ppoll(sources, 2, job->deadline_ns == NEVER ? NULL : &wait, NULL);
+	uint64_t wait_ms = wait_ns / NS_PER_MS + 1;
+	struct epoll_event sources[2];
+	int ready = epoll_wait(epoll_fd, sources, 2,
+			       job->deadline_ns == NEVER ? -1
+			       : wait_ms > INT_MAX	 ? INT_MAX
+							 : (int)wait_ms);
 	struct signalfd_siginfo signal;
 
-	if (sources[0].revents) {
+	/* Every signal is blocked, so only a stop or a freeze can do this. poll() would hide both.
+	 */
+	if (ready < 0 && errno == EINTR) {
+		send_report(&job->report, LAUNCH_SELF_PAUSED);
+	} else if (ready == 2 || (ready == 1 && sources[0].data.fd == children_fd)) {
 		if (read(children_fd, &signal, sizeof(signal)) < 0 && errno != EAGAIN)
 			quit();
-	} else if (sources[1].revents) {
+	} else if (ready == 1) {
 		obey(job);
 	} else if (ready == 0 && job->phase == KILLING) {
 		signal_job(job, SIGKILL);
@@ -319,6 +335,16 @@ static void await_event(Job *job)
 		/* A process that was forked while the tree was being signalled has missed it. */
 		tree_signal_late_children(job->request.stop_signal);
 	}
+}
+
+/* For a stop that came while the launcher was not waiting. */
+static bool was_continued(void)
+{
+	sigset_t wanted;
+
+	sigemptyset(&wanted);
+	sigaddset(&wanted, SIGCONT);
+	return sigtimedwait(&wanted, NULL, &(struct timespec){ 0 }) == SIGCONT;
 }
 
 static void see_through(Job *job)
@@ -339,6 +365,8 @@ static void see_through(Job *job)
 		report->end_ns = clock_now_ns();
 	for (int fd = 0; fd < 3; fd++)
 		dup2(null_fd, fd);
+	if (was_continued())
+		send_report(report, LAUNCH_SELF_PAUSED);
 	send_report(report, LAUNCH_ENDED);
 }
 
@@ -360,6 +388,12 @@ static void close_inherited(void)
 		close((int)fd);
 }
 
+static bool wait_on(int fd)
+{
+	return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd,
+			 &(struct epoll_event){ EPOLLIN, { .fd = fd } }) == 0;
+}
+
 static bool set_up(void)
 {
 	/* As the kernel sees it. libc would refuse to reset the signals that it uses itself. */
@@ -374,11 +408,13 @@ static bool set_up(void)
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
 	children_fd = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+	epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
 	prctl(PR_SET_NAME, "perfmnt-launch");
 	/* A Ctrl-C is for the supervisor, which ends the run in order. */
 	setsid();
-	return children_fd >= 0 && null_fd >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 &&
+	return wait_on(children_fd) && wait_on(LAUNCHER_SOCKET_FD) && null_fd >= 0 &&
+	       prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 &&
 	       fcntl(LAUNCHER_SOCKET_FD, F_SETFD, FD_CLOEXEC) == 0;
 }
 

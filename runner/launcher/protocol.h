@@ -1,5 +1,6 @@
 /* What the supervisor and a launcher say to each other, over a stream socket. Needs only libc. */
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The launcher's end of the socket. When the other end closes, it kills its tree and exits. */
@@ -38,7 +39,16 @@ typedef struct {
 typedef enum {
 	LAUNCH_STARTED,
 	LAUNCH_ENDED,
+	/* These two may come at any time before the end. The command was stopped or continued. */
+	LAUNCH_COMMAND_PAUSED,
+	/* The launcher was stopped or frozen, so the times that it takes may be late. */
+	LAUNCH_SELF_PAUSED,
 } LaunchNews;
+
+static inline bool launch_news_is_pause(uint32_t news)
+{
+	return news == LAUNCH_COMMAND_PAUSED || news == LAUNCH_SELF_PAUSED;
+}
 
 typedef enum {
 	LAUNCH_FAULT_NONE,

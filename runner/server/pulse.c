@@ -44,9 +44,11 @@ static bool start_load(PulseRun *run, Launcher *launcher, GError **error)
 	const Step *step = run->step;
 	g_autofree char *number = g_strdup_printf("%u", step->it->pulses->len);
 	g_autofree char *prefix = g_strdup_printf("pulses/%s/", number);
+	g_autofree char *subject = g_strdup_printf("[load %s]", run->load->name);
 	g_auto(GStrv) env = g_environ_setenv(g_strdupv(step->env), "PERFMNT_PULSE", number, TRUE);
 	ProcessOptions options = step_options(step, run->load->command);
 
+	options.subject = subject;
 	options.env = env;
 	options.cpus = &run->load->cpus.list;
 	/* `output = discard` is for a talkative server. A load's output is the evidence. */

@@ -38,8 +38,7 @@ static void stop_gracefully(RunContext *context, const Service *service)
 	process_stop(service->process);
 	context_await(context, service->process);
 	record_log(context->record, "service %s stopped", service->name);
-	process_warn_of_refusal(service->process, service->subject,
-				record_warnings(context->record), 0);
+	process_warn_of_refusal(service->process, record_warnings(context->record), 0);
 	if (process_report(service->process)->killed && !context->end_requests)
 		warnings_add(record_warnings(context->record), service->subject, 0,
 			     "%s had to be killed; choose a stop-signal that it obeys, or raise "
@@ -112,6 +111,7 @@ static bool launch(Service *service, const ServiceSettings *settings, const Step
 	if (!service->readiness)
 		return false;
 
+	options.subject = service->subject;
 	options.cpus = &settings->cpus.list;
 	options.reader = readiness_feed;
 	options.reader_data = service->readiness;

@@ -1,0 +1,24 @@
+/*
+ * A look at whether something outside the run has touched an iteration: one file, and one row in
+ * checks.c. Checks run under `collect = none` too, so they cost no more than a few system calls.
+ */
+#pragma once
+#include "runner/step.h"
+
+/* Any member may be NULL. Without `open`, the state is NULL. */
+typedef struct {
+	/* Once a run. Private state, or NULL if this run or this host has nothing to check. */
+	void *(*open)(const RunContext *context, const Plan *plan);
+	/* Just before the watch of an iteration begins. */
+	void (*begin)(void *state, const Step *step);
+	/* Just after it has ended. False, with EDISTURBED, to leave the sample out. */
+	bool (*end)(void *state, const Step *step, GError **error);
+	/*
+	 * When the iteration is over, hooks and all, whether or not it was watched. @failure is
+	 * NULL if it went well. False to fail it, or to give its failure a truer cause.
+	 */
+	bool (*review)(void *state, const Step *step, const GError *failure, GError **error);
+	void (*close)(void *state);
+} Check;
+
+extern const Check pause_check, suspend_check, freezer_check, stopped_tree_check;

@@ -21,10 +21,17 @@ add_project_arguments(
     '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wno-overlength-strings'),
   language: 'c')
 
+fuse = dependency('fuse3', version: '>= 3.10', include_type: 'system')
+if cc.compiles('''#define FUSE_USE_VERSION 35
+    #include <fuse_lowlevel.h>
+    struct fuse_file_info file = { .noflush = 1 };''', dependencies: fuse, name: 'noflush')
+  add_project_arguments('-DHAVE_FUSE_NOFLUSH', language: 'c')
+endif
+
 root = include_directories('.')
 deps = [
   dependency('glib-2.0', version: '>= 2.72', include_type: 'system'),
-  dependency('fuse3', include_type: 'system'),
+  fuse,
   dependency('inih'),
   dependency('libdw'),
   dependency('libelf'),

@@ -131,7 +131,10 @@ static int serve_open(Call *call)
 
 	int result = type->open ? type->open(call) : 0;
 	call->node->opened |= result == 0;
+#ifdef HAVE_FUSE_NOFLUSH
+	/* Saves a request at each close. Before libfuse 3.11, serve_flush() answers it. */
 	call->file.noflush = !type->flush;
+#endif
 	if (result == 0 && fuse_reply_open(call->req, &call->file) != 0 && type->release)
 		type->release(call);
 	return result;

@@ -131,7 +131,7 @@ typedef struct {
 	GArray *found;
 	/* Of RunEntry: those that were known, and are still there. */
 	GHashTable *present;
-	/* Whether something that is not a whole run now could become one. */
+	/* Whether something could yet become a whole run, or a live run's directory is missing. */
 	bool unsettled;
 } Scan;
 
@@ -174,12 +174,16 @@ static int by_end(const void *a, const void *b)
 	return strverscmp(x->entry->name, y->entry->name);
 }
 
-static void drop_absent(Catalog *catalog, GHashTable *present)
+static void drop_absent(Scan *scan)
 {
-	for (RunEntry *entry = catalog_after(catalog, 0), *next; entry; entry = next) {
-		next = catalog_after(catalog, entry->serial);
-		if (!entry->job && !g_hash_table_contains(present, entry))
-			catalog_remove(catalog, entry);
+	for (RunEntry *entry = catalog_after(scan->catalog, 0), *next; entry; entry = next) {
+		next = catalog_after(scan->catalog, entry->serial);
+		if (g_hash_table_contains(scan->present, entry))
+			continue;
+		if (entry->job)
+			scan->unsettled = true;
+		else
+			catalog_remove(scan->catalog, entry);
 	}
 }
 
@@ -194,8 +198,10 @@ static void scan_store(Catalog *catalog, bool only_whole)
 	if (fstat(catalog->store->fd, &st) < 0 || (st.st_mtim.tv_sec == catalog->scanned.tv_sec &&
 						   st.st_mtim.tv_nsec == catalog->scanned.tv_nsec))
 		return;
-	if (store_list_at(catalog->store->fd, ".", ANY_OWNER, 0, scan_name, &scan))
-		drop_absent(catalog, present);
+	/* A directory that has been removed cannot be listed, but is known to be empty. */
+	if (st.st_nlink == 0 ||
+	    store_list_at(catalog->store->fd, ".", ANY_OWNER, 0, scan_name, &scan))
+		drop_absent(&scan);
 	else
 		scan.unsettled = true;
 	g_array_sort(found, by_end);

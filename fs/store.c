@@ -197,6 +197,25 @@ void store_close(Store *store)
 	g_free(store);
 }
 
+bool store_check_path(const Store *store, GError **error)
+{
+	struct stat held, named;
+
+	if (fstat(store->fd, &held) < 0)
+		return fail_errno(error, "cannot reach the store %s", store->path);
+	if (held.st_nlink == 0)
+		return fail(error, ENOENT,
+			    "the store %s has been removed; unmount perfmnt, and mount it again",
+			    store->path);
+	if (stat(store->path, &named) == 0 && named.st_dev == held.st_dev &&
+	    named.st_ino == held.st_ino)
+		return true;
+	return fail(error, ENOENT,
+		    "the store is no longer at %s; move it back, or unmount perfmnt and mount it "
+		    "with --store and the new place",
+		    store->path);
+}
+
 uint64_t store_take_number(Store *store, GError **error)
 {
 	store->number++;

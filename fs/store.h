@@ -24,6 +24,8 @@ typedef struct {
 Store *store_open(const char *path, bool for_others, GError **error);
 /* Accepts NULL. */
 void store_close(Store *store);
+/* Fails if its path no longer leads to it. Commands are given paths in the store. */
+bool store_check_path(const Store *store, GError **error);
 /* Stores the next number, and returns it. 0 on error. */
 uint64_t store_take_number(Store *store, GError **error);
 /* Whether anything at all has that name. */

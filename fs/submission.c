@@ -243,7 +243,8 @@ static bool start_checker(Submission *submission, pid_t tid, GError **error)
 	static const WorkerEvents events = { on_message, on_gone };
 	g_autofree char *allowed = cpu_list_format(&submission->service->allowed);
 
-	if (!job_check_limits(submission->user, NULL, error))
+	if (!store_check_path(submission->service->catalog->store, error) ||
+	    !job_check_limits(submission->user, NULL, error))
 		return false;
 	submission->checker =
 		worker_start("check", &submission->identity, NULL, &events, submission, error);
@@ -302,7 +303,8 @@ static bool check_whole(const Submission *submission, JobRequest *request, GErro
 	};
 	if (submission->service->stopping)
 		return fail(error, ESHUTDOWN, "perfmnt is being unmounted");
-	return check_verdict(submission, error) && check_size(submission, error) &&
+	return store_check_path(submission->service->catalog->store, error) &&
+	       check_verdict(submission, error) && check_size(submission, error) &&
 	       job_check_limits(submission->user, request, error);
 }
 

@@ -264,3 +264,45 @@ holds_open() {
 		assert daemon.wait() == 0
 	END
 }
+
+@test "a store that has moved refuses specs, until it is moved back" {
+	start_mount
+	mount_run 'name = old' 'command = true' 'iterations = 1'
+	mv "$STORE" moved
+	run ! submit 'command = true'
+	grep -qF "the store is no longer at $STORE; move it back" "$MNT/error"
+	state_is old "done"
+	# Another directory of the same name would get the commands' files.
+	mkdir "$STORE"
+	run ! submit 'command = true'
+	[ "$(cat "$MNT/last/wait")" = refused ]
+	mv -T moved "$STORE"
+	mount_run 'command = echo x >{files}/f' 'iterations = 1'
+	[ "$(cat "$RUN/iterations/1/files/f")" = x ]
+}
+
+@test "a spec is refused if a folder above the store moves while it is being written" {
+	STORE=$WORK/above/store
+	start_mount
+	{
+		echo 'command = true'
+		mv above elsewhere >/dev/null
+	} >"$MNT/ctl"
+	[ "$(timeout 60 cat "$MNT/last/wait")" = refused ]
+	grep -q 'no longer at' "$MNT/error"
+}
+
+@test "a store that is removed fails its runs, and refuses specs with that reason" {
+	start_mount
+	submit_gated live
+	submit 'name = queued' 'command = true' 'cpus = all'
+	exec 5>live.gate 6<"$MNT/runs/live/wait" 7<"$MNT/runs/queued/wait"
+	eventually rm -r "$STORE"
+	exec 5>&-
+	[ "$(timeout 60 cat <&6)" = failed ]
+	[ "$(timeout 60 cat <&7)" = failed ]
+	exec 6<&- 7<&-
+	run ! submit 'command = true'
+	grep -qF "the store $STORE has been removed; unmount" "$MNT/error"
+	[ "$(cut -f1 "$MNT/index")" = name ]
+}

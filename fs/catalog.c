@@ -8,6 +8,7 @@
 
 #define DETAILS_BYTES_MAX (256 << 10)
 #define STATE_BYTES_MAX 64
+#define FAULT_REMOVING "a part of the run has been removed; remove the rest with rm -r"
 
 static void details_clear(Details *details)
 {
@@ -78,6 +79,7 @@ static RunEntry *load_entry(const Catalog *catalog, const char *name, struct sta
 	entry->inode = st->st_ino;
 	entry->removing = st->st_mode & MODE_REMOVING;
 	entry->state = STATE_FAILED;
+	entry->fault = entry->removing ? g_strdup(FAULT_REMOVING) : NULL;
 	if (entry->removing || catalog_stored_state(catalog, entry, &entry->state))
 		return entry;
 	entry->fault = g_strdup("the run is damaged: its state file is missing or holds no state; "
@@ -315,4 +317,10 @@ void catalog_set_state(Catalog *catalog, RunEntry *entry, RunState state, const 
 	g_free(entry->fault);
 	entry->fault = g_strdup(fault);
 	catalog->generation++;
+}
+
+void catalog_set_removing(Catalog *catalog, RunEntry *entry)
+{
+	entry->removing = true;
+	catalog_set_state(catalog, entry, STATE_FAILED, FAULT_REMOVING);
 }

@@ -71,6 +71,8 @@ GString *catalog_read(const Catalog *catalog, const RunEntry *entry, const char 
 const Details *catalog_details(const Catalog *catalog, RunEntry *entry);
 /* Takes a copy of @fault, which may be NULL. */
 void catalog_set_state(Catalog *catalog, RunEntry *entry, RunState state, const char *fault);
+/* From now on it counts as failed, and is in no list of runs but the directory's. */
+void catalog_set_removing(Catalog *catalog, RunEntry *entry);
 
 RunEntry *run_entry_ref(RunEntry *entry);
 /* Accepts NULL. */

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "fs/tree/cache.h"
 #include "fs/tree/stored.h"
 #include "util/io.h"
 
@@ -21,15 +22,33 @@ static int open_dir_with(int store_fd, const char *path, uid_t owner, mode_t bit
 	return g_steal_fd(&fd);
 }
 
-static int begin_removal(Catalog *catalog, RunEntry *entry)
+/* The mount has a `state` and an `error` of its own for such a run, which are not listed. */
+static void withdraw_ending(int run_fd, const Node *top)
 {
+	static const char *const names[] = { "state", "error" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		const Node *cached =
+			top->children ? g_hash_table_lookup(top->children, names[i]) : NULL;
+
+		unlinkat(run_fd, names[i], 0);
+		if (cached)
+			cache_expire_attributes(node_id(cached));
+	}
+	cache_expire_attributes(node_id(top));
+}
+
+/* The mode marks the run in this store. That `state` goes first marks every copy of it too. */
+static int begin_removal(Catalog *catalog, const Node *dir)
+{
+	RunEntry *entry = dir->entry;
 	auto_close int fd =
-		open_dir_with(catalog->store->fd, entry->name, entry->uid, MODE_REMOVING);
+		open_dir_with(catalog->store->fd, entry->name, entry->uid, MODE_REMOVING | S_IRWXU);
 
 	if (fd < 0)
 		return errno;
-	entry->removing = true;
-	catalog->generation++;
+	withdraw_ending(fd, stored_top(dir));
+	catalog_set_removing(catalog, entry);
 	return 0;
 }
 
@@ -109,7 +128,7 @@ int removal_remove(const Call *call, RunEntry *entry, const char *path, bool is_
 		return errno;
 
 	/* An rmdir that fails must leave the run whole, and one that works took nothing from it. */
-	int result = is_dir || entry->removing ? 0 : begin_removal(catalog, entry);
+	int result = is_dir || entry->removing ? 0 : begin_removal(catalog, call->node);
 	if (result != 0)
 		return result;
 	if (is_dir)

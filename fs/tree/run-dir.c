@@ -28,13 +28,6 @@ static bool is_top(const Node *node)
 	return !node->parent->entry;
 }
 
-static const Node *top_of(const Node *node)
-{
-	while (!is_top(node))
-		node = node->parent;
-	return node;
-}
-
 /* Of @name in @dir, or with a NULL @name, of @dir, which is then not the top. */
 static ViewGroup group_of(const Node *dir, const char *name)
 {
@@ -96,7 +89,7 @@ static int lookup_view(Call *call, Job *job, Node **child)
 		return call_wait(call, waiters);
 
 	Snapshot *files = job_live(job, group)->files;
-	g_autofree char *path = node_path(top_of(call->node), call->node, call->data);
+	g_autofree char *path = node_path(stored_top(call->node), call->node, call->data);
 	GBytes *text = snapshot_file(files, path);
 	if (text)
 		return version_lookup_held(call, text, child);
@@ -240,7 +233,7 @@ static bool add_stored(void *data, int dir_fd, const struct dirent64 *item)
 
 static int list_views(Call *call, Job *job, Listing *listing)
 {
-	g_autofree char *path = node_path(top_of(call->node), call->node, NULL);
+	g_autofree char *path = node_path(stored_top(call->node), call->node, NULL);
 	Waiters *waiters = NULL;
 
 	for (ViewGroup group = 0; group < GROUP_COUNT; group++) {

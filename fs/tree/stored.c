@@ -9,13 +9,16 @@
 
 #define SMALL_FILE_BYTES (32 << 10)
 
+const Node *stored_top(const Node *node)
+{
+	while (node->parent->entry)
+		node = node->parent;
+	return node;
+}
+
 char *stored_path(const Node *node, const char *name)
 {
-	const Node *runs = node;
-
-	while (runs->entry)
-		runs = runs->parent;
-	return node_path(runs, node, name);
+	return node_path(stored_top(node)->parent, node, name);
 }
 
 /* Those with a dot are being written, and the mount has its own of the other two. */

@@ -306,3 +306,26 @@ holds_open() {
 	grep -qF "the store $STORE has been removed; unmount" "$MNT/error"
 	[ "$(cut -f1 "$MNT/index")" = name ]
 }
+
+@test "a run that rm -r has begun on is not done, nor is a copy of it" {
+	start_mount
+	mount_run 'name = a' 'command = true' 'iterations = 2'
+	# The kernel now has the whole run in its caches.
+	tar -C "$MNT/runs" -cf whole.tar a
+	rm -r "$RUN/iterations"
+	state_is a failed
+	[ "$(await a)" = failed ]
+	grep -q 'remove the rest with rm -r' "$RUN/error"
+
+	mkdir copies
+	tar -C "$MNT/runs" -cf - a | tar -C copies -xf -
+	[ -s copies/a/tables/samples.tsv ]
+	[ ! -e copies/a/state ]
+	run ! perfmnt compare copies/a copies/a
+	mv copies/a "$STORE/restored"
+	stop_mount
+	start_mount
+	[ "$(await a)" = failed ]
+	[ "$(cut -f1,2 "$MNT/index" | xargs)" = "name state restored failed" ]
+	rm -r "$RUN"
+}

@@ -267,9 +267,12 @@ RunEntry *catalog_after(const Catalog *catalog, uint64_t serial)
 	return node ? g_tree_node_value(node) : NULL;
 }
 
-static Pairs *read_fields(const Catalog *catalog, const RunEntry *entry, const char *path)
+/* The middle of `info` can hold megabytes of command lines. The details come before and after. */
+static Pairs *read_fields(const Catalog *catalog, const RunEntry *entry, const char *name)
 {
-	g_autoptr(GString) text = catalog_read(catalog, entry, path, DETAILS_BYTES_MAX);
+	g_autofree char *path = g_strconcat(entry->name, "/", name, NULL);
+	g_autoptr(GString) text =
+		store_read_ends_at(catalog->store->fd, path, entry->uid, DETAILS_BYTES_MAX);
 
 	return fields_parse(text ? text->str : NULL);
 }

@@ -48,6 +48,14 @@ bool store_stat_at(int dir_fd, const char *path, uid_t owner, struct stat *st)
 	return fd >= 0;
 }
 
+static GString *read_part(int fd, off_t offset, size_t bytes)
+{
+	g_autoptr(GString) text = g_string_set_size(g_string_new(NULL), bytes);
+	ssize_t size = pread(fd, text->str, text->len, offset);
+
+	return size < 0 ? NULL : g_string_truncate(g_steal_pointer(&text), size);
+}
+
 GString *store_read_at(int dir_fd, const char *path, uid_t owner, size_t limit)
 {
 	struct stat st;
@@ -59,10 +67,27 @@ GString *store_read_at(int dir_fd, const char *path, uid_t owner, size_t limit)
 		errno = EFBIG;
 		return NULL;
 	}
+	return read_part(fd, 0, st.st_size);
+}
 
-	g_autoptr(GString) text = g_string_set_size(g_string_new(NULL), st.st_size);
-	ssize_t size = read(fd, text->str, text->len);
-	return size < 0 ? NULL : g_string_truncate(g_steal_pointer(&text), size);
+GString *store_read_ends_at(int dir_fd, const char *path, uid_t owner, size_t limit)
+{
+	struct stat st;
+	auto_close int fd = store_open_at(dir_fd, path, O_RDONLY, owner, &st);
+
+	if (fd < 0)
+		return NULL;
+	if ((uint64_t)st.st_size <= limit)
+		return read_part(fd, 0, st.st_size);
+
+	g_autoptr(GString) head = read_part(fd, 0, limit / 2);
+	g_autoptr(GString) tail = read_part(fd, st.st_size - (off_t)(limit / 2), limit / 2);
+	if (!head || !tail)
+		return NULL;
+
+	const char *head_end = strrchr(head->str, '\n'), *tail_start = strchr(tail->str, '\n');
+	g_string_truncate(head, head_end ? head_end + 1 - head->str : 0);
+	return g_string_append(g_steal_pointer(&head), tail_start ? tail_start + 1 : "");
 }
 
 bool store_list_at(int dir_fd, const char *path, uid_t owner, off_t offset, StoreVisitor *visit,

@@ -42,6 +42,8 @@ int store_open_at(int dir_fd, const char *path, int flags, uid_t owner, struct s
 bool store_stat_at(int dir_fd, const char *path, uid_t owner, struct stat *st);
 /* A whole file of at most @limit bytes. NULL, with errno set, on error. */
 GString *store_read_at(int dir_fd, const char *path, uid_t owner, size_t limit);
+/* Of a longer file, only the whole lines within @limit / 2 bytes of its start and of its end. */
+GString *store_read_ends_at(int dir_fd, const char *path, uid_t owner, size_t limit);
 
 /* Called with each name but "." and "..". Returns whether to go on. */
 typedef bool StoreVisitor(void *data, int dir_fd, const struct dirent64 *item);

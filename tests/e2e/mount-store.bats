@@ -329,3 +329,25 @@ holds_open() {
 	[ "$(cut -f1,2 "$MNT/index" | xargs)" = "name state restored failed" ]
 	rm -r "$RUN"
 }
+
+@test "a run with a very long info is in index, latest and metrics.prom" {
+	start_mount
+	local pids=() name
+	name=$(printf 'x%.0s' {1..4000})
+	mkfifo hold
+	exec 5<>hold
+	for _ in {1..70}; do
+		(exec -a "$name" cat <hold 3>&- 5>&-) &
+		pids+=("$!")
+	done
+	for pid in "${pids[@]}"; do eventually grep -qa xxxx "/proc/$pid/cmdline"; done
+	mount_run 'name = watch-{n}' "attach = ${pids[*]}" 'duration = 100ms'
+	exec 5>&-
+	wait "${pids[@]}"
+
+	[ "$(wc -c <"$RUN/info")" -gt 280000 ]
+	[ "$(grep ^watch-1 "$MNT/index" | cut -f4,7,8 | xargs)" = \
+		"$(for key in cpus submitted ended; do field "$RUN/info" $key; done | xargs)" ]
+	[ "$(readlink "$MNT/latest/watch")" = ../runs/watch-1 ]
+	grep -q 'ended_timestamp_seconds{run="watch-1",series="watch"' "$MNT/metrics.prom"
+}

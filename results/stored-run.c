@@ -321,6 +321,7 @@ RunData *stored_run_load(int dir_fd, GError **error)
 /* What the rows of an iteration's other tables are read into. */
 typedef struct {
 	Iteration *it;
+	/* From a tid to a GQueue of the threads that had it in turn, less those that are done. */
 	GHashTable *threads_by_tid;
 } Details;
 
@@ -350,22 +351,61 @@ static void read_thread(TableReader *reader, Details *details)
 	thread->switches = take_count(reader, UINT64_MAX);
 	thread->migrations = take_count(reader, UINT64_MAX);
 	thread->stay_count = take_time(reader);
-	g_hash_table_insert(details->threads_by_tid, &thread->tid, thread);
 }
 
-static Thread *take_thread(TableReader *reader, const Details *details)
+static void index_threads(Details *details)
+{
+	g_hash_table_remove_all(details->threads_by_tid);
+	for (unsigned i = 0; i < details->it->threads->len; i++) {
+		Thread *thread = details->it->threads->pdata[i];
+		GQueue *threads = g_hash_table_lookup(details->threads_by_tid, &thread->tid);
+
+		if (!threads) {
+			threads = g_queue_new();
+			g_hash_table_insert(details->threads_by_tid, &thread->tid, threads);
+		}
+		g_queue_push_tail(threads, thread);
+	}
+}
+
+/*
+ * A row names its thread only by the tid, which the kernel hands out again. Rows come in the order
+ * of threads.tsv, so one belongs to the first thread of that tid that still lacks rows.
+ */
+static Thread *take_thread(TableReader *reader, const Details *details,
+			   bool (*has_all_rows)(const Thread *thread))
 {
 	pid_t tid = take_index(reader, INT_MAX);
-	Thread *thread = g_hash_table_lookup(details->threads_by_tid, &tid);
+	GQueue *threads = g_hash_table_lookup(details->threads_by_tid, &tid);
 
-	if (!thread)
+	if (!threads) {
 		table_reader_fail(reader, "thread %d is not in %s", tid, table_path(TABLE_THREADS));
-	return thread;
+		return NULL;
+	}
+	while (threads->length > 1 && has_all_rows(g_queue_peek_head(threads)))
+		g_queue_pop_head(threads);
+	return g_queue_peek_head(threads);
+}
+
+static bool has_all_totals(const Thread *thread)
+{
+	uint64_t cpu_ns = 0;
+
+	for (unsigned i = 0; i < thread->totals->len; i++)
+		cpu_ns += g_array_index(thread->totals, Stay, i).cpu_ns;
+	/* No thread has more, so a damaged table cannot make this loop long. */
+	return cpu_ns >= thread->cpu_ns || thread->totals->len >= CPU_LIST_MAX;
+}
+
+/* If the limit on stays cut off a thread's, then the later threads of its tid have none. */
+static bool has_all_stays(const Thread *thread)
+{
+	return thread->stays->len >= thread->stay_count;
 }
 
 static void read_total(TableReader *reader, Details *details)
 {
-	Thread *thread = take_thread(reader, details);
+	Thread *thread = take_thread(reader, details, has_all_totals);
 	Stay total = { .cpu = take_index(reader, CPU_LIST_MAX - 1) };
 
 	total.cpu_ns = take_time(reader);
@@ -375,7 +415,7 @@ static void read_total(TableReader *reader, Details *details)
 
 static void read_stay(TableReader *reader, Details *details)
 {
-	Thread *thread = take_thread(reader, details);
+	Thread *thread = take_thread(reader, details, has_all_stays);
 	Stay stay = { .cpu = take_index(reader, CPU_LIST_MAX - 1) };
 
 	stay.start_ns = take_time(reader);
@@ -402,12 +442,15 @@ static bool load_details(int dir_fd, Iteration *it, GError **error)
 		[TABLE_TENANCY] = read_total,  [TABLE_STAYS] = read_stay,
 		[TABLE_SERIES] = read_point,
 	};
-	g_autoptr(GHashTable) threads_by_tid = g_hash_table_new(g_int_hash, g_int_equal);
+	g_autoptr(GHashTable) threads_by_tid =
+		g_hash_table_new_full(g_int_hash, g_int_equal, NULL, (GDestroyNotify)g_queue_free);
 	Details details = { it, threads_by_tid };
 
 	for (TableId table = 0; table < G_N_ELEMENTS(row_readers); table++) {
 		g_autoptr(TableReader) reader = table_reader_open(dir_fd, table);
 
+		if (table == TABLE_TENANCY || table == TABLE_STAYS)
+			index_threads(&details);
 		table_reader_seek(reader, it->number);
 		while (table_reader_next_of(reader, it->number))
 			row_readers[table](reader, &details);

@@ -6,6 +6,8 @@
 #define EVENTS_MAX 200000
 /* Above every real id, so that no thread is taken for a variant's process. */
 #define FIRST_PID (4 * 1024 * 1024 + 1)
+/* A viewer takes one id for one thread, so the later threads of a tid get ids from here up. */
+#define FIRST_SPARE_TID (2 * FIRST_PID)
 
 typedef struct {
 	GString *out;
@@ -89,12 +91,18 @@ static void put_series(Track *track, const Iteration *it)
 	}
 }
 
-static void put_stays(Track *track, const Thread *thread)
+static void put_stays(Track *track, const Thread *thread, int tid)
 {
 	uint64_t free_from_ns = 0;
 
-	if (thread->stays->len > 0 && has_room(track))
-		put_name(track, "thread_name", thread->tid, thread->name);
+	if (thread->stays->len > 0 && has_room(track)) {
+		g_autofree char *name =
+			tid == thread->tid
+				? g_strdup(thread->name)
+				: g_strdup_printf("%s (tid %d)", thread->name, thread->tid);
+
+		put_name(track, "thread_name", tid, name);
+	}
 	for (unsigned i = 0; i < thread->stays->len; i++) {
 		const Stay *stay = &g_array_index(thread->stays, Stay, i);
 		/* A viewer drops slices of one thread that overlap. */
@@ -105,9 +113,21 @@ static void put_stays(Track *track, const Thread *thread)
 			continue;
 		free_from_ns = MAX(stay->end_ns, start_ns);
 		g_snprintf(name, sizeof(name), "CPU %d", stay->cpu);
-		open_slice(track, name, thread->tid, start_ns, free_from_ns);
+		open_slice(track, name, tid, start_ns, free_from_ns);
 		json_put_number(track->out, "cpu_ns", (double)stay->cpu_ns);
 		close_event(track);
+	}
+}
+
+static void put_threads(Track *track, const Iteration *it)
+{
+	g_autoptr(GHashTable) taken = g_hash_table_new(g_int_hash, g_int_equal);
+
+	for (unsigned i = 0; i < it->threads->len; i++) {
+		Thread *thread = it->threads->pdata[i];
+		bool is_first = g_hash_table_add(taken, &thread->tid);
+
+		put_stays(track, thread, is_first ? thread->tid : FIRST_SPARE_TID + (int)i);
 	}
 }
 
@@ -130,8 +150,7 @@ void trace_json_add(GString *out, const Iteration *it, unsigned index, unsigned 
 	close_event(&track);
 	put_pulses(&track, it);
 	put_series(&track, it);
-	for (unsigned i = 0; i < it->threads->len; i++)
-		put_stays(&track, it->threads->pdata[i]);
+	put_threads(&track, it);
 
 	g_string_printf(title, "%s, iteration %u", it->variant, it->number);
 	if (track.dropped)

@@ -105,8 +105,8 @@ static bool start_listener(const Jvm *jvm, int tmp_fd, const char *socket_name, 
 	g_autofree char *trigger = g_strdup_printf(".attach_pid%d", jvm->own_pid);
 	uint64_t deadline_ns = clock_now_ns() + JVM_TIMEOUT_NS;
 
-	if (!jvm_check_signal(jvm, "Signal Dispatch", error) || !check_attach_allowed(jvm, error) ||
-	    !create_trigger(jvm, tmp_fd, trigger, error))
+	if (!jvm_check_signal(jvm, "Signal Dispatcher", error) ||
+	    !check_attach_allowed(jvm, error) || !create_trigger(jvm, tmp_fd, trigger, error))
 		return false;
 
 	bool ok = jvm_send_signal(jvm, error);

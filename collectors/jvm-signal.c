@@ -1,10 +1,10 @@
 #include "collectors/jvm-signal.h"
 
 #include <signal.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "collectors/thread-names.h"
 #include "util/error.h"
 #include "util/io.h"
 #include "util/proc.h"
@@ -18,7 +18,7 @@ static bool has_thread(pid_t pid, const char *name)
 		ProcStat stat;
 
 		if (proc_read_stat(pid, g_array_index(tids, pid_t, i), &stat) &&
-		    strcmp(stat.name, name) == 0)
+		    thread_name_is(stat.name, name))
 			return true;
 	}
 	return false;

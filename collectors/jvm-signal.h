@@ -11,7 +11,7 @@ typedef struct {
 	int proc_fd, root_fd;
 } Jvm;
 
-/* Fails unless it catches SIGQUIT, is not stopped, and has a thread named @handler. */
+/* Fails unless it catches SIGQUIT, is not stopped, and has a thread whose full name is @handler. */
 bool jvm_check_signal(const Jvm *jvm, const char *handler, GError **error);
 /* Only after jvm_check_signal(). */
 bool jvm_send_signal(const Jvm *jvm, GError **error);

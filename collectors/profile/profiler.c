@@ -6,6 +6,7 @@
 
 #include "collectors/profile/attach.h"
 #include "collectors/profile/stacks.h"
+#include "collectors/thread-names.h"
 #include "util/background.h"
 #include "util/clock.h"
 
@@ -72,9 +73,9 @@ static bool wants_thread(const Profiler *profiler, Task *task)
 	if (!task->frame) {
 		task->frame = frame_get(FRAME_NATIVE, task->name);
 		/* HotSpot writes the maps that we ask for on this thread. */
-		task->wanted =
-			matches(profiler->options->threads, task->name) &&
-			!(jit && jit_has_asked(jit) && strcmp(task->name, "Attach Listener") == 0);
+		task->wanted = matches(profiler->options->threads, task->name) &&
+			       !(jit && jit_has_asked(jit) &&
+				 thread_name_is(task->name, "Attach Listener"));
 	}
 	return task->wanted;
 }

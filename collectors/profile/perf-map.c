@@ -98,8 +98,13 @@ static const Rewrite rewrites[] = {
 	/* .NET adds a signature, an assembly and a tier: "void [app] A::Run(int32)[QuickJitted]".
 	 */
 	{ "^.*? \\[[\\w.]+\\] ([^(]+::[^(]+)\\(.*\\)\\[\\w+\\]$", "\\1" },
-	/* OpenJ9 adds a signature and a tier: "java/lang/String.indexOf(II)I_warm". */
-	{ "^([^ (]+)\\([^ ()]*\\)[^ ()]+_(?:noOpt|cold|warm|hot|very-hot|scorching)$", "\\1" },
+	/*
+	 * OpenJ9 adds a signature and a tier: "java/lang/String.indexOf(II)I_warm". "_fsd" follows
+	 * in code that a debugger can stop.
+	 */
+	{ "^([^ (]+)\\([^ ()]*\\)[^ ()]+"
+	  "_(?:no-opt|noOpt|cold|warm|hot|very-hot|scorching)(?:_fsd)?$",
+	  "\\1" },
 };
 
 static const Frame *name_frame(const char *line)

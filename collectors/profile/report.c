@@ -119,6 +119,9 @@ static const char *broken_stack_advice(const Report *report, const Tally *tally)
 {
 	if (tally->runtime == RUNTIME_HOTSPOT && !report->options->launcher)
 		return "start the JVM with -XX:+PreserveFramePointer";
+	if (tally->runtime == RUNTIME_OPENJ9)
+		return "OpenJ9's Java frames cannot be walked from outside; go by the self_percent "
+		       "in `top`, which needs no callers";
 	if (report->options->dwarf)
 		return "its code has neither frame pointers nor unwind tables";
 	return "frame pointers are missing; set `unwind = dwarf`, or build with "

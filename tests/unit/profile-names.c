@@ -70,6 +70,8 @@ static void one_function_has_one_name(void)
 		{ "RegExp:a;b", "RegExp:a:b" },
 		{ "java/lang/String.indexOf(Ljava/lang/String;I)I_warm",
 		  "java/lang/String.indexOf" },
+		{ "a/B.run()V_no-opt", "a/B.run" },
+		{ "a/B.run()La/Is_hot;_very-hot_fsd", "a/B.run" },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

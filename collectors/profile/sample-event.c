@@ -40,7 +40,7 @@ static void ask_for_samples(struct perf_event_attr *attr, const ProfileOptions *
 }
 
 /* 0 if it opens on each of its CPUs, or else an errno. */
-static int try_out(const SampleEvent *event)
+static int try_as_it_is(const SampleEvent *event)
 {
 	struct perf_event_attr attr = event->attr;
 
@@ -53,6 +53,28 @@ static int try_out(const SampleEvent *event)
 			return errno;
 	}
 	return 0;
+}
+
+/* AMD samples precisely through IBS, which refuses every exclude bit. perf too drops this one. */
+static int try_out(SampleEvent *event)
+{
+	int errnum = try_as_it_is(event);
+
+	if ((errnum != EINVAL && errnum != EOPNOTSUPP) || !event->attr.exclude_guest)
+		return errnum;
+	event->attr.exclude_guest = 0;
+	return try_as_it_is(event);
+}
+
+static char *explain(int errnum, const struct perf_event_attr *attr)
+{
+	if (!attr->precise_ip || (errnum != EINVAL && errnum != EOPNOTSUPP))
+		return perf_event_explain(errnum, attr, 0);
+	if (attr->exclude_kernel || attr->exclude_user)
+		return g_strdup(
+			"this host cannot sample it precisely in one mode alone; drop the `p`. AMD "
+			"can in both modes, as root or with kernel.perf_event_paranoid at 1");
+	return g_strdup("this host cannot sample it precisely for a process; drop the `p`");
 }
 
 static bool set_up(SampleEvent *event, const char *name, const ProfileOptions *options,
@@ -71,7 +93,7 @@ static bool set_up(SampleEvent *event, const char *name, const ProfileOptions *o
 	if (errnum == 0)
 		return true;
 
-	g_autofree char *cause = perf_event_explain(errnum, &event->attr, 0);
+	g_autofree char *cause = explain(errnum, &event->attr);
 	if ((errnum == EACCES || errnum == EPERM) && !code.mode_chosen &&
 	    !event_needs_kernel(&code.attr)) {
 		event->attr.exclude_kernel = event->attr.exclude_callchain_kernel = 1;
@@ -83,7 +105,7 @@ static bool set_up(SampleEvent *event, const char *name, const ProfileOptions *o
 			return true;
 		}
 		g_free(cause);
-		cause = perf_event_explain(errnum, &event->attr, 0);
+		cause = explain(errnum, &event->attr);
 	}
 	return fail(error, errnum, "cannot sample %s: %s", name, cause);
 }

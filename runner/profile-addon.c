@@ -88,6 +88,7 @@ static bool set_options(Profiling *profiling, GError **error)
 
 	profiling->options = (ProfileOptions){
 		.launcher = context->launcher,
+		.whole_life = context->launcher && !settings->server,
 		.cpus = context->it->cpus,
 		.event = profile->event,
 		.frequency = profile->frequency ? profile->frequency : DEFAULT_FREQUENCY,

@@ -11,6 +11,8 @@
 typedef struct {
 	/* Its descendants are profiled. With 0, only what profiler_attach() is given. */
 	pid_t launcher;
+	/* The sampling goes on until the command has ended, so it covers all of its CPU time. */
+	bool whole_life;
 	/* Where most samples are expected. All other CPUs are sampled too. */
 	CpuList cpus;
 	/* By default cycles, or else cpu-clock. @period, if it is not 0, overrides @frequency. */

@@ -10,6 +10,10 @@
 #include "util/background.h"
 #include "util/clock.h"
 
+/* Fewer samples than this, or a smaller share, may be missing by chance. */
+#define MISSING_SAMPLES_MIN 10
+#define MISSING_SHARE_MIN 0.2
+
 struct profiler {
 	const ProfileOptions *options;
 	const char *event;
@@ -33,6 +37,8 @@ struct profiler {
 	/* Samples. Those of an unknown process are unplaced; of an unknown command line, unjudged.
 	 */
 	uint64_t counted, outside_window, unwanted, unplaced, unjudged;
+	/* All samples, whatever became of them; and the threads that have exited. */
+	uint64_t taken, exits;
 };
 
 static bool matches(const GRegex *pattern, const char *text)
@@ -141,6 +147,7 @@ static void take_sample(void *data, const Sample *sample)
 	Profiler *profiler = data;
 	Task *task = processes_task(profiler->processes, sample->pid, sample->tid);
 
+	profiler->taken++;
 	if (!task)
 		profiler->unplaced += sample->pid != profiler->options->launcher;
 	else if (task->process->launching || is_duplicate(profiler, task, sample))
@@ -155,7 +162,10 @@ static void take_sample(void *data, const Sample *sample)
 
 static void take_change(void *data, const struct perf_event_header *record, uint64_t time_ns)
 {
-	processes_apply(((Profiler *)data)->processes, record, time_ns);
+	Profiler *profiler = data;
+
+	profiler->exits += record->type == PERF_RECORD_EXIT;
+	processes_apply(profiler->processes, record, time_ns);
 }
 
 static void *run(void *data)
@@ -253,10 +263,41 @@ void profiler_stop(Profiler *profiler)
 	background_call(join, g_steal_pointer(&profiler->thread));
 }
 
-static void note_missing_samples(Profiler *profiler)
+/*
+ * Each thread inherits an event of its own, which starts a whole period away from its first sample.
+ * So a thread that exits takes up to one sample's worth of CPU time with it. True if it noted.
+ */
+static bool note_unsampled_time(Profiler *profiler, const Iteration *it)
+{
+	double expected = sampler_expected_samples(profiler->sampler, it->metrics);
+	double missing = expected - (double)profiler->taken, exits = (double)profiler->exits;
+	double least = MAX(MISSING_SAMPLES_MIN, MISSING_SHARE_MIN * expected);
+
+	if (!(missing >= least))
+		return false;
+	if (exits >= least)
+		notes_add(profiler->notes, "short-threads",
+			  "about %.0f%% of the CPU time has no samples, because %" PRIu64
+			  " processes and threads ended, and short ones end before their first "
+			  "sample; raise `frequency`",
+			  100 * MIN(missing, exits) / expected, profiler->exits);
+	else if (profiler->options->whole_life && missing - exits > expected / 2)
+		notes_add(
+			profiler->notes, "unsampled",
+			"about %.0f%% of the CPU time has no samples; the kernel stops sampling a "
+			"process that runs a set-id program, so start that as its own user",
+			100 * missing / expected);
+	else
+		return false;
+	return true;
+}
+
+static void note_missing_samples(Profiler *profiler, const Iteration *it)
 {
 	const char *cause = "the processes used too little CPU time; raise `frequency`";
 
+	if (note_unsampled_time(profiler, it))
+		cause = "the CPU time was not sampled";
 	if (profiler->unplaced > profiler->counted / 100)
 		notes_add(profiler->notes, "unplaced",
 			  "%" PRIu64 " samples are left out, because their processes ended before "
@@ -293,7 +334,7 @@ static void *write_files(void *data)
 bool profiler_finish(Profiler *profiler, const ReportTarget *target, Iteration *it, GError **error)
 {
 	profiler_stop(profiler);
-	note_missing_samples(profiler);
+	note_missing_samples(profiler, it);
 
 	bool written = background_call(write_files, &(Writing){ profiler, target, error });
 	notes_hand_over(profiler->notes, it);

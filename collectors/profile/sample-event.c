@@ -12,6 +12,9 @@
 #include "util/io.h"
 #include "util/topology.h"
 
+/* The kernel's timer for the clock events is never set to less. */
+#define TIMER_PERIOD_MIN_NS (10 * NS_PER_US)
+
 static uint64_t kernel_limit(const char *name, uint64_t usual)
 {
 	g_autofree char *text = io_read_value("/proc/sys/kernel/%s", name);
@@ -117,6 +120,17 @@ static bool follows_time(const struct perf_event_attr *attr)
 		       attr->config == PERF_COUNT_SW_TASK_CLOCK;
 	return attr->type == PERF_TYPE_HARDWARE && (attr->config == PERF_COUNT_HW_CPU_CYCLES ||
 						    attr->config == PERF_COUNT_HW_REF_CPU_CYCLES);
+}
+
+uint64_t sample_event_period_ns(const SampleEvent *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	if (!follows_time(attr))
+		return 0;
+	if (attr->freq)
+		return NS_PER_S / attr->sample_freq;
+	return attr->type == PERF_TYPE_SOFTWARE ? MAX(attr->sample_period, TIMER_PERIOD_MIN_NS) : 0;
 }
 
 bool sample_event_choose(SampleEvent *event, const ProfileOptions *options, Notes *notes,

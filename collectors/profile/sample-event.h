@@ -15,3 +15,5 @@ typedef struct {
 /* Settles for user mode, or for a lower frequency, with a note. */
 bool sample_event_choose(SampleEvent *event, const ProfileOptions *options, Notes *notes,
 			 GError **error);
+/* The CPU time that one sample stands for, or 0 if that is not known. */
+uint64_t sample_event_period_ns(const SampleEvent *event);

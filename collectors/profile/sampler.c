@@ -1,6 +1,7 @@
 #include "collectors/profile/sampler.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -317,4 +318,18 @@ void sampler_stop(Sampler *sampler, const SamplerSink *sink)
 bool sampler_sees_kernel(const Sampler *sampler)
 {
 	return !sampler->event.attr.exclude_callchain_kernel;
+}
+
+double sampler_expected_samples(const Sampler *sampler, const GArray *metrics)
+{
+	const struct perf_event_attr *attr = &sampler->event.attr;
+	uint64_t period_ns = sample_event_period_ns(&sampler->event);
+	const char *metric = attr->exclude_kernel ? "user_seconds"
+			     : attr->exclude_user ? "system_seconds"
+						  : "cpu_seconds";
+
+	/* Samples that were lost or throttled have their own notes. */
+	if (!period_ns || sampler->lost > 0 || sampler->overflowed || sampler->throttled)
+		return NAN;
+	return metrics_get(metrics, metric) / ns_to_seconds(period_ns);
 }

@@ -37,6 +37,8 @@ void sampler_free(Sampler *sampler);
 const char *sampler_event(const Sampler *sampler);
 bool sampler_sees_kernel(const Sampler *sampler);
 unsigned sampler_ring_count(const Sampler *sampler);
+/* How many samples the CPU time in an iteration's @metrics should give. NaN if unknown. */
+double sampler_expected_samples(const Sampler *sampler, const GArray *metrics);
 
 /* Samples @tid and all that it starts from now on. That it has exited is no error. */
 bool sampler_follow(Sampler *sampler, pid_t tid, GError **error);

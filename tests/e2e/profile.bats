@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # [profile] on native programs.
+# shellcheck disable=SC2016
 
 load common
 load profile
@@ -188,4 +189,31 @@ is_about_ms() {
 	kill -CONT "$STARTED"
 	wait "$STARTED"
 	warns 'a buffer filled up'
+}
+
+@test "CPU time in processes too short to be sampled is a warning, with a way out that works" {
+	local loop='for i in $(seq 100); do ./with-fp 1 >/dev/null; done'
+	profile "$loop" 'event = cpu-clock' 'frequency = 49'
+	holds "$(samples '^with-fp') < 5"
+	warns 'about [0-9]+% of the CPU time has no samples, because 10[0-9] processes.*raise `frequency`'
+	profile "$loop" 'event = cpu-clock' 'frequency = 1999'
+	holds "$(samples '^with-fp') > 200"
+	never_warns 'has no samples'
+}
+
+@test "a set-id program, which the kernel does not sample, is a warning" {
+	need_root
+	findmnt -no OPTIONS -T . | grep -qvw nosuid || skip "$WORK is mounted nosuid"
+	chown "$OTHER_UID" with-fp
+	chmod u+s with-fp
+	profile './with-fp 100' 'frequency = 999'
+	[ "$(samples ';heavy')" = 0 ]
+	warns 'about (9.|100)% of the CPU time has no samples; .*set-id'
+}
+
+@test "OpenJ9's missing callers do not get the advice to unwind with DWARF" {
+	cc -shared -o libj9vm29.so -x c /dev/null
+	profile "LD_PRELOAD=./libj9vm29.so ./without-fp 100" 'frequency = 999'
+	warns "lack their callers: OpenJ9's Java frames"
+	never_warns 'dwarf'
 }

@@ -108,8 +108,13 @@ static int run_daemon(const DaemonOptions *options)
 {
 	g_autoptr(GError) error = NULL;
 
-	return daemon_run(options, &error) ? STATUS_OK
-					   : command_fail(STATUS_FAILED, "%s", error->message);
+	if (daemon_run(options, &error))
+		return STATUS_OK;
+
+	/* libfuse gives no errno for a mount that fusermount3 could not make, so that is EIO. */
+	const char *cause = error->code == EIO ? mount_point_explain_refusal() : NULL;
+	command_fail(STATUS_FAILED, "%s", error->message);
+	return cause ? command_fail(STATUS_FAILED, "%s", cause) : STATUS_FAILED;
 }
 
 /* Whoever waits for the end of this command's output must not wait for the daemon. */

@@ -134,3 +134,26 @@ bool mount_point_prepare(const char *dir, GError **error)
 			    dir);
 	return true;
 }
+
+/* The profile that Ubuntu has from 25.04 on. Only root could ask whether it is loaded. */
+static bool apparmor_confines_fusermount(void)
+{
+	g_autofree char *enabled = io_read_value("/sys/module/apparmor/parameters/enabled");
+
+	return g_strcmp0(enabled, "Y") == 0 && access("/etc/apparmor.d/fusermount3", F_OK) == 0;
+}
+
+const char *mount_point_explain_refusal(void)
+{
+	g_autofree char *helper = g_find_program_in_path("fusermount3");
+
+	if (geteuid() == 0)
+		return NULL;
+	if (!helper)
+		return "without root it takes fusermount3; install the package fuse3";
+	if (apparmor_confines_fusermount())
+		return "AppArmor's profile /etc/apparmor.d/fusermount3 lets a user mount only in "
+		       "some places; choose a directory under your home, /mnt, /media, /tmp or "
+		       "$XDG_RUNTIME_DIR, or use sudo";
+	return NULL;
+}

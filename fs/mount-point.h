@@ -19,5 +19,7 @@ dev_t mount_point_device(const char *dir);
 bool mount_point_is_dead(const char *dir);
 /* Takes the mount out of the tree. What is open in it goes on working. */
 bool mount_point_detach(const char *dir, GError **error);
+/* The likely reason, with the way out, why this user's mount was refused. Or NULL. */
+const char *mount_point_explain_refusal(void);
 /* Creates @dir or clears it of dead mounts, and checks that it can be mounted on. */
 bool mount_point_prepare(const char *dir, GError **error);

@@ -9,8 +9,8 @@
 # HASH stands for the list that the folder was made from, so a changed list makes a new folder.
 
 ROOT_PACKAGES=(
-	bash bats bsdextrautils busybox-static coreutils dash diffutils findutils fuse3 grep gzip jq
-	libc-bin linux-perf mawk mount procps sed strace tar util-linux
+	apparmor bash bats bsdextrautils busybox-static coreutils dash diffutils findutils fuse3 grep
+	gzip jq libc-bin linux-perf mawk mount procps sed strace tar util-linux
 	libbpf-dev libc6-dev libdw-dev libelf-dev libfuse3-dev libglib2.0-dev libiberty-dev
 	libinih-dev libjansson-dev libpfm4-dev
 )

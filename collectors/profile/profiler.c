@@ -1,6 +1,7 @@
 #include "collectors/profile/profiler.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -13,6 +14,8 @@
 /* Fewer samples than this, or a smaller share, may be missing by chance. */
 #define MISSING_SAMPLES_MIN 10
 #define MISSING_SHARE_MIN 0.2
+/* A few ticks of the scheduler. */
+#define THREAD_SECONDS_MIN 0.02
 
 struct profiler {
 	const ProfileOptions *options;
@@ -263,6 +266,17 @@ void profiler_stop(Profiler *profiler)
 	background_call(join, g_steal_pointer(&profiler->thread));
 }
 
+/* Whether the iteration's CPU time is of just what was sampled, and can be trusted. */
+static bool cpu_time_is_comparable(const Profiler *profiler, const Iteration *it)
+{
+	/* The kernel splits user from system time by ticks, which brief threads get too few of. */
+	bool is_split_well = metrics_get(it->metrics, "cpu_seconds") >
+			     THREAD_SECONDS_MIN * (double)profiler->exits;
+
+	return profiler->options->whole_life &&
+	       (sampler_sees_kernel(profiler->sampler) || is_split_well);
+}
+
 /*
  * Each thread inherits an event of its own, which starts a whole period away from its first sample.
  * So a thread that exits takes up to one sample's worth of CPU time with it. True if it noted.
@@ -273,22 +287,29 @@ static bool note_unsampled_time(Profiler *profiler, const Iteration *it)
 	double missing = expected - (double)profiler->taken, exits = (double)profiler->exits;
 	double least = MAX(MISSING_SAMPLES_MIN, MISSING_SHARE_MIN * expected);
 
-	if (!(missing >= least))
+	if (isnan(expected) || missing < least)
 		return false;
-	if (exits >= least)
+	if (exits >= least) {
 		notes_add(profiler->notes, "short-threads",
-			  "about %.0f%% of the CPU time has no samples, because %" PRIu64
+			  "%s %.0f%% of the CPU time has no samples, because %" PRIu64
 			  " processes and threads ended, and short ones end before their first "
 			  "sample; raise `frequency`",
-			  100 * MIN(missing, exits) / expected, profiler->exits);
-	else if (profiler->options->whole_life && missing - exits > expected / 2)
-		notes_add(
-			profiler->notes, "unsampled",
-			"about %.0f%% of the CPU time has no samples; the kernel stops sampling a "
-			"process that runs a set-id program, so start that as its own user",
-			100 * missing / expected);
-	else
+			  exits < missing ? "up to" : "about", 100 * MIN(missing, exits) / expected,
+			  profiler->exits);
+		return true;
+	}
+	if (missing - exits < expected / 2 || !cpu_time_is_comparable(profiler, it))
 		return false;
+
+	const char *other_cause = strstr(profiler->event, "-clock")
+					  ? ""
+					  : "; if it ran none, this host's counter is unreliable, "
+					    "so set `event = cpu-clock`";
+	notes_add(
+		profiler->notes, "unsampled",
+		"about %.0f%% of the CPU time has no samples; if the command ran a set-id program, "
+		"which the kernel does not sample, start that as its own user%s",
+		100 * missing / expected, other_cause);
 	return true;
 }
 

@@ -249,7 +249,9 @@ static bool perform(Iterator *iterator, Step *step, GError **error)
 
 	context_set_phase(iterator->context, iteration_kind_name(step->it->kind));
 
-	bool measured = measure(step, error) && services_check(iterator->services, error);
+	bool measured = measure(step, error);
+	/* Also after a failure, or the next try would meet the same service. */
+	measured &= services_check(iterator->services, measured ? error : NULL);
 	run_closing_hook(iterator, step, "conclude", settings->conclude);
 	return measured;
 }

@@ -13,7 +13,8 @@ typedef struct {
 	mode_t umask;
 	/* The submitting process, which `attach` never matches, nor its ancestors. */
 	pid_t pid;
-	/* The CPUs that a run may use, and the machine that they are in. */
+	/* The CPUs that perfmnt chooses from (see topology_with_isolated()), and the machine that
+	 * they are in. */
 	CpuList allowed;
 	const Topology *topology;
 } Origin;

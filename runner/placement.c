@@ -74,7 +74,9 @@ static CpuList choose_for_command(const Settings *settings, const Origin *origin
 	for (unsigned i = 0; i < settings->loads->len; i++)
 		cpu_list_unite(&taken, &((LoadSettings *)settings->loads->pdata[i])->cpus.list);
 	if (!avoid(&cpus, &taken, origin) && avoid(&rest, &taken, origin))
-		return rest;
+		cpus = rest;
+	/* A cpuset hands these out with the others, but threads would not be spread over them. */
+	try_without(&cpus, &origin->topology->isolated);
 	return cpus;
 }
 
@@ -93,6 +95,7 @@ void placement_fill(Settings *settings, const Origin *origin)
 			settings->command ? choose_for_command(settings, origin) : origin->allowed;
 
 	avoid(&spare, &own->list, origin);
+	try_without(&spare, &origin->topology->isolated);
 	for (unsigned i = 0; i < companions->len; i++) {
 		CpuSetting *cpus = companions->pdata[i];
 

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "runner/command-line.h"
+#include "runner/cpu-loss.h"
 #include "runner/pauses.h"
 #include "util/background.h"
 #include "util/clock.h"
@@ -24,6 +25,8 @@ struct process {
 	char *subject, *program, *dir;
 	Output *out, *err;
 	LaunchReport report;
+	/* What it is to be pinned to, and what its launcher had when it ended. */
+	CpuList cpus, final_cpus;
 	bool launcher_died;
 };
 
@@ -33,6 +36,14 @@ void process_drain(Process *process)
 		output_drain(process->out);
 		output_drain(process->err);
 	}
+}
+
+/* The launcher has the command's mask, and is subject to the same cpuset. */
+static CpuList read_cpus(const Process *process)
+{
+	CpuList cpus;
+
+	return cpu_list_get_affinity(&cpus, launcher_pid(process->launcher)) ? cpus : process->cpus;
 }
 
 static void on_news(void *data, const LaunchReport *report)
@@ -54,6 +65,7 @@ static void on_news(void *data, const LaunchReport *report)
 		process->launcher_died = true;
 		process->report.end_ns = clock_now_ns();
 	}
+	process->final_cpus = read_cpus(process);
 	launcher_listen(g_steal_pointer(&process->launcher), NULL, NULL);
 	if (!process->request.expect_next)
 		process_drain(process);
@@ -100,6 +112,7 @@ static void write_request(Process *process, const ProcessOptions *options, char 
 		.report_start = options->report_start,
 		.keep_leftovers = options->keep_leftovers,
 		.expect_next = options->expect_next,
+		.needs_cpus = options->subject != NULL,
 	};
 	g_string_append_len(body, (const char *)options->cpus, sizeof(CpuList));
 	g_string_append_len(body, (const char *)nodes, sizeof(CpuList));
@@ -130,6 +143,7 @@ Process *process_new(const ProcessOptions *options, GError **error)
 	if (!argv)
 		return NULL;
 	process->subject = g_strdup(options->subject);
+	process->cpus = process->final_cpus = *options->cpus;
 	process->dir = g_strdup(options->dir);
 	process->program = command_line_find_program(argv[0], options->dir, options->env, error);
 	if (!process->program || !open_outputs(process, options, error))
@@ -242,10 +256,11 @@ static void describe_fault(const Process *process, GString *out)
 {
 	int errnum = process->report.errnum;
 	const char *cause = g_strerror(errnum);
+	g_autofree char *loss = cpu_loss_describe(&process->cpus, &process->final_cpus);
 
 	g_string_append(out, "could not be started: ");
 	if (process->report.fault == LAUNCH_FAULT_CPUS)
-		g_string_append_printf(out, "cannot pin it to its CPUs: %s", cause);
+		g_string_append_printf(out, "cannot pin it to its CPUs: %s", loss ? loss : cause);
 	else if (process->report.fault == LAUNCH_FAULT_NODES)
 		g_string_append_printf(out, "cannot bind it to memory-nodes: %s", cause);
 	else if (process->report.fault == LAUNCH_FAULT_DIR)
@@ -289,6 +304,16 @@ char *process_describe_end(const Process *process)
 	if (words)
 		g_string_append_printf(out, ": %s", words);
 	return g_string_free(out, FALSE);
+}
+
+bool process_check_cpus(const Process *process, GError **error)
+{
+	CpuList granted = process->launcher ? read_cpus(process) : process->final_cpus;
+	g_autofree char *loss =
+		process->report.fault ? NULL : cpu_loss_describe(&process->cpus, &granted);
+
+	return !loss ||
+	       fail(error, EDISTURBED, "the CPUs of %s changed: %s", process->subject, loss);
 }
 
 void process_warn_of_refusal(const Process *process, Warnings *warnings, unsigned iteration)

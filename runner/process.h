@@ -12,7 +12,8 @@ typedef struct process Process;
 /* Needed only while the process is made, except for @reader_data. */
 typedef struct {
 	const char *command;
-	/* As in "the command" or "[load x]". NULL for a hook, which bears on no measurement. */
+	/* As in "the command" or "[load x]". NULL for a hook, which bears on no measurement, so
+	 * that it may pause, and runs on whatever is left of its CPUs. */
 	const char *subject;
 	ShellChoice shell;
 	/* @input is NULL for /dev/null. */
@@ -72,6 +73,8 @@ bool process_succeeded(const Process *process, const CpuList *ok_exit);
  * `was killed by SIGSEGV`, `could not be started: ...`. The caller owns the result.
  */
 char *process_describe_end(const Process *process);
+/* EDISTURBED if its CPUs have changed since it was started. */
+bool process_check_cpus(const Process *process, GError **error);
 /* Warns if perfmnt was not permitted to signal some process of its tree. */
 void process_warn_of_refusal(const Process *process, Warnings *warnings, unsigned iteration);
 

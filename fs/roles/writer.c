@@ -34,6 +34,16 @@ static GVariant *list_lineage(pid_t pid)
 	return g_variant_new_fixed_array(G_VARIANT_TYPE_INT32, lineage, count, sizeof(pid_t));
 }
 
+/* CPUs may have gone offline, or to a partition, since the daemon noted its own. */
+static char *drop_lost_cpus(const char *allowed_cpus)
+{
+	CpuList cpus = { 0 };
+
+	cpu_list_parse(&cpus, allowed_cpus, NULL);
+	cpu_list_intersect(&cpus, &topology_of_host()->reachable);
+	return cpu_list_count(&cpus) ? cpu_list_format(&cpus) : g_strdup(allowed_cpus);
+}
+
 GVariant *writer_read(pid_t tid, const char *allowed_cpus, GError **error)
 {
 	g_autofree char *cwd_path = g_strdup_printf("/proc/%d/cwd", tid);
@@ -43,6 +53,7 @@ GVariant *writer_read(pid_t tid, const char *allowed_cpus, GError **error)
 	g_autofree char *status = io_read_value("/proc/%d/status", tid);
 	g_autofree char *mask = status ? proc_status_field(status, "Umask") : NULL;
 	g_autofree char *process = status ? proc_status_field(status, "Tgid") : NULL;
+	g_autofree char *cpus = drop_lost_cpus(allowed_cpus);
 
 	if (!dir || *dir != '/' || !env || !mask || !process) {
 		fail(error, EPERM,
@@ -52,7 +63,7 @@ GVariant *writer_read(pid_t tid, const char *allowed_cpus, GError **error)
 	}
 	return g_variant_ref_sink(g_variant_new(
 		"(^ay@aayu@ai^ay)", dir, split_environment(env), (uint32_t)strtoul(mask, NULL, 8),
-		list_lineage((pid_t)strtol(process, NULL, 10)), allowed_cpus));
+		list_lineage((pid_t)strtol(process, NULL, 10)), cpus));
 }
 
 /* A writer such as cat has gone by the time that its run starts, and its shell has not. */

@@ -21,4 +21,5 @@ typedef struct {
 	void (*close)(void *state);
 } Check;
 
-extern const Check pause_check, suspend_check, freezer_check, stopped_tree_check;
+extern const Check suspend_check, freezer_check, pause_check, hotplug_check, affinity_check,
+	stopped_tree_check, oom_check, quota_check, isolation_check;

@@ -5,10 +5,8 @@
 
 /* Of those that find something, the first gives the reason: so the most exact come first. */
 static const Check *const registry[] = {
-	&suspend_check,
-	&freezer_check,
-	&pause_check,
-	&stopped_tree_check,
+	&oom_check,	 &suspend_check,      &freezer_check, &pause_check,	&hotplug_check,
+	&affinity_check, &stopped_tree_check, &quota_check,   &isolation_check,
 };
 
 struct checks {

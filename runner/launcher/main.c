@@ -130,10 +130,21 @@ static bool bind_memory(const char *nodes)
 		       8 * LAUNCH_MASK_BYTES) == 0;
 }
 
+/* The kernel drops CPUs that are offline or outside the cpuset, and fails only if none is left. */
+static bool pin(const char *cpus)
+{
+	cpu_set_t granted[LAUNCH_MASK_BYTES / sizeof(cpu_set_t)];
+
+	return sched_setaffinity(0, LAUNCH_MASK_BYTES, (const cpu_set_t *)(const void *)cpus) ==
+		       0 &&
+	       sched_getaffinity(0, LAUNCH_MASK_BYTES, granted) == 0 &&
+	       memcmp(granted, cpus, LAUNCH_MASK_BYTES) == 0;
+}
+
 /* All that can be inherited is set up in the launcher, so that it is no part of the time. */
 static LaunchFault prepare_self(const LaunchRequest *request, const char *body, const char *dir)
 {
-	if (sched_setaffinity(0, LAUNCH_MASK_BYTES, (const cpu_set_t *)(const void *)body) < 0)
+	if (!pin(body) && request->needs_cpus)
 		return LAUNCH_FAULT_CPUS;
 	if (!bind_memory(body + LAUNCH_MASK_BYTES))
 		return LAUNCH_FAULT_NODES;

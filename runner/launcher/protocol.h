@@ -33,7 +33,8 @@ typedef struct {
 	uint32_t keep_leftovers;
 	/* The next request will follow the report at once. */
 	uint32_t expect_next;
-	uint32_t padding;
+	/* Whether it is a fault to get fewer CPUs than were asked for. */
+	uint32_t needs_cpus;
 } LaunchRequest;
 
 typedef enum {

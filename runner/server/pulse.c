@@ -73,6 +73,8 @@ static bool await_load(PulseRun *run, GError **error)
 	}
 	if (!context_await(context, run->process))
 		return context_fail_ended(error);
+	if (!process_check_cpus(run->process, error))
+		return false;
 	if (process_succeeded(run->process, NULL))
 		return true;
 

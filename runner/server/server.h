@@ -20,7 +20,7 @@ void services_free(Services *services);
  * @step.
  */
 bool services_provide(Services *services, const Step *step, GError **error);
-/* After each iteration: an error if one of them has exited. */
+/* After each iteration: an error if one of them has exited, or has lost a CPU. */
 bool services_check(Services *services, GError **error);
 
 /* Once, before a run starts anything: warns of what earlier benchmarks left running. */

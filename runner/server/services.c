@@ -170,6 +170,15 @@ bool services_provide(Services *services, const Step *step, GError **error)
 	return true;
 }
 
+static bool check_service(const Service *service, GError **error)
+{
+	if (!process_has_ended(service->process))
+		return process_check_cpus(service->process, error);
+
+	g_autofree char *end = process_describe_end(service->process);
+	return fail(error, ECHILD, "%s ended while it was needed: it %s", service->subject, end);
+}
+
 bool services_check(Services *services, GError **error)
 {
 	bool ok = true;
@@ -177,13 +186,9 @@ bool services_check(Services *services, GError **error)
 	for (unsigned i = services->running->len; i-- > 0;) {
 		const Service *service = services->running->pdata[i];
 
-		if (!process_has_ended(service->process))
+		if (check_service(service, ok ? error : NULL))
 			continue;
-
-		g_autofree char *end = process_describe_end(service->process);
-		if (ok)
-			ok = fail(error, ECHILD, "%s ended while it was needed: it %s",
-				  service->subject, end);
+		ok = false;
 		/* If the run goes on, the next iteration starts it again. */
 		remove_service(services, i);
 	}

@@ -230,14 +230,21 @@ static bool parse_cpus(const Value *value, void *field, GError **error)
 	if (!cpu_list_parse(&cpus->list, value->text, error))
 		return false;
 
+	const Topology *topology = value->origin->topology;
+	CpuList usable = topology_with_isolated(topology, &value->origin->allowed);
 	cpu_list_foreach(cpu, &cpus->list) {
-		if (cpu_list_has(&value->origin->allowed, cpu))
+		if (cpu_list_has(&usable, cpu))
 			continue;
 
-		g_autofree char *allowed = cpu_list_format(&value->origin->allowed);
-		bool online = cpu_list_has(&value->origin->topology->online, cpu);
-		return fail(error, EINVAL, "cpu %d is %s; choose from %s", cpu,
-			    online ? "not allowed" : "absent or offline", allowed);
+		g_autofree char *choices = cpu_list_format(&usable);
+		if (!cpu_list_has(&topology->online, cpu))
+			return fail(error, EINVAL, "cpu %d is absent or offline; choose from %s",
+				    cpu, choices);
+		return fail(
+			error, EINVAL, "cpu %d is not allowed; choose from %s, or %s", cpu, choices,
+			cpu_list_has(&topology->reachable, cpu)
+				? "start perfmnt, or its mount, with that CPU in its `taskset -c`"
+				: "add it to the cpuset that perfmnt runs in");
 	}
 	return true;
 }

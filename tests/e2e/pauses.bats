@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016 # the dollar signs in specs are for the benchmark's shell
 # A process of the run is stopped, or the output blocks: no sample may include the pause.
-# tests/guest/host-changes.bats has the cgroup freezer, and a suspend.
+# tests/guest/host-changes.bats has the cgroup freezer, and tests/unit/suspend.c a suspend.
 
 load common
 

@@ -1,0 +1,126 @@
+/* The kernel's OOM killer, whose victim may be deep in a pipeline that still exits with 0. */
+#include <signal.h>
+#include <unistd.h>
+
+#include "runner/checks/check.h"
+#include "util/cgroup.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/io.h"
+#include "util/units.h"
+
+/* /proc/vmstat is long, so short iterations that go well share a reading of it. */
+#define VMSTAT_EVERY_NS (20 * NS_PER_MS)
+/* cgroup v1 writes "no limit" as a number above this. */
+#define NO_LIMIT_BYTES (UINT64_C(1) << 62)
+
+typedef struct {
+	int fd;
+	/* Whether it counts the whole machine's kills, as perfmnt is in no memory cgroup. */
+	bool machine_wide;
+	uint64_t kills, reviewed_kills, read_ns;
+} Oom;
+
+/* In v2, a cgroup that lacks the memory controller is charged to the nearest that has it. */
+static int open_cgroup_counter(void)
+{
+	g_autoptr(Cgroup) cgroup = cgroup_of(getpid(), "memory");
+
+	for (bool more = cgroup; more; more = cgroup_ascend(cgroup)) {
+		int fd = cgroup_open(cgroup,
+				     cgroup_is_v1(cgroup) ? "memory.oom_control" : "memory.events");
+
+		if (fd >= 0)
+			return fd;
+	}
+	return -1;
+}
+
+static void read_kills(Oom *oom, bool urgent)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	if (oom->machine_wide && !urgent && now_ns - oom->read_ns < VMSTAT_EVERY_NS)
+		return;
+	oom->read_ns = now_ns;
+	cgroup_read_count(oom->fd, "oom_kill", &oom->kills);
+}
+
+static void *oom_open(const RunContext *context G_GNUC_UNUSED, const Plan *plan)
+{
+	if (settings_only_observe(plan_settings(plan)))
+		return NULL;
+
+	Oom *oom = g_new0(Oom, 1);
+	oom->fd = open_cgroup_counter();
+	oom->machine_wide = oom->fd < 0;
+	if (oom->machine_wide)
+		oom->fd = open("/proc/vmstat", O_RDONLY | O_CLOEXEC);
+	read_kills(oom, true);
+	oom->reviewed_kills = oom->kills;
+	return oom;
+}
+
+/* Names the tightest limit over perfmnt. */
+static char *describe_way_out(void)
+{
+	g_autoptr(Cgroup) cgroup = cgroup_of(getpid(), "memory");
+	char *sentence = g_strdup("free some of the machine's memory");
+	uint64_t least_bytes = NO_LIMIT_BYTES, bytes;
+
+	for (bool more = cgroup; more; more = cgroup_ascend(cgroup)) {
+		const char *file = cgroup_is_v1(cgroup) ? "memory.limit_in_bytes" : "memory.max";
+		g_autofree char *text = cgroup_read(cgroup, file);
+
+		if (!text || !units_parse_count(text, 0, least_bytes - 1, &bytes, NULL))
+			continue;
+		least_bytes = bytes;
+		g_free(sentence);
+		sentence = g_strdup_printf("raise %s of the cgroup %s, which is %s", file,
+					   cgroup_name(cgroup), units_bytes((double)bytes).text);
+	}
+	return sentence;
+}
+
+/* An iteration that overlaps is reviewed while the next one runs, which is too late to read. */
+static bool oom_end(void *state, const Step *step, GError **error G_GNUC_UNUSED)
+{
+	if (step->overlaps)
+		read_kills(state, process_exit_code(step->command) != 0);
+	return true;
+}
+
+static bool oom_review(void *state, const Step *step, const GError *failure, GError **error)
+{
+	Oom *oom = state;
+
+	if (!step->overlaps)
+		read_kills(oom, failure);
+	if (oom->kills == oom->reviewed_kills)
+		return true;
+	oom->reviewed_kills = oom->kills;
+
+	g_autofree char *way_out = describe_way_out();
+	g_autofree char *sentence = g_strdup_printf(
+		"the kernel's OOM killer ended a process %s, as it was out of memory; %s, or have "
+		"the command use less",
+		oom->machine_wide ? "on this machine" : "in the run's cgroup", way_out);
+
+	if (failure && failure->code != EDISTURBED)
+		return fail(error, ENOMEM, "%s (%s)", sentence, failure->message);
+	/* The victim may have had nothing to do with the run, or the spec may expect it. */
+	if (!oom->machine_wide && !cpu_list_has(&step->settings->ok_exit, 128 + SIGKILL))
+		return fail(error, ENOMEM, "%s", sentence);
+	iteration_warn(step->it, "oom", "%s", sentence);
+	return true;
+}
+
+static void oom_close(void *state)
+{
+	close_if_open(&((Oom *)state)->fd);
+	g_free(state);
+}
+
+const Check oom_check = {
+	.open = oom_open, .end = oom_end, .review = oom_review, .close = oom_close
+};

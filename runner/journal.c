@@ -112,7 +112,7 @@ static bool enter(Journal *journal, Step *step, const GError *failure, bool repe
 	RunContext *context = journal->context;
 	Iteration *it = step->it;
 	bool own = step->dir_fd >= 0;
-	bool keep = own || (failure && journal->failures < KEPT_FAILURES_MAX);
+	bool keep = own || (failure && !repeat && journal->failures < KEPT_FAILURES_MAX);
 	g_autoptr(GError) storing = NULL;
 
 	if (keep && !own)

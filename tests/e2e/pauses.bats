@@ -4,6 +4,7 @@
 # tests/guest/host-changes.bats has the cgroup freezer, and tests/unit/suspend.c a suspend.
 
 load common
+load mount
 
 # In seconds. No iteration takes nearly as long by itself.
 PAUSE=1.5
@@ -22,7 +23,7 @@ teardown() {
 		kill -KILL "$RUNNER" 2>/dev/null || true
 		wait "$RUNNER" || true
 	fi
-	leave_work_dir
+	stop_mount && leave_work_dir
 }
 
 # start LINE...: a run of three iterations, in r. Returns once it is held, with HELD set.
@@ -171,6 +172,22 @@ was_repeated() {
 	kill -INT "$RUNNER"
 	finish
 	grep -q 'perfmnt was stopped.*the observation has a gap' r/warnings
+}
+
+@test "a mount's run notices a stop too, and takes no order of the daemon's for one" {
+	start_mount
+	submit 'name = a' 'iterations = 3' 'command = ./hold; echo up; exec sleep 60' '[server]' 'ready = up'
+	eventually test -e held
+	pause "$(supervisor_pid a)"
+	[ "$(await a)" = "done" ]
+	ln -s "$STORE/a" r
+	[ "$(measured startup_seconds)" = "1 3 4" ]
+
+	submit 'name = b' "attach = $$"
+	eventually grep -qs 'attached to' "$STORE/b/log"
+	echo stop >"$MNT/runs/b/ctl"
+	[ "$(await b)" = "done" ]
+	run -1 grep 'was stopped' "$STORE/b/warnings"
 }
 
 @test "a terminal that takes no output, as after Ctrl-S, holds up no run, and SIGTERM still ends perfmnt" {

@@ -131,8 +131,7 @@ static void settle_in(Run *run)
 	RunContext *context = &run->context;
 
 	umask(022);
-	/* A daemon sends SIGCONT with each order. `perfmnt run` has none, and is its own submitter.
-	 */
+	/* The daemon sends SIGCONT with each order. Only `perfmnt run` is its own submitter. */
 	pauses_listen(context->origin->pid == getpid() ? 0 : getppid());
 	launcher_raise_own_limits();
 	context->own_cpus = placement_for_supervisor(context->origin, plan_cpus(run->plan),

@@ -134,8 +134,7 @@ bool cgroup_read_count(int fd, const char *key, uint64_t *count)
 		if ((line == text || line[-1] == '\n') && line[length] == ' ') {
 			const char *value = line + length;
 
-			/* A line of a pressure file has several numbers, and its count is the last.
-			 */
+			/* In a pressure file, averages come before the count. */
 			if (g_str_has_prefix(value, " avg10="))
 				value = strstr(value, "total=");
 			*count = value ? g_ascii_strtoull(value + strcspn(value, "0123456789"),

@@ -1,5 +1,4 @@
-/* The scheduler never moves a thread to or from an isolated CPU, so threads stay where they began.
- */
+/* The scheduler moves no thread to or from an isolated CPU, so threads stay where they began. */
 #include <unistd.h>
 
 #include "runner/checks/check.h"

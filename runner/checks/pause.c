@@ -46,8 +46,7 @@ static bool pause_end(void *state, const Step *step, GError **error)
 	if (needs_supervisor(step))
 		return fail(error, EDISTURBED, SUPERVISOR_STOPPED);
 
-	/* This one is read when the supervisor learns of the end, which may have been long after.
-	 */
+	/* It is read when the supervisor learns of the end, which may have been long after. */
 	metrics_set(step->it->metrics, "foreign_cpu_seconds", NAN);
 	iteration_warn(step->it, "supervisor stopped",
 		       SUPERVISOR_STOPPED "; the command ran on and its times hold, but whatever "

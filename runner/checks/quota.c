@@ -1,5 +1,4 @@
-/* A CPU quota on perfmnt's cgroup, or on one above it, which stalls the command until it refills.
- */
+/* A CPU quota on perfmnt's cgroup or one above it, which stalls the command until it refills. */
 #include <unistd.h>
 
 #include "runner/checks/check.h"

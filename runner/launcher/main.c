@@ -131,12 +131,11 @@ static bool bind_memory(const char *nodes)
 }
 
 /* The kernel drops CPUs that are offline or outside the cpuset, and fails only if none is left. */
-static bool pin(const char *cpus)
+static bool pin(const void *cpus)
 {
 	cpu_set_t granted[LAUNCH_MASK_BYTES / sizeof(cpu_set_t)];
 
-	return sched_setaffinity(0, LAUNCH_MASK_BYTES, (const cpu_set_t *)(const void *)cpus) ==
-		       0 &&
+	return sched_setaffinity(0, LAUNCH_MASK_BYTES, cpus) == 0 &&
 	       sched_getaffinity(0, LAUNCH_MASK_BYTES, granted) == 0 &&
 	       memcmp(granted, cpus, LAUNCH_MASK_BYTES) == 0;
 }
@@ -323,16 +322,12 @@ static void await_event(Job *job)
 	if (job->phase != RUNNING && wait_ns > RESCAN_NS)
 		wait_ns = RESCAN_NS;
 
-	uint64_t wait_ms = wait_ns / NS_PER_MS + 1;
+	int wait_ms = (int)(wait_ns / NS_PER_MS < INT_MAX ? wait_ns / NS_PER_MS + 1 : INT_MAX);
 	struct epoll_event sources[2];
-	int ready = epoll_wait(epoll_fd, sources, 2,
-			       job->deadline_ns == NEVER ? -1
-			       : wait_ms > INT_MAX	 ? INT_MAX
-							 : (int)wait_ms);
+	int ready = epoll_wait(epoll_fd, sources, 2, job->deadline_ns == NEVER ? -1 : wait_ms);
 	struct signalfd_siginfo signal;
 
-	/* Every signal is blocked, so only a stop or a freeze can do this. poll() would hide both.
-	 */
+	/* With every signal blocked, this is a stop or a freeze. poll() would hide both. */
 	if (ready < 0 && errno == EINTR) {
 		send_report(&job->report, LAUNCH_SELF_PAUSED);
 	} else if (ready == 2 || (ready == 1 && sources[0].data.fd == children_fd)) {

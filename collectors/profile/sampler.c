@@ -12,6 +12,7 @@
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/io.h"
+#include "util/time-namespace.h"
 
 /* Short enough to read a new process's command line, and open its files, while it lives. */
 #define WAIT_MS 20
@@ -193,7 +194,8 @@ static uint64_t time_of(const struct perf_event_header *record)
 {
 	const uint64_t *words = (const uint64_t *)record;
 
-	return record->type == PERF_RECORD_SAMPLE ? words[2] : words[record->size / 8 - 2];
+	return time_namespace_from_kernel(
+		record->type == PERF_RECORD_SAMPLE ? words[2] : words[record->size / 8 - 2]);
 }
 
 static void split_chain(const Sampler *sampler, const uint64_t *chain, size_t length,
@@ -240,7 +242,7 @@ static void deliver_sample(const Sampler *sampler, unsigned ring,
 	} *raw = (const void *)record;
 	Sample sample = { .pid = (pid_t)raw->pid,
 			  .tid = (pid_t)raw->tid,
-			  .time_ns = raw->time_ns,
+			  .time_ns = time_of(record),
 			  .source = raw->id,
 			  .ring = ring };
 

@@ -217,3 +217,16 @@ is_about_ms() {
 	warns "lack their callers: OpenJ9's Java frames"
 	never_warns 'dwarf'
 }
+
+@test "in a time namespace that is ahead or behind, all samples are there and have names" {
+	need_root
+	unshare --fork --time true 2>/dev/null || skip "cannot make a time namespace"
+	local ahead
+	for ahead in 100000 -5; do
+		rm -rf run
+		printf '%s\n' 'command = ./with-fp 200' 'iterations = 0' '[profile]' 'frequency = 999' |
+			unshare --fork --time --monotonic $ahead --boottime $ahead \
+				timeout 60 perfmnt run - -o run
+		is_about_ms "$(field run/iterations/1/stdout heavy_ms)" ';heavy'
+	done
+}

@@ -13,9 +13,8 @@ static int worker_main(G_GNUC_UNUSED const Command *command, int argc, char **ar
 		const char *name;
 		void (*play)(void);
 	} roles[] = {
-		{ "check", role_check },
-		{ "supervise", role_supervise },
-		{ "recover", role_recover },
+		{ "check", role_check },	{ "supervise", role_supervise },
+		{ "bpf", role_broker },		{ "recover", role_recover },
 		{ "events", role_list_events },
 	};
 	struct stat st;

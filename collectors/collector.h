@@ -27,14 +27,12 @@ typedef struct {
 
 	/* The threads, as the tenancy collector knows them. NULL if that is not running. */
 	Ledger *ledger;
-	/* Brings that ledger up to this moment. */
-	void (*update_ledger)(void *data);
-	void *update_ledger_data;
+	struct tenancy *tenancy;
 	/* How many perf events each new thread inherits. */
 	unsigned inherited_events;
 	/* How many of a thread's events take a hardware counter. */
 	unsigned hardware_events;
-	/* Whether perfmnt runs on the CPUs of this iteration's command. */
+	/* Whether perfmnt runs where the watched processes may. */
 	bool shares_cpus;
 	/* Intruder by name, of this iteration. */
 	GHashTable *intruders;
@@ -98,4 +96,5 @@ GArray *scene_list_new_threads(const Scene *scene, pid_t pid);
 
 /* perfmnt's own CPU clock if it shares the command's CPUs, and otherwise 0. */
 uint64_t scene_own_cpu_ns(const Scene *scene);
+void scene_warn_of_denied(const Scene *scene, pid_t pid);
 void scene_blame(const Scene *scene, pid_t pid, const char *name, uint64_t weight);

@@ -8,6 +8,7 @@
 #include "collectors/counter.h"
 #include "collectors/perf-event.h"
 #include "collectors/tenancy/ledger.h"
+#include "collectors/tenancy/tenancy.h"
 #include "util/clock.h"
 #include "util/error.h"
 
@@ -48,8 +49,7 @@ static bool open_thread(Walk *walk, ThreadId id, GError **error)
 		counter_open(walk->counters->pdata[i], id.tid, walk->cpus, false, &reason);
 	window->until_ns = clock_now_ns();
 	if (reason && reason->code == EACCES)
-		warnings_add(walk->scene->warnings, "attach-denied", 0,
-			     "process %d is left out: it is not this user's to watch", id.pid);
+		scene_warn_of_denied(walk->scene, id.pid);
 	return !reason || reason->code == ESRCH || reason->code == EACCES ||
 	       fail(error, reason->code, "%s", reason->message);
 }
@@ -88,7 +88,7 @@ static bool open_latecomers(Walk *walk, pid_t root, bool *more, GError **error)
 	g_autoptr(GArray) threads = scene_list_new_threads(walk->scene, root);
 
 	if (walk->scene->ledger)
-		walk->scene->update_ledger(walk->scene->update_ledger_data);
+		tenancy_update_ledger(walk->scene->tenancy);
 	*more = false;
 	for (unsigned i = 0; i < threads->len; i++) {
 		ThreadId id = g_array_index(threads, ThreadId, i);
@@ -119,6 +119,8 @@ static bool choose_cpus(Walk *walk, size_t threads, GError **error)
 		return fail(error, EMFILE,
 			    "%zu threads need %zu file descriptors; raise `ulimit -n`", threads,
 			    least);
+	if (walk->scene->options->totals_only)
+		return true;
 	if (wanted <= budget)
 		walk->cpus = &walk->scene->options->cpus;
 	else

@@ -1,195 +1,40 @@
-/*
- * The spec's events, per CPU. Each new thread pays for every event that it inherits, so what the
- * ledger or another event's running time can supply is not opened at all.
- */
+/* The counts of the spec's events, per CPU and in all. */
 #include <math.h>
+#include <string.h>
 
-#include "collectors/collector.h"
-#include "collectors/counter.h"
 #include "collectors/counters-attach.h"
+#include "collectors/counters-plan.h"
+#include "collectors/coverage.h"
+#include "collectors/escapes.h"
 #include "collectors/events.h"
-#include "collectors/excuses.h"
-#include "collectors/perf-event.h"
-#include "collectors/tenancy/ledger.h"
+#include "results/run-data.h"
+#include "util/clock.h"
 #include "util/error.h"
-
-typedef enum {
-	FROM_NOWHERE,
-	FROM_COUNTER,
-	FROM_CLOCK,
-	FROM_LEDGER,
-} Origin;
-
-typedef struct {
-	const char *name;
-	Origin origin;
-	/* For FROM_COUNTER. Borrowed. */
-	Counter *counter;
-	/* For FROM_LEDGER: a PERF_COUNT_SW_ number. */
-	uint64_t tally;
-} Event;
-
-typedef struct {
-	Scene *scene;
-	bool planned;
-	GArray *events;
-	/* Of Counter. */
-	GPtrArray *open;
-	/*
-	 * A software event, whose running time is how long the threads ran on a CPU. An event's own
-	 * enabled time will not do: some kernels include the time on other CPUs.
-	 */
-	Counter *clock;
-	/* Some threads are counted on ANY_CPU, so there are only totals. */
-	bool totals_only;
-} Counters;
+#include "util/io.h"
 
 static bool counters_wanted(const Scene *scene)
 {
 	return scene->options->counters || scene->options->system_wide;
 }
 
-static bool ledger_supplies(const Scene *scene, const EventCode *code)
-{
-	if (!scene->ledger || !scene->ledger->exact || scene->options->system_wide ||
-	    code->attr.type != PERF_TYPE_SOFTWARE || code->mode_chosen)
-		return false;
-	switch (code->attr.config) {
-	case PERF_COUNT_SW_CONTEXT_SWITCHES:
-	case PERF_COUNT_SW_CPU_MIGRATIONS:
-		return true;
-	case PERF_COUNT_SW_TASK_CLOCK:
-		return scene->ledger->kernel_clock;
-	case PERF_COUNT_SW_PAGE_FAULTS:
-		return scene->ledger->counts_faults;
-	default:
-		return false;
-	}
-}
-
-static Counter *add_counter(Counters *counters, const char *name, GError **error)
-{
-	const Scene *scene = counters->scene;
-	const CollectOptions *options = scene->options;
-	g_autoptr(Counter) counter = counter_new(name, &options->cpus, options->system_wide, error);
-
-	if (!counter)
-		return NULL;
-	if (options->system_wide || scene->launcher) {
-		if (cpu_list_count(&options->cpus) > perf_event_budget()) {
-			g_autofree char *reason =
-				perf_event_explain(EMFILE, &counter->code.attr, 0);
-
-			fail(error, EMFILE, "%s", reason);
-			return NULL;
-		}
-		if (!counter_open(counter, options->system_wide ? -1 : scene->launcher,
-				  &options->cpus, !options->system_wide, error))
-			return NULL;
-	}
-	if (!counters->clock && counter->code.attr.type == PERF_TYPE_SOFTWARE)
-		counters->clock = counter;
-	counters->scene->hardware_events += !options->system_wide && !counter_is_software(counter);
-	g_ptr_array_add(counters->open, counter);
-	return g_steal_pointer(&counter);
-}
-
-static bool plan_event(Counters *counters, Event *event, GError **error)
-{
-	EventCode code;
-
-	if (!event_encode(event->name, &code, error))
-		return false;
-	if (ledger_supplies(counters->scene, &code)) {
-		event->origin = FROM_LEDGER;
-		event->tally = code.attr.config;
-	} else if (code.attr.type == PERF_TYPE_SOFTWARE &&
-		   code.attr.config == PERF_COUNT_SW_TASK_CLOCK &&
-		   !counters->scene->options->system_wide) {
-		event->origin = FROM_CLOCK;
-	} else {
-		event->counter = add_counter(counters, event->name, error);
-		event->origin = event->counter ? FROM_COUNTER : FROM_NOWHERE;
-	}
-	return event->origin != FROM_NOWHERE;
-}
-
-static bool needs_clock(const Event *event)
-{
-	return event->origin == FROM_CLOCK ||
-	       (event->origin == FROM_COUNTER && !counter_is_software(event->counter));
-}
-
-static void plan_clock(Counters *counters, Excuses *excuses)
-{
-	for (unsigned i = 0; i < counters->events->len && !counters->clock; i++) {
-		Event *event = &g_array_index(counters->events, Event, i);
-		g_autoptr(GError) reason = NULL;
-
-		if (!needs_clock(event) || add_counter(counters, "task-clock", &reason))
-			continue;
-		excuses_add(excuses, event->name, reason->message);
-		event->origin = FROM_NOWHERE;
-	}
-}
-
-static void warn_of_user_only(const Counters *counters)
-{
-	g_autoptr(GString) names = g_string_new(NULL);
-
-	for (unsigned i = 0; i < counters->open->len; i++) {
-		const Counter *counter = counters->open->pdata[i];
-
-		if (counter->user_only)
-			g_string_append_printf(names, names->len ? ", %s" : "%s", counter->name);
-	}
-	if (names->len)
-		warnings_add(counters->scene->warnings, "user-only", 0,
-			     "%s: counted in user mode only; kernel.perf_event_paranoid at 1 or "
-			     "lower, or root, would add the kernel's share",
-			     names->str);
-}
-
-static void plan(Counters *counters)
-{
-	Scene *scene = counters->scene;
-	const char *const *names = scene->options->events ? scene->options->events : events_default;
-	g_autoptr(Excuses) excuses = excuses_new();
-
-	counters->planned = true;
-	for (; *names; names++) {
-		Event event = { .name = g_intern_string(*names) };
-		g_autoptr(GError) reason = NULL;
-
-		if (plan_event(counters, &event, &reason))
-			g_array_append_val(counters->events, event);
-		else if (scene->options->events || !events_is_optional(event.name) ||
-			 reason->code == EMFILE)
-			excuses_add(excuses, event.name, reason->message);
-	}
-	if (!scene->options->system_wide) {
-		plan_clock(counters, excuses);
-		scene->inherited_events +=
-			counters->open->len * cpu_list_count(&scene->options->cpus);
-	}
-	excuses_warn(excuses, scene->warnings);
-	warn_of_user_only(counters);
-}
-
 static void counters_close(void *state)
 {
 	Counters *counters = state;
 
+	close_if_open(&counters->hardware_anchor_fd);
 	g_array_unref(counters->events);
-	g_ptr_array_unref(counters->open);
+	g_ptr_array_unref(counters->inherited);
+	g_ptr_array_unref(counters->all);
 	g_free(counters);
 }
 
 static void *counters_open(Scene *scene, GError **error)
 {
-	if (scene->options->system_wide) {
+	const CollectOptions *options = scene->options;
+
+	if (options->system_wide) {
 		g_autoptr(Counter) trial =
-			counter_new("cpu-clock", &scene->options->cpus, true, error);
+			counter_new_checked("cpu-clock", &options->cpus, COUNTER_CPUS, error);
 
 		if (!trial) {
 			g_prefix_error(error, "cannot count whatever runs on a CPU: ");
@@ -197,13 +42,18 @@ static void *counters_open(Scene *scene, GError **error)
 		}
 	}
 
-	Counters *counters = g_new0(Counters, 1);
-	counters->scene = scene;
-	counters->events = g_array_new(FALSE, FALSE, sizeof(Event));
-	counters->open = g_ptr_array_new_with_free_func((GDestroyNotify)counter_free);
-	/* For running processes, what the ledger supplies is known only after the attachment. */
-	if (scene->launcher || scene->options->system_wide)
-		plan(counters);
+	Counters *counters = g_new(Counters, 1);
+	*counters = (Counters){
+		.scene = scene,
+		.events = g_array_new(FALSE, FALSE, sizeof(Event)),
+		.all = g_ptr_array_new_with_free_func((GDestroyNotify)counter_free),
+		.inherited = g_ptr_array_new(),
+		.hardware_anchor_fd = -1,
+		.totals_only = options->totals_only && !options->system_wide,
+	};
+	/* Switch records may yet give way to polling, when running processes are attached. */
+	if (scene->launcher || !scene->ledger || scene->ledger->kernel_clock)
+		counters_plan(counters);
 	return counters;
 }
 
@@ -211,147 +61,159 @@ static void counters_begin(void *state)
 {
 	Counters *counters = state;
 
-	for (unsigned i = 0; i < counters->open->len; i++) {
+	for (unsigned i = 0; i < counters->all->len; i++) {
 		/* A launcher's events have stood still since the last iteration was read. */
 		if (counters->scene->options->system_wide)
-			counter_read(counters->open->pdata[i]);
-		counter_zero(counters->open->pdata[i]);
+			counter_read(counters->all->pdata[i]);
+		counter_zero(counters->all->pdata[i]);
 	}
-}
-
-static void give_up_counters(Counters *counters, const char *reason)
-{
-	g_autoptr(Excuses) excuses = excuses_new();
-
-	for (unsigned i = 0; i < counters->events->len; i++) {
-		Event *event = &g_array_index(counters->events, Event, i);
-
-		if (event->origin != FROM_COUNTER && event->origin != FROM_CLOCK)
-			continue;
-		excuses_add(excuses, event->name, reason);
-		event->origin = FROM_NOWHERE;
-	}
-	counters->clock = NULL;
-	g_ptr_array_set_size(counters->open, 0);
-	excuses_warn(excuses, counters->scene->warnings);
 }
 
 static bool counters_attach(void *state, pid_t pid, GError **error G_GNUC_UNUSED)
 {
-	Counters *counters = state;
+	g_autoptr(Excuses) excuses = excuses_new();
 	g_autoptr(GError) reason = NULL;
+	Counters *counters = state;
 
-	if (counters->scene->options->system_wide)
-		return true;
 	if (!counters->planned)
-		plan(counters);
-	if (counters->open->len > 0 && !counters_attach_tree(counters->scene, counters->open, pid,
-							     &counters->totals_only, &reason))
-		give_up_counters(counters, reason->message);
+		counters_plan(counters);
+	if (counters->inherited->len > 0 &&
+	    !counters_attach_tree(counters->scene, counters->inherited, pid, &counters->totals_only,
+				  &reason))
+		counters_give_up_inherited(counters, excuses, reason->message);
+	excuses_tell(excuses, counters->scene->warnings, true);
 	return true;
 }
 
-/* For how long @event should have counted on @cpu. */
 static uint64_t expected_ns(const Counters *counters, const Event *event, int cpu)
 {
-	if (event->origin != FROM_COUNTER || counter_is_software(event->counter))
-		return 0;
-	return counters->scene->options->system_wide ? counter_get(event->counter, cpu).enabled_ns
-						     : counter_get(counters->clock, cpu).running_ns;
+	return event->supplier == FROM_COUNTER
+		       ? coverage_expected_ns(event->counter, counters->clock, event->fully_covered,
+					      cpu)
+		       : 0;
 }
 
-/* False if it was due on @cpu, but never had its turn on the hardware. */
-static bool get_count(const Counters *counters, const Event *event, int cpu, Count *count)
+static Count get_count(const Counters *counters, const Event *event, int cpu)
 {
-	*count = (Count){ .cpu = cpu, .event = event->name, .coverage = 1 };
-	if (event->origin == FROM_LEDGER) {
-		CpuTally tally = ledger_tally(counters->scene->ledger, cpu);
+	Count count = { .cpu = cpu, .event = event->name, .coverage = 1 };
 
-		count->value = event->tally == PERF_COUNT_SW_CONTEXT_SWITCHES ? tally.switches
+	if (event->supplier == FROM_COUNTER)
+		return counter_count(event->counter, cpu, expected_ns(counters, event, cpu));
+	if (event->supplier == FROM_CLOCK) {
+		count.value = (double)counter_get(counters->clock, cpu).running_ns;
+		return count;
+	}
+
+	CpuTally tally = ledger_tally(counters->scene->ledger, cpu);
+	count.value = (double)(event->tally == PERF_COUNT_SW_CONTEXT_SWITCHES ? tally.switches
 			       : event->tally == PERF_COUNT_SW_CPU_MIGRATIONS ? tally.migrations
-			       : event->tally == PERF_COUNT_SW_PAGE_FAULTS    ? tally.faults
-									      : tally.cpu_ns;
-		return true;
-	}
-	if (event->origin == FROM_CLOCK) {
-		count->value = counter_get(counters->clock, cpu).running_ns;
-		return true;
-	}
-
-	Reading reading = counter_get(event->counter, cpu);
-	return count_scale(count, reading.value, reading.running_ns,
-			   expected_ns(counters, event, cpu));
+									      : tally.cpu_ns);
+	return count;
 }
 
-typedef struct {
-	double value;
-	/* How long it was due: on the CPUs where it was counted, and on the others. */
-	uint64_t counted_ns, missed_ns;
-	bool scaled;
-} Total;
-
-static void add_count(const Counters *counters, const Event *event, int cpu, Total *total)
+static void add_count(const Counters *counters, Event *event, int cpu)
 {
-	Iteration *it = counters->scene->it;
-	Count count;
+	Count count = get_count(counters, event, cpu);
 
-	if (event->origin == FROM_COUNTER && !counter_covers(event->counter, cpu))
-		return;
-	if (!get_count(counters, event, cpu, &count)) {
-		total->missed_ns += expected_ns(counters, event, cpu);
+	if (isnan(count.value)) {
+		event->missed_ns += expected_ns(counters, event, cpu);
 		return;
 	}
-	total->value += (double)count.value;
-	total->counted_ns += expected_ns(counters, event, cpu);
-	total->scaled |= count.coverage < 1;
-	if (cpu != ANY_CPU && (event->origin == FROM_LEDGER || !counters->totals_only))
-		g_array_append_val(it->counts, count);
+	event->total += count.value;
+	event->counted_ns += expected_ns(counters, event, cpu);
+	event->scaled |= count.coverage < 1;
+	if (cpu != ANY_CPU && !(counters->totals_only && event_is_inherited(event)))
+		g_array_append_val(counters->scene->it->counts, count);
 }
 
-static void set_metric(Iteration *it, const Event *event, Total total, Update update)
+static void warn_of_gaps(Iteration *it, const Event *event)
 {
-	if (total.missed_ns)
-		total.value =
-			total.counted_ns
-				? round(total.value * (double)(total.counted_ns + total.missed_ns) /
-					(double)total.counted_ns)
-				: NAN;
-	metrics_set(it->metrics, event->name, total.value);
-	if (update != UPDATE_FINAL)
-		return;
-	if (isnan(total.value)) {
-		g_autofree char *topic = g_strconcat("unscheduled ", event->name, NULL);
+	g_autofree char *topic = g_strconcat("unscheduled ", event->name, NULL);
 
+	bool has_gaps = event->scaled || event->missed_ns;
+
+	if (has_gaps && event->counter->scope == COUNTER_AT_SWITCHES)
+		iteration_warn(
+			it, "counter-gaps",
+			"%s was not counted all the time, so it is a scaled estimate or absent "
+			"(see coverage in counters.tsv): the command left its CPUs, one of "
+			"them was offline, or the kernel hid a switch from BPF; run again",
+			event->name);
+	else if (isnan(event->total))
 		iteration_warn(it, topic,
 			       "%s was not counted: it never had its turn on the hardware; count "
 			       "fewer events at once",
 			       event->name);
-	} else if (total.scaled || total.missed_ns) {
+	else if (has_gaps)
 		iteration_warn(it, "multiplexed",
 			       "events took turns on the hardware, so their counts are scaled "
 			       "estimates (see coverage in counters.tsv); count fewer at once");
-	}
+	if (event->supplier == FROM_COUNTER && event->counter->interrupted)
+		iteration_warn(it, "counter-interrupted",
+			       "a CPU went offline and came back, and its counts lack up to one "
+			       "`interval` after that; run again");
 }
 
-static bool is_available(const Counters *counters, const Event *event)
+static double clock_seconds(const Counter *clock)
 {
-	if (event->origin != FROM_LEDGER)
-		return event->origin != FROM_NOWHERE;
-	if (ledger_is_whole(counters->scene->ledger))
-		return true;
-	iteration_warn(counters->scene->it, "ledger-counts",
-		       "%s and any other count that comes from the tenancy is left out, because "
-		       "some switches were missed",
-		       event->name);
-	return false;
+	uint64_t running_ns = 0;
+
+	for (int cpu = ANY_CPU; cpu + 1 < (int)clock->latest->len; cpu++)
+		running_ns += counter_get(clock, cpu).running_ns;
+	return ns_to_seconds(running_ns);
 }
 
-/* The iteration's CPUs, and any other that its threads were seen on. */
+/* Whether inherited events, and switch records, have missed a part of the command. */
+static bool perf_lost_track(const Counters *counters, Update update)
+{
+	const Scene *scene = counters->scene;
+	const Ledger *ledger = scene->ledger;
+
+	if (ledger && ledger->kernel_clock)
+		return ledger->saw_set_id;
+	if (update != UPDATE_FINAL || !scene->launcher)
+		return false;
+	if (counters->clock)
+		return escapes_exceed(scene, clock_seconds(counters->clock));
+	return ledger_is_whole(ledger) &&
+	       escapes_exceed(scene, ns_to_seconds(ledger_cpu_ns(ledger)));
+}
+
+static bool is_available(const Counters *counters, const Event *event, bool lost_track)
+{
+	const Scene *scene = counters->scene;
+	bool from_tenancy = !event_is_inherited(event) && !scene->options->system_wide;
+
+	if (event->supplier == FROM_NOWHERE)
+		return false;
+	if (from_tenancy && !ledger_is_whole(scene->ledger)) {
+		iteration_warn(scene->it, "ledger-counts",
+			       "%s and any other count that comes from the tenancy is left out, "
+			       "because some switches were missed",
+			       event->name);
+		return false;
+	}
+	if (lost_track && !(from_tenancy && scene->ledger->kernel_clock)) {
+		iteration_warn(scene->it, "perf-lost-track",
+			       "%s and any other count from perf's inherited events is left out: "
+			       "the command ran a set-id program, where the kernel drops them, or "
+			       "left its CPUs; run the program itself, as its user, on its CPUs",
+			       event->name);
+		return false;
+	}
+	return true;
+}
+
+/* The iteration's CPUs, any other that its threads were seen on, and those of packages. */
 static CpuList list_cpus(const Counters *counters)
 {
 	const Scene *scene = counters->scene;
 	CpuList cpus = scene->it->cpus;
 
+	for (unsigned i = 0; i < counters->events->len; i++)
+		if (event_at(counters, i)->counter &&
+		    event_at(counters, i)->counter->parts[0].shared)
+			cpu_list_unite(&cpus, &event_at(counters, i)->cpus);
 	if (scene->options->system_wide)
 		return cpus;
 	for (unsigned cpu = 0; scene->ledger && cpu < scene->ledger->tallies->len; cpu++)
@@ -363,37 +225,83 @@ static CpuList list_cpus(const Counters *counters)
 	return cpus;
 }
 
+static const Event *find_hardware(const Counters *counters, enum perf_hw_id id)
+{
+	for (unsigned i = 0; i < counters->events->len; i++) {
+		const Event *event = event_at(counters, i);
+
+		if (event->available && event->counter &&
+		    event_is_hardware(&event->counter->parts[0], id))
+			return event;
+	}
+	return NULL;
+}
+
+static void set_instructions_per_cycle(const Counters *counters)
+{
+	const Event *instructions = find_hardware(counters, PERF_COUNT_HW_INSTRUCTIONS);
+	const Event *cycles = find_hardware(counters, PERF_COUNT_HW_CPU_CYCLES);
+
+	if (!instructions || !cycles ||
+	    memcmp(&instructions->cpus, &cycles->cpus, sizeof(CpuList)) != 0)
+		return;
+
+	const struct perf_event_attr *a = &instructions->counter->parts[0].attr;
+	const struct perf_event_attr *b = &cycles->counter->parts[0].attr;
+	if (a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel)
+		metrics_set(counters->scene->it->metrics, METRIC_IPC,
+			    instructions->total / cycles->total);
+}
+
+static void start_total(const Counters *counters, Event *event, bool lost_track)
+{
+	event->available = is_available(counters, event, lost_track);
+	event->total = event->available ? 0 : NAN;
+	event->counted_ns = event->missed_ns = 0;
+	event->scaled = false;
+	if (!event->available || !event_is_inherited(event))
+		return;
+	event->fully_covered =
+		event->counter && !counter_is_software(event->counter) &&
+		coverage_is_full(event->counter, counters->clock, counters->scene->ledger);
+	if (counters->totals_only)
+		add_count(counters, event, ANY_CPU);
+}
+
 static void counters_update(void *state, Update update)
 {
 	Counters *counters = state;
-	const Scene *scene = counters->scene;
-	const Event *events = (const Event *)(void *)counters->events->data;
-	unsigned count = counters->events->len;
-	Total totals[EVENTS_MAX];
-	bool available[EVENTS_MAX];
+	Iteration *it = counters->scene->it;
 
-	for (unsigned i = 0; i < counters->open->len; i++)
-		counter_read(counters->open->pdata[i]);
-	g_array_set_size(scene->it->counts, 0);
-	for (unsigned i = 0; i < count; i++) {
-		available[i] = is_available(counters, &events[i]);
-		totals[i] = (Total){ 0 };
-		if (available[i] && counters->totals_only)
-			add_count(counters, &events[i], ANY_CPU, &totals[i]);
-	}
+	for (unsigned i = 0; i < counters->all->len; i++)
+		counter_read(counters->all->pdata[i]);
 
+	bool lost_track = perf_lost_track(counters, update);
 	CpuList cpus = list_cpus(counters);
+
+	g_array_set_size(it->counts, 0);
+	for (unsigned i = 0; i < counters->events->len; i++)
+		start_total(counters, event_at(counters, i), lost_track);
 	cpu_list_foreach(cpu, &cpus)
-		for (unsigned i = 0; i < count; i++)
-			if (available[i] && (events[i].origin == FROM_LEDGER ||
-					     cpu_list_has(&scene->options->cpus, cpu)))
-				add_count(counters, &events[i], cpu, &totals[i]);
-	for (unsigned i = 0; i < count; i++) {
-		if (available[i])
-			set_metric(scene->it, &events[i], totals[i], update);
-		else
-			metrics_set(scene->it->metrics, events[i].name, NAN);
+		for (unsigned i = 0; i < counters->events->len; i++)
+			if (event_at(counters, i)->available &&
+			    cpu_list_has(&event_at(counters, i)->cpus, cpu))
+				add_count(counters, event_at(counters, i), cpu);
+	for (unsigned i = 0; i < counters->events->len; i++) {
+		Event *event = event_at(counters, i);
+		double due_ns = (double)(event->counted_ns + event->missed_ns);
+
+		if (event->missed_ns)
+			event->total =
+				event->counted_ns
+					? round(event->total * due_ns / (double)event->counted_ns)
+					: NAN;
+		metrics_set(it->metrics, event->name, event->total);
+		if (update == UPDATE_FINAL && event->available)
+			warn_of_gaps(it, event);
 	}
+	if (update == UPDATE_FINAL)
+		set_instructions_per_cycle(counters);
 }
 
 const Collector counters_collector = {

@@ -1,7 +1,8 @@
 /* Compares what wait4() says of a command with what its threads were seen to do. */
+#include "collectors/escapes.h"
+
 #include <math.h>
 
-#include "collectors/collector.h"
 #include "collectors/tenancy/ledger.h"
 #include "util/clock.h"
 #include "util/units.h"
@@ -42,26 +43,39 @@ static bool warn_of_other_cpus(const Ledger *ledger, Iteration *it)
 	return true;
 }
 
-static void warn_of_unseen_time(const Ledger *ledger, Iteration *it, double waited, double seen)
+bool escapes_exceed(const Scene *scene, double seen_seconds)
 {
+	const Iteration *it = scene->it;
+	double waited = metrics_get(it->metrics, "cpu_seconds");
 	double peak_bytes = it->rss.peak_bytes == NOT_MEASURED ? 0 : (double)it->rss.peak_bytes;
-	double excusable = DISAGREEMENT_SECONDS + waited / 4 +
-			   peak_bytes * UNSEEN_PER_BYTE_SECONDS +
-			   (double)ledger->births * UNSEEN_PER_THREAD_SECONDS;
+	bool exact = ledger_is_whole(scene->ledger);
+	double of_threads =
+		exact ? (double)scene->ledger->births * UNSEEN_PER_THREAD_SECONDS : waited / 4;
 
+	if (it->exit_code < 0)
+		return false;
 	/* A thread that is still in the ledger has ended where the records do not reach. */
-	if (ledger->alive->len > 0 || waited - seen > excusable)
-		iteration_warn(it, "left-cpus",
+	return seen_seconds == 0 || (exact && scene->ledger->alive->len > 0) ||
+	       waited - seen_seconds > DISAGREEMENT_SECONDS + waited / 4 +
+					       peak_bytes * UNSEEN_PER_BYTE_SECONDS + of_threads;
+}
+
+static void warn_of_unseen_time(const Scene *scene, double waited, double seen)
+{
+	if (escapes_exceed(scene, seen))
+		iteration_warn(scene->it, "left-cpus",
 			       "%s of the command's %s of CPU time was seen: it left its CPUs or "
 			       "ran a set-id program, and the tenancy and counters lack that part; "
 			       "add the CPUs that it chooses to `cpus`",
 			       units_seconds(seen).text, units_seconds(waited).text);
 	else if (waited - seen > fmax(NOTABLE_SECONDS, NOTABLE_SHARE * waited))
-		iteration_warn(it, "unseen-exit",
-			       "the tenancy and task-clock lack about %s (%.0f%%) of cpu_seconds: "
-			       "perf events stop before an exiting process has freed its memory; "
-			       "go by cpu_seconds, or run as root, where BPF sees it all",
-			       units_seconds(waited - seen).text, 100 * (waited - seen) / waited);
+		warnings_add_or_note(
+			scene->warnings, g_str_has_prefix(scene->options->primary, "task-clock"),
+			"unseen-exit",
+			"the tenancy and task-clock lack about %s (%.0f%%) of "
+			"cpu_seconds: perf events stop before an exiting process has "
+			"freed its memory; go by cpu_seconds, or use BPF, which sees it all",
+			units_seconds(waited - seen).text, 100 * (waited - seen) / waited);
 }
 
 static void warn_of_unwaited_time(const Scene *scene, double waited, double seen)
@@ -91,7 +105,7 @@ static void escapes_update(void *state, Update update)
 	if (isnan(waited))
 		return;
 	if (!warn_of_other_cpus(scene->ledger, scene->it) && !scene->ledger->kernel_clock)
-		warn_of_unseen_time(scene->ledger, scene->it, waited, seen);
+		warn_of_unseen_time(scene, waited, seen);
 	warn_of_unwaited_time(scene, waited, seen);
 }
 

@@ -129,8 +129,20 @@ static bool encode_slashed(const char *name, EventCode *code, GError **error)
 
 	if (g_strv_length(parts) != 3)
 		return fail(error, EINVAL, "write it as pmu/event/");
+	g_autoptr(GError) reason = NULL;
+	if (event_encode_pmu(parts[0], parts[1], code, &reason))
+		return apply_modifiers(parts[2], code, error);
+
+	/* As in cpu_core/cycles/, where sysfs has only cpu-cycles. */
+	g_autofree char *first_term = g_strndup(parts[1], strcspn(parts[1], ","));
+	const char *rest = parts[1] + strlen(first_term);
+
+	*code = (EventCode){ 0 };
+	if ((!*rest || g_str_has_prefix(rest, ",name=")) && encode_usual(first_term, &code->attr) &&
+	    event_bind_to_core_pmu(parts[0], code))
+		return apply_modifiers(parts[2], code, error);
 	return apply_modifiers(parts[2], code, error) &&
-	       event_encode_pmu(PMU_DIR, parts[0], parts[1], code, error);
+	       fail(error, reason->code, "%s", reason->message);
 }
 
 static bool looks_like_tracepoint(char **parts)
@@ -151,7 +163,8 @@ bool event_encode(const char *name, EventCode *code, GError **error)
 	g_auto(GStrv) parts = g_strsplit(name, ":", 3);
 	const char *suffix = name + strlen(parts[0]) + (parts[1] != NULL);
 	if ((!*suffix || is_modifiers(suffix)) &&
-	    (encode_usual(parts[0], &code->attr) || encode_raw(parts[0], &code->attr)))
+	    (encode_usual(parts[0], &code->attr) || encode_raw(parts[0], &code->attr) ||
+	     event_encode_core_event(parts[0], code)))
 		return apply_modifiers(suffix, code, error);
 
 	bool tracepoint = looks_like_tracepoint(parts);
@@ -159,8 +172,10 @@ bool event_encode(const char *name, EventCode *code, GError **error)
 		return apply_modifiers(parts[2] ? parts[2] : "", code, error);
 
 	g_autoptr(GError) reason = NULL;
-	if (event_encode_libpfm(name, code, &reason))
+	if (event_encode_libpfm(name, code, &reason)) {
+		event_describe_by_type(code);
 		return true;
+	}
 	if (reason->code != ENOENT && (!tracepoint || encode_usual(parts[0], &code->attr)))
 		return fail(error, EINVAL, "%s", reason->message);
 	return tracepoint ? event_encode_tracepoint(parts[0], parts[1], code, error)
@@ -174,6 +189,17 @@ bool event_needs_kernel(const struct perf_event_attr *attr)
 		(attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
 		 attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
 		 attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
+}
+
+bool event_is_page_faults(const EventCode *code)
+{
+	return code->attr.type == PERF_TYPE_SOFTWARE &&
+	       code->attr.config == PERF_COUNT_SW_PAGE_FAULTS && !code->mode_chosen;
+}
+
+bool event_is_hardware(const EventCode *code, enum perf_hw_id id)
+{
+	return code->attr.type == PERF_TYPE_HARDWARE && (uint32_t)code->attr.config == id;
 }
 
 GPtrArray *event_usual_names(void)

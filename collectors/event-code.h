@@ -11,6 +11,17 @@ typedef struct {
 	bool mode_chosen;
 	/* The CPUs that its PMU counts on. Empty for all. */
 	CpuList cpus;
+	/* Each of those stands for many, such as for its package, and counts whatever they run. */
+	bool shared;
+	/* What one count is worth, and in what. 0 and empty for a plain count. */
+	double scale;
+	char unit[24];
+	/* Intel's topdown metrics count only in a group that their PMU's slots event leads. */
+	enum {
+		TOPDOWN_NONE,
+		TOPDOWN_SLOTS,
+		TOPDOWN_METRIC,
+	} topdown;
 } EventCode;
 
 /*
@@ -21,5 +32,9 @@ typedef struct {
 bool event_encode(const char *name, EventCode *code, GError **error);
 /* Whether it happens only in the kernel, and so would count 0 with exclude_kernel. */
 bool event_needs_kernel(const struct perf_event_attr *attr);
+/* Whether it is page-faults in all modes. */
+bool event_is_page_faults(const EventCode *code);
+/* Whether it is perf's usual hardware event @id, on any kind of core. */
+bool event_is_hardware(const EventCode *code, enum perf_hw_id id);
 /* perf's usual names, without their aliases. The caller owns the array but not the names. */
 GPtrArray *event_usual_names(void);

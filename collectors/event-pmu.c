@@ -7,6 +7,16 @@
 #include "util/error.h"
 #include "util/io.h"
 
+#define CPU_DIR "/sys/devices/system/cpu"
+/* From this bit on, a usual hardware event's config may name a PMU. */
+#define PMU_TYPE_SHIFT 32
+#define SLOTS_CONFIG 0x400
+#define FIRST_TOPDOWN_METRIC_CONFIG 0x8000
+
+const char *event_pmu_dir = PMU_DIR;
+
+static const char *const hybrid_pmus[CORE_KINDS_MAX] = { "cpu_core", "cpu_atom", "cpu_lowpower" };
+
 static __u64 *config_named(struct perf_event_attr *attr, const char *name)
 {
 	if (strcmp(name, "config") == 0)
@@ -38,6 +48,9 @@ static bool apply_term(const char *dir, const char *term, EventCode *code, GErro
 	const char *key = parts[0] ? parts[0] : "";
 	uint64_t value = 1;
 
+	/* That term is for event-group.c. */
+	if (strcmp(key, "name") == 0)
+		return true;
 	if (parts[0] && parts[1]) {
 		char *end;
 
@@ -60,6 +73,15 @@ static bool apply_term(const char *dir, const char *term, EventCode *code, GErro
 	       fail(error, EINVAL, "%s does not fit in %s", term, format);
 }
 
+static void read_scale(const char *dir, const char *event, EventCode *code)
+{
+	g_autofree char *scale = io_read_value("%s/events/%s.scale", dir, event);
+	g_autofree char *unit = io_read_value("%s/events/%s.unit", dir, event);
+
+	code->scale = scale ? g_ascii_strtod(scale, NULL) : 0;
+	g_strlcpy(code->unit, unit ? unit : "", sizeof(code->unit));
+}
+
 /* A term may name an event, which stands for a list of plain terms. */
 static bool apply_terms(const char *dir, const char *terms, EventCode *code, GError **error)
 {
@@ -71,6 +93,8 @@ static bool apply_terms(const char *dir, const char *terms, EventCode *code, GEr
 
 		if (!plain[0])
 			return fail(error, EINVAL, "a term between the slashes is empty");
+		if (named)
+			read_scale(dir, *term, code);
 		for (char **each = plain; *each; each++)
 			if (!apply_term(dir, *each, code, error))
 				return false;
@@ -78,33 +102,169 @@ static bool apply_terms(const char *dir, const char *terms, EventCode *code, GEr
 	return true;
 }
 
-bool event_encode_pmu(const char *devices, const char *pmu, const char *terms, EventCode *code,
-		      GError **error)
+/* Fills in the type and the CPUs. */
+static bool read_pmu(const char *pmu, EventCode *code)
 {
-	g_autofree char *dir = g_build_filename(devices, pmu, NULL);
-	g_autofree char *type = io_read_value("%s/type", dir);
+	g_autofree char *type = io_read_value("%s/%s/type", event_pmu_dir, pmu);
+	g_autofree char *mask = io_read_value("%s/%s/cpumask", event_pmu_dir, pmu);
+	g_autofree char *cpus = io_read_value("%s/%s/cpus", event_pmu_dir, pmu);
+
+	if (!type)
+		return false;
+	code->attr.type = (uint32_t)strtoul(type, NULL, 10);
+	code->shared = mask != NULL;
+	return cpu_list_parse(&code->cpus, mask ? mask : cpus ? cpus : "", NULL);
+}
+
+static void note_topdown(const char *pmu, EventCode *code)
+{
+	g_autofree char *slots = io_read_value("%s/%s/events/slots", event_pmu_dir, pmu);
+	uint64_t config = code->attr.config;
+
+	if (slots && config == SLOTS_CONFIG)
+		code->topdown = TOPDOWN_SLOTS;
+	else if (slots && (config & 0xff) == 0 && (config & 0xffff) >= FIRST_TOPDOWN_METRIC_CONFIG)
+		code->topdown = TOPDOWN_METRIC;
+}
+
+bool event_encode_pmu(const char *pmu, const char *terms, EventCode *code, GError **error)
+{
+	g_autofree char *dir = g_build_filename(event_pmu_dir, pmu, NULL);
 
 	if (!*pmu || *pmu == '.' || !*terms)
 		return fail(error, EINVAL, "write it as pmu/event/");
-	if (!type)
+	if (!read_pmu(pmu, code))
 		return fail(error, ENODEV, "this host has no PMU \"%s\"", pmu);
-	code->attr.type = (uint32_t)strtoul(type, NULL, 10);
-
-	/* A package's counter, opened on each of its CPUs, would be counted many times over. */
-	g_autofree char *cpus = io_read_value("%s/cpumask", dir);
-	if (!cpus)
-		cpus = io_read_value("%s/cpus", dir);
-	if (cpus && !cpu_list_parse(&code->cpus, cpus, NULL))
-		return fail(error, ENODEV, "cannot tell which CPUs PMU \"%s\" counts on", pmu);
-	return apply_terms(dir, terms, code, error);
+	if (!apply_terms(dir, terms, code, error))
+		return false;
+	note_topdown(pmu, code);
+	return true;
 }
 
-void event_list_pmus(const char *devices, GPtrArray *names)
+bool event_encode_core_event(const char *name, EventCode *code)
 {
-	g_autoptr(GDir) pmus = g_dir_open(devices, 0, NULL);
+	const char *const pmus[] = { "cpu", hybrid_pmus[0] };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(pmus); i++) {
+		g_autofree char *terms =
+			io_read_value("%s/%s/events/%s", event_pmu_dir, pmus[i], name);
+
+		if (terms && !strchr(name, '.'))
+			return event_encode_pmu(pmus[i], name, code, NULL);
+	}
+	return false;
+}
+
+static bool is_generic(const EventCode *code)
+{
+	return code->attr.type == PERF_TYPE_HARDWARE || code->attr.type == PERF_TYPE_HW_CACHE;
+}
+
+bool event_bind_to_core_pmu(const char *pmu, EventCode *code)
+{
+	EventCode own = { 0 };
+
+	if (!read_pmu(pmu, &own) || own.shared ||
+	    (!is_generic(code) && code->attr.type != PERF_TYPE_RAW))
+		return false;
+	if (cpu_list_next(&own.cpus, 0) < 0)
+		return own.attr.type == PERF_TYPE_RAW;
+	code->cpus = own.cpus;
+	if (!is_generic(code))
+		code->attr.type = own.attr.type;
+	else if (g_str_has_prefix(pmu, "cpu_"))
+		code->attr.config |= (uint64_t)own.attr.type << PMU_TYPE_SHIFT;
+	return true;
+}
+
+unsigned event_split_by_core_kind(const EventCode *code, EventCode parts[CORE_KINDS_MAX])
+{
+	unsigned count = 0;
+
+	for (size_t i = 0; i < CORE_KINDS_MAX && cpu_list_next(&code->cpus, 0) < 0; i++) {
+		parts[count] = *code;
+		count += event_bind_to_core_pmu(hybrid_pmus[i], &parts[count]);
+	}
+	if (count == 0)
+		parts[count++] = *code;
+	return count;
+}
+
+/* Takes the scale and the unit of the named event that has the same encoding, if there is one. */
+static void find_scale(const char *pmu, EventCode *code)
+{
+	g_autofree char *dir = g_build_filename(event_pmu_dir, pmu, NULL);
+	g_autofree char *path = g_build_filename(dir, "events", NULL);
+	g_autoptr(GDir) events = g_dir_open(path, 0, NULL);
+
+	for (const char *event; events && (event = g_dir_read_name(events));) {
+		EventCode named = { 0 };
+
+		if (!strchr(event, '.') && apply_terms(dir, event, &named, NULL) &&
+		    named.attr.config == code->attr.config)
+			read_scale(dir, event, code);
+	}
+}
+
+void event_describe_by_type(EventCode *code)
+{
+	g_autoptr(GDir) pmus = g_dir_open(event_pmu_dir, 0, NULL);
 
 	for (const char *pmu; pmus && (pmu = g_dir_read_name(pmus));) {
-		g_autofree char *path = g_build_filename(devices, pmu, "events", NULL);
+		EventCode own = { 0 };
+
+		if (!read_pmu(pmu, &own) || own.attr.type != code->attr.type)
+			continue;
+		code->cpus = own.cpus;
+		code->shared = own.shared;
+		find_scale(pmu, code);
+		note_topdown(pmu, code);
+	}
+}
+
+/* Those of @mask that are nearest to @cpu: its core, its cache, its die or its package. */
+static CpuList nearest_in(const CpuList *mask, int cpu)
+{
+	static const char *const domains[] = { "topology/core_cpus_list",
+					       "cache/index3/shared_cpu_list",
+					       "topology/die_cpus_list",
+					       "topology/package_cpus_list" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(domains); i++) {
+		g_autofree char *text = io_read_value(CPU_DIR "/cpu%d/%s", cpu, domains[i]);
+		CpuList domain;
+
+		if (text && cpu_list_parse(&domain, text, NULL) &&
+		    cpu_list_overlaps(&domain, mask)) {
+			cpu_list_intersect(&domain, mask);
+			return domain;
+		}
+	}
+	return *mask;
+}
+
+CpuList event_cpus_for(const EventCode *code, const CpuList *wanted)
+{
+	CpuList cpus = code->shared ? (CpuList){ 0 } : *wanted;
+
+	if (code->shared) {
+		cpu_list_foreach(cpu, wanted) {
+			CpuList nearest = nearest_in(&code->cpus, cpu);
+
+			cpu_list_unite(&cpus, &nearest);
+		}
+	} else if (cpu_list_next(&code->cpus, 0) >= 0) {
+		cpu_list_intersect(&cpus, &code->cpus);
+	}
+	return cpus;
+}
+
+void event_list_pmus(GPtrArray *names)
+{
+	g_autoptr(GDir) pmus = g_dir_open(event_pmu_dir, 0, NULL);
+
+	for (const char *pmu; pmus && (pmu = g_dir_read_name(pmus));) {
+		g_autofree char *path = g_build_filename(event_pmu_dir, pmu, "events", NULL);
 		g_autoptr(GDir) events = g_dir_open(path, 0, NULL);
 
 		/* NAME.scale and NAME.unit describe the event NAME. */

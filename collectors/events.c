@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "collectors/counter.h"
+#include "collectors/event-group.h"
 #include "collectors/event-libpfm.h"
 #include "collectors/event-pmu.h"
 #include "collectors/perf-event.h"
+#include "results/run-data.h"
 #include "util/error.h"
 #include "util/io.h"
 #include "util/text.h"
@@ -39,52 +41,75 @@ bool events_kernel_is_countable(void)
 	return opens_for_self(true);
 }
 
-static bool check_name(const char *name, const GPtrArray *earlier, GError **error)
+static bool check_event(const GArray *events, unsigned index, GError **error)
 {
+	const EventName *event = &g_array_index(events, EventName, index);
 	g_autoptr(GString) file_name = g_string_new(NULL);
 	g_autoptr(GError) reason = NULL;
 	EventCode code;
 
-	if (!*name)
+	if (!*event->name)
 		return fail(error, EINVAL, "an event's name is empty; put one comma between names");
-	if (earlier->len == EVENTS_MAX)
-		return fail(error, EFBIG, "there are more than %d events", EVENTS_MAX);
-	text_append_file_name(file_name, name);
+	text_append_file_name(file_name, event->name);
 	if (file_name->len > EVENT_NAME_MAX)
 		return fail(error, EFBIG, "an event's name is longer than %d bytes",
 			    EVENT_NAME_MAX);
-	for (const char *c = name; *c; c++)
+	if (strpbrk(event->text, "{}"))
+		return fail(error, EINVAL, "write a group as {a,b}, with no group inside it");
+	for (const char *c = event->text; *c; c++)
 		if (!g_ascii_isgraph(*c))
 			return fail(error, EINVAL,
-				    "\"%s\" is no event's name; put a comma between names", name);
-	for (unsigned i = 0; i < earlier->len; i++)
-		if (strcmp(earlier->pdata[i], name) == 0)
-			return fail(error, EINVAL, "event \"%s\" is listed twice", name);
-	if (!event_encode(name, &code, &reason) && reason->code != ENODEV)
-		return fail(error, EINVAL, "event \"%s\": %s", name, reason->message);
+				    "\"%s\" is no event's name; put a comma between names",
+				    event->text);
+	for (unsigned i = 0; i < index; i++)
+		if (g_array_index(events, EventName, i).name == event->name)
+			return fail(error, EINVAL, "event \"%s\" is listed twice", event->name);
+	if (event->name != event->text &&
+	    (g_str_has_suffix(event->name, "_seconds") || g_str_has_suffix(event->name, "_bytes")))
+		return fail(error, EINVAL,
+			    "name=%s would pass for a time or a size; choose another", event->name);
+	if (!event_encode(event->text, &code, &reason) && reason->code != ENODEV)
+		return fail(error, EINVAL, "event \"%s\": %s", event->text, reason->message);
 	return true;
 }
 
 char **events_parse_list(const char *text, GError **error)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-	bool between_slashes = false;
+	g_auto(GStrv) entries = event_split_list(text);
+	g_autoptr(GArray) events = g_strv_length(entries) > EVENTS_MAX
+					   ? NULL
+					   : event_expand_groups((const char *const *)entries);
 
-	for (const char *start = text, *end = text;; end++) {
-		between_slashes ^= *end == '/';
-		if (*end && (*end != ',' || between_slashes))
-			continue;
-
-		g_autofree char *name = g_strstrip(g_strndup(start, end - start));
-		if (!check_name(name, names, error))
-			return NULL;
-		g_ptr_array_add(names, g_steal_pointer(&name));
-		if (!*end)
-			break;
-		start = end + 1;
+	if (!events || events->len > EVENTS_MAX) {
+		fail(error, EFBIG, "there are more than %d events", EVENTS_MAX);
+		return NULL;
 	}
-	g_ptr_array_add(names, NULL);
-	return (char **)g_ptr_array_free(g_steal_pointer(&names), FALSE);
+	for (unsigned i = 0; i < events->len; i++)
+		if (!check_event(events, i, error))
+			return NULL;
+	return g_steal_pointer(&entries);
+}
+
+char **events_list_metrics(const char *const *entries)
+{
+	g_autoptr(GArray) events = event_expand_groups(entries ? entries : events_default);
+	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+	bool has_cycles = false, has_instructions = false;
+
+	for (unsigned i = 0; i < events->len; i++) {
+		const EventName *event = &g_array_index(events, EventName, i);
+		EventCode code;
+
+		g_strv_builder_add(names, event->name);
+		if (!event_encode(event->text, &code, NULL))
+			continue;
+		has_cycles |= event_is_hardware(&code, PERF_COUNT_HW_CPU_CYCLES);
+		has_instructions |= event_is_hardware(&code, PERF_COUNT_HW_INSTRUCTIONS);
+	}
+	if (has_cycles && has_instructions)
+		g_strv_builder_add(names, METRIC_IPC);
+	return g_strv_builder_end(names);
 }
 
 /* These two come from the switch records, which need no privilege. */
@@ -97,8 +122,9 @@ static void render_row(GString *out, const char *name, const char *kind)
 {
 	const CpuList *cpus = &topology_of_host()->online;
 	g_autoptr(GError) reason = NULL;
-	g_autoptr(Counter) counter = counter_new(name, cpus, false, &reason);
-	g_autoptr(Counter) system = counter ? NULL : counter_new(name, cpus, true, NULL);
+	g_autoptr(Counter) counter = counter_new_checked(name, cpus, COUNTER_THREADS, &reason);
+	g_autoptr(Counter) system =
+		counter ? NULL : counter_new_checked(name, cpus, COUNTER_CPUS, NULL);
 	bool countable = counter || system || (comes_from_records(name) && opens_for_self(false));
 
 	text_append_cell(out, name);
@@ -128,7 +154,7 @@ void events_render_table(GString *out)
 		render_row(out, usual->pdata[i],
 			   code.attr.type == PERF_TYPE_SOFTWARE ? "software" : "hardware");
 	}
-	event_list_pmus(PMU_DIR, pmu);
+	event_list_pmus(pmu);
 	g_ptr_array_sort(pmu, by_name);
 	for (unsigned i = 0; i < pmu->len; i++)
 		render_row(out, pmu->pdata[i], "pmu");

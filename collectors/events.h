@@ -6,10 +6,12 @@
 #define EVENTS_MAX 256
 
 /*
- * Splits at the commas that are not between slashes, and checks each name and the limit. A name
+ * Splits it into events and groups, and checks each name and the limit. A name
  * that this host knows but cannot count is accepted. NULL on error; release with g_strfreev().
  */
 char **events_parse_list(const char *text, GError **error);
+/* The metrics that those @entries, or NULL for the default set, can give. See g_strfreev(). */
+char **events_list_metrics(const char *const *entries);
 /* The `events` table: names, and whether the calling user can count them here. */
 void events_render_table(GString *out);
 

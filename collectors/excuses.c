@@ -37,13 +37,15 @@ void excuses_add(Excuses *excuses, const char *event, const char *reason)
 	g_ptr_array_add(excuses, excuse);
 }
 
-void excuses_warn(const Excuses *excuses, Warnings *warnings)
+void excuses_tell(const Excuses *excuses, Warnings *warnings, bool matter)
 {
 	for (unsigned i = 0; i < excuses->len; i++) {
 		const Excuse *excuse = excuses->pdata[i];
-		g_autofree char *topic = g_strconcat("uncounted ", excuse->events->str, NULL);
+		g_autofree char *topic =
+			g_strdup_printf("uncounted-%.*s", (int)strcspn(excuse->events->str, ", "),
+					excuse->events->str);
 
-		warnings_add(warnings, topic, 0, "%s cannot be counted: %s", excuse->events->str,
-			     excuse->reason);
+		warnings_add_or_note(warnings, matter, topic, "%s cannot be counted: %s",
+				     excuse->events->str, excuse->reason);
 	}
 }

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "collectors/event-pmu.h"
 #include "util/io.h"
 #include "util/proc.h"
 #include "util/text.h"
@@ -33,10 +34,29 @@ static char *read_cpuinfo(const char *root)
 	return g_strndup(text, MAX(length, 0));
 }
 
+/* Arm's kernels give only the numbers of the designer and the part. */
+static char *arm_model(const char *cpuinfo)
+{
+	static const char *const names[][2] = {
+		{ "0xd03", "Cortex-A53" },  { "0xd05", "Cortex-A55" },	{ "0xd07", "Cortex-A57" },
+		{ "0xd08", "Cortex-A72" },  { "0xd0b", "Cortex-A76" },	{ "0xd0c", "Neoverse-N1" },
+		{ "0xd40", "Neoverse-V1" }, { "0xd41", "Cortex-A78" },	{ "0xd49", "Neoverse-N2" },
+		{ "0xd4f", "Neoverse-V2" }, { "0xd84", "Neoverse-V3" }, { "0xd8e", "Neoverse-N3" },
+	};
+	g_autofree char *designer = cpuinfo_field(cpuinfo, "CPU implementer");
+	g_autofree char *part = cpuinfo_field(cpuinfo, "CPU part");
+
+	for (size_t i = 0; g_strcmp0(designer, "0x41") == 0 && i < G_N_ELEMENTS(names); i++)
+		if (g_strcmp0(part, names[i][0]) == 0)
+			return g_strconcat("Arm ", names[i][1], NULL);
+	return part ? g_strdup_printf("implementer %s, part %s", designer ? designer : "NA", part)
+		    : NULL;
+}
+
 static char *cpu_model(const char *cpuinfo)
 {
-	static const char *const keys[] = { "model name", "cpu model", "cpu", "uarch", "CPU part" };
-	char *model = NULL;
+	static const char *const keys[] = { "model name", "cpu model", "cpu", "uarch" };
+	char *model = arm_model(cpuinfo);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(keys) && !model; i++)
 		model = cpuinfo_field(cpuinfo, keys[i]);
@@ -102,6 +122,19 @@ static Topology *load_topology(const char *root)
 	return topology_load(path);
 }
 
+/* The performance cores of an Intel hybrid, if @cpus has both those and others. Or NULL. */
+static char *find_performance_cores(const char *root, const CpuList *cpus)
+{
+	g_autofree char *text = io_read_value("%s" PMU_DIR "/cpu_core/cpus", root);
+	CpuList fast, others = *cpus;
+
+	if (!text || !cpu_list_parse(&fast, text, NULL))
+		return NULL;
+	cpu_list_subtract(&others, &fast);
+	cpu_list_intersect(&fast, cpus);
+	return cpu_list_count(&fast) && cpu_list_count(&others) ? cpu_list_format(&fast) : NULL;
+}
+
 /* Calls @note with a short key and a sentence for each setting that makes @cpus noisy. */
 static void find_noise(const char *root, const CpuList *cpus,
 		       void (*note)(void *data, const char *key, const char *sentence), void *data)
@@ -123,10 +156,15 @@ static void find_noise(const char *root, const CpuList *cpus,
 		note(data, "turbo",
 		     "turbo boost is on, so the clock speed varies with the heat; turn it off in "
 		     "/sys/devices/system/cpu (intel_pstate/no_turbo or cpufreq/boost)");
-	if (capacity && strchr(capacity, ','))
-		note(data, "mixed_cores",
-		     "the CPUs are of different kinds, so a thread's speed depends on where it "
-		     "lands; choose `cpus` of one kind");
+
+	g_autofree char *fast = find_performance_cores(root, cpus);
+	if (fast || (capacity && strchr(capacity, ','))) {
+		g_autofree char *sentence = g_strconcat(
+			"the CPUs are of different kinds, so a thread's speed depends on where it "
+			"lands; choose `cpus` of one kind",
+			fast ? ", such as the performance cores: cpus = " : NULL, fast, NULL);
+		note(data, "mixed_cores", sentence);
+	}
 	if (is_on_battery(root))
 		note(data, "battery",
 		     "the machine is on battery, and may slow down to save it; plug it in");
@@ -213,22 +251,29 @@ static void add_warning(void *warnings, const char *key, const char *sentence)
 	warnings_add(warnings, key, 0, "%s", sentence);
 }
 
-void host_warn_at(const char *root, const CpuList *cpus, Warnings *warnings)
+static void add_if_unusual(void *warnings, const char *key, const char *sentence)
+{
+	if (strcmp(key, "governor") != 0 && strcmp(key, "turbo") != 0)
+		add_warning(warnings, key, sentence);
+}
+
+void host_warn_at(const char *root, const CpuList *cpus, bool one_after_another, Warnings *warnings)
 {
 	g_autofree Topology *topology = load_topology(root);
 	CpuList siblings = *cpus;
 
-	find_noise(root, cpus, add_warning, warnings);
+	find_noise(root, cpus, one_after_another ? add_warning : add_if_unusual, warnings);
 	topology_add_siblings(topology, &siblings);
 	cpu_list_subtract(&siblings, cpus);
 	if (cpu_list_count(&siblings) == 0)
 		return;
 
 	g_autofree char *list = cpu_list_format(&siblings);
-	warnings_add(warnings, "smt", 0,
-		     "the pinned CPUs share their cores with %s, where other work slows them down "
-		     "unseen; keep those idle, or turn SMT off",
-		     list);
+	warnings_add_or_note(
+		warnings, one_after_another, "smt",
+		"the pinned CPUs share their cores with %s, where other work slows them down "
+		"unseen; keep those idle, or turn SMT off",
+		list);
 }
 
 void host_render(GString *out)
@@ -236,7 +281,7 @@ void host_render(GString *out)
 	host_render_at("", out);
 }
 
-void host_warn(const CpuList *cpus, Warnings *warnings)
+void host_warn(const CpuList *cpus, bool one_after_another, Warnings *warnings)
 {
-	host_warn_at("", cpus, warnings);
+	host_warn_at("", cpus, one_after_another, warnings);
 }

@@ -5,49 +5,53 @@
 #include "collectors/excuses.h"
 #include "collectors/perf-event.h"
 #include "util/error.h"
+#include <math.h>
 
 struct monitor {
-	CpuList cpus;
+	/* Those that any counter is opened on, and each counter's own. */
+	CpuList cpus, *cpus_of;
 	GPtrArray *counters;
 	/* What was last given, by CPU and then by event. */
-	uint64_t *given;
+	double *given;
 };
 
-static Counter *open_counter(const char *name, const CpuList *cpus, GError **error)
+static bool add_counter(Monitor *monitor, const EventName *name, const CpuList *cpus,
+			GError **error)
 {
-	g_autoptr(Counter) counter = counter_new(name, cpus, true, error);
+	g_autoptr(Counter) counter = counter_new(name, monitor->counters, COUNTER_CPUS, error);
 
+	if (!counter || !counter_check(counter, cpus, error))
+		return false;
 	/* The mount must keep descriptors to serve its files with. */
-	if (counter && cpu_list_count(cpus) > perf_event_budget() / 2) {
-		fail(error, EMFILE, "there are too few file descriptors; raise `ulimit -n`");
-		return NULL;
-	}
-	if (!counter || !counter_open(counter, -1, cpus, false, error))
-		return NULL;
-	return g_steal_pointer(&counter);
+	if (cpu_list_count(cpus) > perf_event_budget() / 2)
+		return fail(error, EMFILE, "there are too few file descriptors; raise `ulimit -n`");
+	if (!counter_open(counter, -1, cpus, false, error))
+		return false;
+	monitor->cpus_of[monitor->counters->len] = counter_cpus(counter, cpus);
+	cpu_list_unite(&monitor->cpus, &monitor->cpus_of[monitor->counters->len]);
+	g_ptr_array_add(monitor->counters, g_steal_pointer(&counter));
+	return true;
 }
 
 Monitor *monitor_new(const char *const *events, const CpuList *cpus, Warnings *warnings)
 {
+	g_autoptr(GArray) names = event_expand_groups(events ? events : events_default);
 	g_autoptr(Excuses) excuses = excuses_new();
 	Monitor *monitor = g_new0(Monitor, 1);
 
-	monitor->cpus = *cpus;
+	monitor->cpus_of = g_new0(CpuList, names->len);
 	monitor->counters = g_ptr_array_new_with_free_func((GDestroyNotify)counter_free);
-	for (const char *const *name = events ? events : events_default; *name; name++) {
+	for (unsigned i = 0; i < names->len; i++) {
+		const EventName *name = &g_array_index(names, EventName, i);
 		g_autoptr(GError) reason = NULL;
 
-		if (!events && events_is_optional(*name))
-			continue;
-
-		Counter *counter = open_counter(*name, cpus, &reason);
-		if (counter)
-			g_ptr_array_add(monitor->counters, counter);
-		else
-			excuses_add(excuses, *name, reason->message);
+		if ((events || !events_is_optional(name->name)) &&
+		    !add_counter(monitor, name, cpus, &reason))
+			excuses_add(excuses, name->name, reason->message);
 	}
-	excuses_warn(excuses, warnings);
-	monitor->given = g_new0(uint64_t, (size_t)cpu_list_count(cpus) * monitor->counters->len);
+	excuses_tell(excuses, warnings, true);
+	monitor->given =
+		g_new0(double, (size_t)cpu_list_count(&monitor->cpus) * monitor->counters->len);
 	return monitor;
 }
 
@@ -56,25 +60,24 @@ void monitor_free(Monitor *monitor)
 	if (!monitor)
 		return;
 	g_ptr_array_unref(monitor->counters);
+	g_free(monitor->cpus_of);
 	g_free(monitor->given);
 	g_free(monitor);
 }
 
 void monitor_read(Monitor *monitor, GArray *counts)
 {
-	uint64_t *given = monitor->given;
+	double *given = monitor->given;
 
 	for (unsigned i = 0; i < monitor->counters->len; i++)
 		counter_read(monitor->counters->pdata[i]);
 	cpu_list_foreach(cpu, &monitor->cpus) {
 		for (unsigned i = 0; i < monitor->counters->len; i++, given++) {
 			const Counter *counter = monitor->counters->pdata[i];
-			Reading reading = counter_get(counter, cpu);
-			Count count = { .cpu = cpu, .event = counter->name };
+			uint64_t enabled_ns = counter_get(counter, cpu).enabled_ns;
+			Count count = counter_count(counter, cpu, enabled_ns);
 
-			if (!counter_covers(counter, cpu) ||
-			    !count_scale(&count, reading.value, reading.running_ns,
-					 reading.enabled_ns))
+			if (!cpu_list_has(&monitor->cpus_of[i], cpu) || isnan(count.value))
 				continue;
 			count.value = *given = MAX(*given, count.value);
 			g_array_append_val(counts, count);

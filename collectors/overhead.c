@@ -3,8 +3,8 @@
  * for the collectors, times what that takes, and perfmnt's own CPU time if it shares the CPUs.
  */
 #include <math.h>
-#include <unistd.h>
 
+#include "collectors/bpf/session.h"
 #include "collectors/collector.h"
 #include "collectors/switch-cost.h"
 #include "collectors/tenancy/ledger.h"
@@ -55,7 +55,7 @@ static void overhead_begin(void *state)
 {
 	Overhead *overhead = state;
 
-	overhead->own_start_ns = scene_own_cpu_ns(overhead->scene);
+	overhead->own_start_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 	overhead->samples = 0;
 }
 
@@ -80,7 +80,7 @@ static Costs estimate(const Overhead *overhead)
 	const Scene *scene = overhead->scene;
 	const Ledger *ledger = scene->ledger;
 	uint64_t switches = 0, busy_cpus = 0;
-	uint64_t own_ns = scene_own_cpu_ns(scene) - overhead->own_start_ns;
+	uint64_t own_ns = scene->shares_cpus ? scene_own_cpu_ns(scene) - overhead->own_start_ns : 0;
 	uint64_t birth_ns = (ledger->kernel_clock ? BPF_BIRTH_NS : 0) +
 			    (scene->inherited_events ? INHERITANCE_NS : 0) +
 			    scene->inherited_events * INHERITED_EVENT_NS;
@@ -102,18 +102,18 @@ static Costs estimate(const Overhead *overhead)
 
 static const char *way_out(const Scene *scene, Costs costs)
 {
-	if (costs.own > costs.switches + costs.births)
+	if (costs.own > costs.switches + costs.births && scene->launcher)
 		return "leave a CPU to perfmnt, or set `collect = none`";
-	if (costs.samples > costs.switches + costs.births)
+	if (costs.own + costs.samples > costs.switches + costs.births)
 		return "set a longer `interval`";
-	if (scene->options->tenancy_source == TENANCY_SWITCH_RECORDS && geteuid() == 0)
+	if (scene->options->tenancy_source == TENANCY_SWITCH_RECORDS && session_has_rights())
 		return "without `tenancy-source` it costs far less, and `collect = none` costs "
 		       "nothing";
 	if (!scene->ledger->kernel_clock)
-		return "as root, with BPF, it costs far less, and `collect = none` costs nothing";
-	return scene->inherited_events
-		       ? "count only the default software `events`, or set `collect = none`"
-		       : "`collect = none` costs nothing";
+		return "it costs far less with BPF, which root and a mount made by root have, or "
+		       "with `collect = totals, memory`; `collect = none` costs nothing";
+	return scene->inherited_events ? "count only the default `events`, or set `collect = none`"
+				       : "`collect = none` costs nothing";
 }
 
 static void overhead_update(void *state, Update update)

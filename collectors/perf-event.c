@@ -12,10 +12,15 @@
 /* At some microseconds each, more would hold up an attachment for too long. */
 #define EVENTS_AT_ONCE_MAX 40000
 
-int perf_event_open_fd(struct perf_event_attr *attr, pid_t pid, int cpu)
+int perf_event_open_in_group(struct perf_event_attr *attr, pid_t pid, int cpu, int leader_fd)
 {
 	attr->size = sizeof(*attr);
-	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, leader_fd, PERF_FLAG_FD_CLOEXEC);
+}
+
+int perf_event_open_fd(struct perf_event_attr *attr, pid_t pid, int cpu)
+{
+	return perf_event_open_in_group(attr, pid, cpu, -1);
 }
 
 struct perf_event_attr perf_event_dummy(void)
@@ -34,6 +39,12 @@ int perf_event_anchor(pid_t launcher)
 
 	attr.disabled = 1;
 	return perf_event_open_fd(&attr, launcher, -1);
+}
+
+int perf_event_hardware_anchor(pid_t launcher, struct perf_event_attr attr, int cpu)
+{
+	attr.disabled = 1;
+	return perf_event_open_fd(&attr, launcher, cpu);
 }
 
 static char *explain_refusal(const struct perf_event_attr *attr, pid_t pid)

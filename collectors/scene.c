@@ -71,6 +71,12 @@ GArray *scene_list_new_threads(const Scene *scene, pid_t pid)
 	return threads;
 }
 
+void scene_warn_of_denied(const Scene *scene, pid_t pid)
+{
+	warnings_add(scene->warnings, "attach-denied", 0,
+		     "process %d is left out: it is not this user's to watch", pid);
+}
+
 void scene_blame(const Scene *scene, pid_t pid, const char *name, uint64_t weight)
 {
 	Intruder suspect = { .pid = pid };

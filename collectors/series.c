@@ -45,7 +45,7 @@ void series_sample(Series *series, Iteration *it, uint64_t time_ns, bool last)
 	for (unsigned i = 0; i < it->counts->len; i++) {
 		const Count *count = &g_array_index(it->counts, Count, i);
 
-		add_point(it, time_ns, count->cpu, count->event, (double)count->value);
+		add_point(it, time_ns, count->cpu, count->event, count->value);
 	}
 	series->steps++;
 	if (!last &&

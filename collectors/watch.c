@@ -24,7 +24,7 @@ struct watch {
 	/* NULL for a collector that is not wanted. */
 	void *states[G_N_ELEMENTS(registry)];
 	int anchor_fd;
-	/* Where perfmnt runs. Empty unless there is a command to get in the way of. */
+	/* Where perfmnt runs. */
 	CpuList own_cpus;
 	GSource *alarm;
 	/* The iteration's start, as it was known at the begin. */
@@ -62,8 +62,7 @@ Watch *watch_new(const CollectOptions *options, pid_t launcher, Warnings *warnin
 	g_autoptr(Watch) watch = g_new0(Watch, 1);
 
 	watch->anchor_fd = -1;
-	if (launcher)
-		cpu_list_get_affinity(&watch->own_cpus, 0);
+	cpu_list_get_affinity(&watch->own_cpus, 0);
 	watch->scene = (Scene){
 		.options = options,
 		.launcher = launcher,
@@ -80,9 +79,6 @@ Watch *watch_new(const CollectOptions *options, pid_t launcher, Warnings *warnin
 		if (!watch->states[i])
 			return NULL;
 	}
-	/* One that was not needed would still cost every switch a little. */
-	if (options->spare_hook)
-		parcel_clear(options->spare_hook);
 	if (scene_is_sampled(&watch->scene))
 		watch->alarm = alarm_new(sample, watch);
 	if (launcher && watch->scene.inherited_events > 0) {
@@ -120,7 +116,8 @@ const char *watch_tenancy_source(const Watch *watch)
 void watch_begin(Watch *watch, Iteration *it)
 {
 	watch->scene.it = it;
-	watch->scene.shares_cpus = cpu_list_overlaps(&watch->own_cpus, &it->cpus);
+	watch->scene.shares_cpus =
+		watch->scene.launcher && cpu_list_overlaps(&watch->own_cpus, &it->cpus);
 	watch->begun_ns = it->start_ns;
 	watch->series = (Series){ 0 };
 	for (size_t i = 0; i < G_N_ELEMENTS(registry); i++)
@@ -170,6 +167,10 @@ bool watch_attach(Watch *watch, pid_t pid, GError **error)
 	if (!check_access(pid, error))
 		return false;
 	g_array_append_val(watch->scene.roots, pid);
+
+	CpuList theirs;
+	watch->scene.shares_cpus |=
+		cpu_list_get_affinity(&theirs, pid) && cpu_list_overlaps(&watch->own_cpus, &theirs);
 	for (size_t i = 0; i < G_N_ELEMENTS(registry); i++)
 		if (watch->states[i] && registry[i]->attach &&
 		    !registry[i]->attach(watch->states[i], pid, error))

@@ -4,7 +4,6 @@
  */
 #pragma once
 #include "results/iteration.h"
-#include "util/parcel.h"
 
 typedef enum {
 	TENANCY_AUTO,
@@ -19,14 +18,16 @@ typedef struct {
 	/* NULL-terminated names that events_parse_list() gave; NULL for the default set. */
 	const char *const *events;
 	bool counters, tenancy, memory;
+	/* Count for all CPUs together, which costs new threads less. */
+	bool totals_only;
 	/* Count whatever runs on @cpus, not only the watched processes. */
 	bool system_wide;
 	TenancySource tenancy_source;
 	uint64_t interval_ns;
 	/* On thread names. NULL for those of the known runtimes. */
 	GRegex *jit_threads, *gc_threads;
-	/* Where a BPF hook (bpf/hook.h) may be found, and is to be left afterwards. Or NULL. */
-	Parcel *spare_hook;
+	/* The metric that the verdict is about. */
+	const char *primary;
 } CollectOptions;
 
 typedef struct watch Watch;

@@ -42,6 +42,11 @@ static bool set_confined(Config *config, const char *value, GError **error)
 	return units_parse_bool(value, &config->confined, error);
 }
 
+static bool set_bpf(Config *config, const char *value, GError **error)
+{
+	return units_parse_bool(value, &config->bpf, error);
+}
+
 /* A line is short, so the key may be repeated. */
 static bool set_events(Config *config, const char *value, GError **error)
 {
@@ -79,8 +84,8 @@ static const struct {
 	bool (*set)(Config *config, const char *value, GError **error);
 } keys[] = {
 	{ "[access] writers", set_writers },   { "[access] readers", set_readers },
-	{ "[access] confined", set_confined }, { "[monitor] events", set_events },
-	{ "[monitor] cpus", set_cpus },
+	{ "[access] confined", set_confined }, { "[access] bpf", set_bpf },
+	{ "[monitor] events", set_events },    { "[monitor] cpus", set_cpus },
 };
 
 typedef struct {
@@ -152,7 +157,7 @@ bool config_parse(Config *config, const char *text, size_t size, GError **error)
 {
 	Parser parser = { .config = config, .next = text, .end = text + size };
 
-	*config = (Config){ .writers = NO_GROUP, .readers = NO_GROUP };
+	*config = (Config){ .writers = NO_GROUP, .readers = NO_GROUP, .bpf = true };
 	/* inih would drop it too, but only after next_line() has missed a comment behind it. */
 	if (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0)
 		parser.next += 3;

@@ -9,6 +9,8 @@
 typedef struct {
 	gid_t writers, readers;
 	bool confined;
+	/* Whether root's daemon runs the BPF program for other users. */
+	bool bpf;
 	/* NULL for the default ones, and empty for none. */
 	char **monitor_events;
 	/* Empty for all. */

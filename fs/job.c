@@ -3,8 +3,10 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
-#include "fs/hook-keeper.h"
+#include "collectors/bpf/session.h"
 #include "fs/log.h"
 #include "results/pairs.h"
 #include "util/error.h"
@@ -13,6 +15,8 @@
 
 #define RECOVERIES_AT_ONCE_MAX 4
 #define SECOND_CANCEL_NS (10 * NS_PER_S)
+/* For a supervisor to heed that second cancel. */
+#define LAST_CHANCE_SECONDS 2
 
 typedef enum {
 	PHASE_QUEUED,
@@ -34,8 +38,8 @@ struct job {
 	/* The WIRE_START, while it is queued. */
 	GVariant *start;
 	Worker *worker;
-	/* While it is supervised, if its supervisor may send a hook. Else -1. */
-	int hook_fd;
+	/* While it is supervised, if the daemon lends it BPF. Else NULL. */
+	Worker *broker;
 	/* How it ends if its supervisor does not end it. */
 	RunState end_state;
 	char *end_reason;
@@ -56,7 +60,6 @@ static Job *job_new(Service *service, RunEntry *entry, const Identity *identity)
 		.user = service_user(service, identity->uid),
 		.entry = run_entry_ref(entry),
 		.identity = identity_copy(identity),
-		.hook_fd = -1,
 		.end_state = STATE_FAILED,
 	};
 	entry->job = job;
@@ -82,7 +85,7 @@ static void enter_phase(Job *job, Phase phase)
 		g_clear_pointer(&job->start, g_variant_unref);
 	}
 	if (phase > PHASE_SUPERVISED) {
-		hook_keeper_collect(&job->hook_fd);
+		g_clear_pointer(&job->broker, worker_dismiss);
 		queue_remove(job->service->queue, job);
 		job->user->observing -= job->observes;
 		job->observes = false;
@@ -139,6 +142,9 @@ static void on_message(void *data, WireKind kind, GVariant *body)
 {
 	Job *job = data;
 
+	/* It has heeded a second cancel, and may go on to publish. */
+	if (kind == WIRE_ENDED)
+		worker_set_deadline(job->worker, 0);
 	if (kind == WIRE_VIEWS) {
 		on_views(job, body);
 	} else if (kind == WIRE_ENDED && job->phase != PHASE_ENDED) {
@@ -167,7 +173,9 @@ static void on_gone(void *data, const char *how)
 	job->worker = NULL;
 	if (job->phase == PHASE_SUPERVISED) {
 		log_line("run %s: %s", job->entry->name, reason);
-		need_recovery(job, job->end_state, reason);
+		g_autofree char *cancelled =
+			g_strconcat("cancelled on request, and ", reason, NULL);
+		need_recovery(job, job->end_state, job->cancelled_ns ? cancelled : reason);
 	} else {
 		if (job->phase == PHASE_RECOVERING)
 			finish_unrecovered(job, reason);
@@ -176,7 +184,7 @@ static void on_gone(void *data, const char *how)
 	advance(service);
 }
 
-static bool start_worker(Job *job, const char *role, int hook_fd, GError **error)
+static bool start_worker(Job *job, const char *role, int bpf_fd, GError **error)
 {
 	static const WorkerEvents events = { on_message, on_gone };
 	struct stat st;
@@ -188,17 +196,41 @@ static bool start_worker(Job *job, const char *role, int hook_fd, GError **error
 	/* The lock goes with the descriptor. A later daemon's recovery waits for it. */
 	if (job->phase == PHASE_QUEUED)
 		flock(dir_fd, LOCK_EX | LOCK_NB);
-	job->worker = worker_start(role, &job->identity, &(RunDescriptors){ dir_fd, hook_fd },
+	job->worker = worker_start(role, &job->identity, &(RunDescriptors){ dir_fd, bpf_fd },
 				   &events, job, error);
 	return job->worker != NULL;
+}
+
+static void on_broker_gone(void *data, G_GNUC_UNUSED const char *how)
+{
+	((Job *)data)->broker = NULL;
+}
+
+/* The supervisor's end of a socket to a new BPF broker, or -1 if it is to have none. */
+static int start_broker(Job *job)
+{
+	static const WorkerEvents events = { .gone = on_broker_gone };
+	const Identity *who = &job->identity;
+	int ends[2];
+
+	if (!job->service->config->bpf || geteuid() != 0 || who->uid == 0 ||
+	    !session_has_rights() || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return -1;
+	/* If it does not start, the supervisor finds the socket closed, and warns. */
+	job->broker = worker_start("bpf", &(Identity){ .gid = getegid() },
+				   &(RunDescriptors){ -1, ends[0] }, &events, job, NULL);
+	if (job->broker)
+		worker_send(job->broker, WIRE_VIEWER, g_variant_new("(uu)", who->uid, who->gid));
+	close_if_open(&ends[0]);
+	return ends[1];
 }
 
 static void start_supervisor(Job *job)
 {
 	g_autoptr(GError) error = NULL;
-	auto_close int hook_fd = hook_keeper_lend(job->identity.uid, &job->hook_fd);
+	auto_close int bpf_fd = start_broker(job);
 
-	if (!start_worker(job, "supervise", hook_fd, &error)) {
+	if (!start_worker(job, "supervise", bpf_fd, &error)) {
 		need_recovery(job, STATE_FAILED, error->message);
 		return;
 	}
@@ -218,14 +250,6 @@ static void start_recovery(Job *job)
 	worker_send(job->worker, WIRE_RECOVER,
 		    g_variant_new("(u^ay)", job->end_state, job->end_reason));
 	enter_phase(job, PHASE_RECOVERING);
-}
-
-static bool jobs_are_measuring(const Service *service)
-{
-	for (const GList *link = service->jobs.head; link; link = link->next)
-		if (((const Job *)link->data)->phase == PHASE_SUPERVISED)
-			return true;
-	return false;
 }
 
 /* The checkers that it starts inherit this. */
@@ -251,7 +275,6 @@ static void advance(Service *service)
 			start_recovery(job);
 	}
 	keep_off_measured_cpus(service);
-	hook_keeper_expire(jobs_are_measuring(service));
 }
 
 static bool only_observes(const JobRequest *request)
@@ -375,13 +398,12 @@ void job_end(Job *job, RunEnd how)
 		advance(job->service);
 		return;
 	}
-	if (how == END_CANCEL && job->cancelled_ns) {
-		if (clock_now_ns() > job->cancelled_ns + SECOND_CANCEL_NS)
-			job_kill(job);
-		return;
-	}
-	if (how == END_CANCEL)
+	if (how == END_CANCEL && !job->cancelled_ns)
 		job->cancelled_ns = clock_now_ns();
+	else if (how == END_CANCEL && clock_now_ns() <= job->cancelled_ns + SECOND_CANCEL_NS)
+		return;
+	else if (how == END_CANCEL && job->worker)
+		worker_set_deadline(job->worker, LAST_CHANCE_SECONDS);
 	if (job->phase != PHASE_SUPERVISED)
 		return;
 	if (how != END_STOP)

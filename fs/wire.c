@@ -39,6 +39,7 @@ static const char *const types[WIRE_KIND_COUNT] = {
 	[WIRE_RECOVER] = "(uay)",
 	[WIRE_ENDED] = "ay",
 	[WIRE_TEXT] = "ay",
+	[WIRE_VIEWER] = "(uu)",
 };
 
 static void drop_unsent(Wire *wire)

@@ -13,8 +13,8 @@ enum {
 	WORKER_WIRE_FD = 3,
 	WORKER_DIR_FD,
 	WORKER_LAUNCHER_FD,
-	/* See hook-keeper.h. */
-	WORKER_HOOK_FD,
+	/* A socket between a supervisor and its BPF broker, if it has one. */
+	WORKER_BPF_FD,
 	WORKER_FDS_END,
 };
 
@@ -46,6 +46,8 @@ typedef enum {
 	WIRE_ENDED,
 	/* A line for the daemon's log, or the `events` table. */
 	WIRE_TEXT,
+	/* To a BPF broker: the uid and gid that it works for. */
+	WIRE_VIEWER,
 	WIRE_KIND_COUNT,
 } WireKind;
 

@@ -109,9 +109,9 @@ static void become_worker(const char *role, const Identity *who, int wire_fd,
 		[STDOUT_FILENO] = shared.null_fd,
 		[STDERR_FILENO] = who->uid == geteuid() ? STDERR_FILENO : shared.null_fd,
 		[WORKER_WIRE_FD] = wire_fd,
-		[WORKER_DIR_FD] = run ? run->dir_fd : shared.null_fd,
+		[WORKER_DIR_FD] = run && run->dir_fd >= 0 ? run->dir_fd : shared.null_fd,
 		[WORKER_LAUNCHER_FD] = shared.launcher_fd,
-		[WORKER_HOOK_FD] = run && run->hook_fd >= 0 ? run->hook_fd : shared.null_fd,
+		[WORKER_BPF_FD] = run && run->bpf_fd >= 0 ? run->bpf_fd : shared.null_fd,
 		[PROGRAM_FD] = shared.program_fd,
 	};
 	sigset_t none;
@@ -131,7 +131,7 @@ static void on_message(void *data, WireKind kind, GVariant *body)
 {
 	Worker *worker = data;
 
-	if (worker->events)
+	if (worker->events && worker->events->message)
 		worker->events->message(worker->data, kind, body);
 }
 

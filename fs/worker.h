@@ -9,12 +9,12 @@
 
 typedef struct worker Worker;
 
-/* For a worker on a run. @hook_fd may be -1. */
+/* For a worker on a run. Either may be -1. */
 typedef struct {
-	int dir_fd, hook_fd;
+	int dir_fd, bpf_fd;
 } RunDescriptors;
 
-/* Neither is called after worker_dismiss(). */
+/* Neither is called after worker_dismiss(). @message may be NULL. */
 typedef struct {
 	void (*message)(void *data, WireKind kind, GVariant *body);
 	/* After its last message; the worker is then freed. @how is as in "exited with status 1".

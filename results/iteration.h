@@ -42,8 +42,8 @@ typedef struct {
 typedef struct {
 	int cpu;
 	const char *event;
-	/* Already scaled, if the event was multiplexed. */
-	uint64_t value;
+	/* In the event's unit, and already scaled up if the event was multiplexed. */
+	double value;
 	/* The share of the time for which it was really counted, up to 1. */
 	double coverage;
 } Count;

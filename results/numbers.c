@@ -27,7 +27,7 @@ void numbers_append_count(GString *out, uint64_t count)
 
 void numbers_append_real(GString *out, double value)
 {
-	if (value >= 0 && value < 0x1p53 && value == trunc(value)) {
+	if (value >= 0 && value < 0x1p63 && value == trunc(value)) {
 		append_digits(out, (uint64_t)value, 1);
 		return;
 	}

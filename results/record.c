@@ -31,6 +31,8 @@ struct record {
 		unsigned version, lines;
 		uint64_t time_ns;
 	} warnings_written;
+	/* How many of the warnings' notes are in `info`. */
+	unsigned notes_written;
 	Progress progress;
 	/* The latest measured iteration, or NULL. */
 	Iteration *latest;
@@ -80,12 +82,24 @@ static unsigned count_lines(const char *text)
 	return lines;
 }
 
+static void update_notes(Record *record)
+{
+	const Pairs *notes = warnings_notes(record->warnings);
+
+	for (; record->notes_written < notes->len; record->notes_written++) {
+		const Pair *note = &g_array_index(notes, Pair, record->notes_written);
+
+		record_set_info(record, note->key, note->value);
+	}
+}
+
 /* A failure here is left for the tables or the run's end to report. */
 static void update_warnings(Record *record, bool at_once)
 {
 	GString *text = record->data->warnings;
 	unsigned version = warnings_version(record->warnings);
 
+	update_notes(record);
 	if (version == record->warnings_written.version || state_is_final(record->data->state))
 		return;
 	warnings_render(record->warnings, g_string_truncate(text, 0));
@@ -346,6 +360,7 @@ static bool finish_at(Record *record, RunState state, const char *reason, int64_
 
 bool record_finish(Record *record, RunState state, const char *reason, GError **error)
 {
+	update_notes(record);
 	warnings_render(record->warnings, g_string_truncate(record->data->warnings, 0));
 	if (record->tables) {
 		g_autofree char *digest = table_writer_samples_digest(record->tables);

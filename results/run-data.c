@@ -241,7 +241,7 @@ bool run_data_higher_is_better(const RunData *data, const char *metric)
 {
 	g_auto(GStrv) listed = g_strsplit(info_or(data, "higher_is_better", ""), " ", -1);
 
-	return strcmp(metric, METRIC_THROUGHPUT) == 0 ||
+	return strcmp(metric, METRIC_THROUGHPUT) == 0 || strcmp(metric, METRIC_IPC) == 0 ||
 	       g_strv_contains((const char *const *)listed, metric);
 }
 

@@ -12,6 +12,7 @@
 #define VARIANTS_MAX 1000
 
 #define METRIC_THROUGHPUT "throughput_rps"
+#define METRIC_IPC "instructions_per_cycle"
 #define METRIC_OVERHEAD "overhead_seconds"
 
 /* How the failure starts of an iteration that the end of its run cut off: no fault of its own. */

@@ -330,7 +330,7 @@ static void read_count(TableReader *reader, Details *details)
 	Count count = { .cpu = take_index(reader, CPU_LIST_MAX - 1) };
 
 	count.event = g_intern_string(take_text(reader));
-	count.value = take_count(reader, UINT64_MAX);
+	count.value = take_real(reader);
 	count.coverage = take_real(reader);
 	g_array_append_val(details->it->counts, count);
 }

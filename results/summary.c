@@ -132,12 +132,17 @@ static void put_metrics(const RunData *data, const VariantData *variant, GString
 		const char *metric = metrics->pdata[i];
 		Statistics stats = samples_statistics(sample_set_find(&variant->samples, metric));
 		bool partial = stats.n > 0 && stats.n < variant->launches->len;
-		g_autofree char *label =
-			partial ? g_strdup_printf("%s (n=%zu)", metric, stats.n) : g_strdup(metric);
+		g_autofree char *unit_key = g_strconcat("unit.", metric, NULL);
+		const char *unit = pairs_get(data->info, unit_key);
+		g_autoptr(GString) label = g_string_new(metric);
 
 		if (i > 0 && strcmp(metric, METRIC_OVERHEAD) == 0)
 			continue;
-		text_grid_row(grid, label);
+		if (unit)
+			g_string_append_printf(label, " (%s)", unit);
+		if (partial)
+			g_string_append_printf(label, " (n=%zu)", stats.n);
+		text_grid_row(grid, label->str);
 		text_grid_cell(grid, metric_format(metric, stats.mean).text);
 		if (several)
 			add_statistics(grid, metric, &stats);

@@ -28,7 +28,7 @@ static void put_counters(GString *out, const Iteration *it)
 		cell_count(out, it->number);
 		cell_index(out, count->cpu);
 		cell_text(out, count->event);
-		cell_count(out, count->value);
+		cell_real(out, count->value);
 		cell_real(out, count->coverage);
 		row_end(out);
 	}

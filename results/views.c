@@ -43,15 +43,15 @@ void views_render_counts(const GArray *counts, FileSet *files)
 		g_string_append(all, ": ");
 		text_append_line(all, count->event);
 		g_string_append_c(all, '\t');
-		numbers_append_count(all, count->value);
+		numbers_append_real(all, count->value);
 		g_string_append_c(all, '\n');
-		if (count->cpu < 0 || count->value == NOT_MEASURED)
+		if (count->cpu < 0 || isnan(count->value))
 			continue;
 
 		g_autofree char *event = views_file_name(count->event);
 		GString *one = file_set_add(files, "cpu/%d/%s", count->cpu, event);
 
-		numbers_append_count(one, count->value);
+		numbers_append_real(one, count->value);
 		g_string_append_c(one, '\n');
 	}
 }

@@ -14,6 +14,7 @@ typedef struct {
 struct warnings {
 	GPtrArray *in_order;
 	GHashTable *by_topic;
+	Pairs *notes;
 	unsigned version;
 };
 
@@ -31,6 +32,7 @@ Warnings *warnings_new(void)
 
 	warnings->in_order = g_ptr_array_new_with_free_func(warning_free);
 	warnings->by_topic = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	warnings->notes = pairs_new();
 	return warnings;
 }
 
@@ -40,6 +42,7 @@ void warnings_free(Warnings *warnings)
 		return;
 	g_hash_table_unref(warnings->by_topic);
 	g_ptr_array_unref(warnings->in_order);
+	g_array_unref(warnings->notes);
 	g_free(warnings);
 }
 
@@ -66,6 +69,32 @@ void warnings_add(Warnings *warnings, const char *topic, unsigned iteration, con
 	warning->iterations++;
 	warning->latest = iteration;
 	warnings->version++;
+}
+
+void warnings_note(Warnings *warnings, const char *key, const char *text)
+{
+	if (!pairs_get(warnings->notes, key))
+		pairs_append(warnings->notes, key, text);
+}
+
+void warnings_add_or_note(Warnings *warnings, bool matters, const char *topic, const char *format,
+			  ...)
+{
+	g_autofree char *key = g_strconcat("note.", topic, NULL);
+	va_list args;
+
+	va_start(args, format);
+	g_autofree char *sentence = g_strdup_vprintf(format, args);
+	va_end(args);
+	if (matters)
+		warnings_add(warnings, topic, 0, "%s", sentence);
+	else
+		warnings_note(warnings, key, sentence);
+}
+
+const Pairs *warnings_notes(const Warnings *warnings)
+{
+	return warnings->notes;
 }
 
 unsigned warnings_version(const Warnings *warnings)

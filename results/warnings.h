@@ -2,6 +2,8 @@
 #pragma once
 #include <glib.h>
 
+#include "results/pairs.h"
+
 typedef struct warnings Warnings;
 
 Warnings *warnings_new(void);
@@ -13,6 +15,16 @@ void warnings_free(Warnings *warnings);
  */
 void warnings_add(Warnings *warnings, const char *topic, unsigned iteration, const char *format,
 		  ...) G_GNUC_PRINTF(4, 5);
+/* A line for `info`. Only the first @text of a @key is kept. */
+void warnings_note(Warnings *warnings, const char *key, const char *text);
+/*
+ * For what holds of every run on such a host: a warning if it @matters to this run's results, and
+ * otherwise the line `note.TOPIC` of `info`.
+ */
+void warnings_add_or_note(Warnings *warnings, bool matters, const char *topic, const char *format,
+			  ...) G_GNUC_PRINTF(4, 5);
+/* Borrowed. */
+const Pairs *warnings_notes(const Warnings *warnings);
 /* Rises whenever warnings_render() would give another text. */
 unsigned warnings_version(const Warnings *warnings);
 void warnings_render(const Warnings *warnings, GString *out);

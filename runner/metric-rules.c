@@ -1,5 +1,6 @@
 #include "runner/metric-rules.h"
 
+#include "collectors/events.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -43,16 +44,6 @@ static const struct {
 	{ "requests", NEEDS_LOAD | NEEDS_PATTERN },
 };
 
-static const char *const default_events[] = {
-	"task-clock", "context-switches", "cpu-migrations", "page-faults", "cycles", "instructions",
-	NULL,
-};
-
-static const char *const *events_of(const Settings *settings)
-{
-	return settings->events ? (const char *const *)settings->events : default_events;
-}
-
 /* False if perfmnt does not measure @name. */
 static bool find_needs(const Settings *settings, const char *name, Needs *needs)
 {
@@ -62,8 +53,10 @@ static bool find_needs(const Settings *settings, const char *name, Needs *needs)
 			return true;
 		}
 	}
+	g_auto(GStrv) events = events_list_metrics((const char *const *)settings->events);
+
 	*needs = NEEDS_COUNTERS;
-	return g_strv_contains(events_of(settings), name);
+	return g_strv_contains((const char *const *)events, name);
 }
 
 /* The first of @needs that the run does not meet, with the way out. NULL if it meets them all. */
@@ -126,7 +119,8 @@ static char *advise_on_unknown(const Settings *settings, const char *name)
 		g_strv_builder_add(builder, builtins[i].name);
 	for (unsigned i = 0; i < settings->metrics->len; i++)
 		g_strv_builder_add(builder, ((MetricSettings *)settings->metrics->pdata[i])->name);
-	g_strv_builder_addv(builder, (const char **)events_of(settings));
+	g_auto(GStrv) events = events_list_metrics((const char *const *)settings->events);
+	g_strv_builder_addv(builder, (const char **)events);
 
 	g_auto(GStrv) names = g_strv_builder_end(builder);
 	const char *nearest = text_nearest(name, (const char *const *)names);

@@ -11,12 +11,13 @@ Rig *rig_new(RunContext *context, const Plan *plan, GError **error)
 		.counters = settings->collect & COLLECT_COUNTERS,
 		.tenancy = settings->collect & COLLECT_TENANCY,
 		.memory = settings->collect & COLLECT_MEMORY,
+		.totals_only = settings->collect & COLLECT_TOTALS,
 		.system_wide = settings->scope == SCOPE_SYSTEM,
 		.tenancy_source = settings->tenancy_source,
 		.interval_ns = settings->interval_ns,
 		.jit_threads = settings->jit_threads,
 		.gc_threads = settings->gc_threads,
-		.spare_hook = context->place->spare_hook,
+		.primary = settings->primary,
 	};
 	if (settings->command) {
 		rig->launcher = launcher_new(context->place->launcher_fd, error);

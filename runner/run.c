@@ -120,7 +120,8 @@ static bool begin(Run *run, GError **error)
 			     (const char *)cautions->pdata[i]);
 	host_render(host);
 	if (!settings_only_observe(plan_settings(run->plan))) {
-		host_warn(plan_cpus(run->plan), warnings);
+		host_warn(plan_cpus(run->plan),
+			  plan_order(run->plan) == ORDER_GROUPED && variants->len > 1, warnings);
 		leftovers_warn(&run->context, plan_settings(run->plan));
 	}
 	return record_begin(run->context.record, spec_text(plan_spec(run->plan)), host->str, error);

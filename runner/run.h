@@ -2,7 +2,6 @@
 #pragma once
 #include "results/record.h"
 #include "runner/plan.h"
-#include "util/parcel.h"
 
 typedef struct run Run;
 
@@ -16,8 +15,6 @@ typedef struct {
 	int launcher_fd;
 	/* As from g_get_real_time(). */
 	int64_t submitted_unix_us;
-	/* As in CollectOptions. */
-	Parcel *spare_hook;
 } RunPlace;
 
 typedef enum {

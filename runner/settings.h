@@ -42,7 +42,9 @@ typedef enum {
 typedef enum {
 	COLLECT_COUNTERS = 1,
 	COLLECT_TENANCY = 2,
-	COLLECT_MEMORY = 4
+	COLLECT_MEMORY = 4,
+	/* Only together with COLLECT_COUNTERS. */
+	COLLECT_TOTALS = 8
 } CollectFlags;
 typedef enum {
 	UNWIND_CHOICE_FP,

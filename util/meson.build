@@ -4,12 +4,12 @@ sources += files(
   'cpu-list.c',
   'error.c',
   'io.c',
-  'parcel.c',
   'proc-view.c',
   'proc.c',
   'progress-bar.c',
   'reader.c',
   'text.c',
+  'time-namespace.c',
   'topology.c',
   'units.c',
 )

@@ -2,6 +2,8 @@ libbpf = dependency('libbpf', version: '>= 1.0', required: get_option('bpf'))
 clang = find_program('clang', required: get_option('bpf'))
 has_bpf = libbpf.found() and clang.found()
 
+sources += files('broker.c', 'session.c', 'source.c')
+
 if has_bpf
   # The BPF target does not know where <asm/types.h> is, so the C compiler is asked.
   asm_dir = ''
@@ -12,12 +14,12 @@ if has_bpf
     endif
   endforeach
   program = custom_target('tenancy.bpf.o',
-    input: 'tenancy.bpf.c', output: 'tenancy.bpf.o', depend_files: 'shared.h',
+    input: 'tenancy.bpf.c', output: 'tenancy.bpf.o', depend_files: ['kernel-types.h', 'shared.h'],
     command: [clang, '-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpfel',
       '-O2', '-g', '-Wall', '-fno-stack-protector', '-I', meson.project_source_root(),
       '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'),
       '-idirafter', asm_dir, '-c', '@INPUT@', '-o', '@OUTPUT@'])
-  sources += [files('hook.c', 'layout.c', 'program.c', 'source.c'), embed.process(program)]
+  sources += [files('object.c', 'program.c', 'viewer.c'), embed.process(program)]
   deps += libbpf
 else
   sources += files('absent.c')

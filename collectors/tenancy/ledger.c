@@ -56,6 +56,7 @@ void ledger_reset(Ledger *ledger)
 	g_ptr_array_set_size(ledger->tracks, 0);
 	g_array_set_size(ledger->tallies, 0);
 	ledger->lossy = ledger->stays_dropped = false;
+	ledger->saw_set_id = ledger->hides_threads = ledger->saw_jvm = false;
 	ledger->births = ledger->stays_kept = 0;
 	memset(ledger->overflow, 0, sizeof(ledger->overflow));
 	memset(ledger->exited, 0, sizeof(ledger->exited));
@@ -124,6 +125,8 @@ void ledger_rename(Ledger *ledger, Track *track, const char *name)
 	memcpy(track->name, name, length);
 	track->name[length] = '\0';
 	track->role = role_of(ledger, track->name);
+	ledger->saw_jvm |= strcmp(track->name, "VM Thread") == 0 ||
+			   strcmp(track->name, "Signal Reporter") == 0;
 }
 
 static void add_to_total(GArray *totals, int cpu, uint64_t cpu_ns)
@@ -173,7 +176,6 @@ void ledger_credit(Ledger *ledger, Track *track, const Slice *slice)
 	tally->cpu_ns += slice->cpu_ns;
 	track->switches += slice->switches;
 	tally->switches += slice->switches;
-	tally->faults += slice->faults;
 }
 
 static uint64_t corrected_ns(const Track *track)

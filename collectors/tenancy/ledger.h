@@ -9,7 +9,7 @@
 typedef struct {
 	int cpu;
 	uint64_t start_ns, end_ns, cpu_ns;
-	uint64_t switches, faults;
+	uint64_t switches;
 } Slice;
 
 typedef struct {
@@ -37,7 +37,7 @@ typedef struct {
 } Track;
 
 typedef struct {
-	uint64_t cpu_ns, switches, migrations, faults;
+	uint64_t cpu_ns, switches, migrations;
 } CpuTally;
 
 typedef struct ledger {
@@ -46,10 +46,12 @@ typedef struct ledger {
 	bool exact;
 	/* Whether the times are the kernel's own, on all CPUs, from fork to the last switch. */
 	bool kernel_clock;
-	/* Whether its slices have page faults. */
-	bool counts_faults;
 	/* Whether it missed some in this iteration all the same. */
 	bool lossy;
+	/* Whether a thread has executed a set-id program, and was no longer followed for that. */
+	bool saw_set_id, hides_threads;
+	/* Whether a thread had a name that only a JVM's have. */
+	bool saw_jvm;
 
 	/* Of Track: in order of appearance, and those that are alive. An exit moves the last one.
 	 */
@@ -77,7 +79,7 @@ void ledger_reset(Ledger *ledger);
 /* Whether it has seen everything. Accepts NULL. */
 static inline bool ledger_is_whole(const Ledger *ledger)
 {
-	return ledger && ledger->exact && !ledger->lossy;
+	return ledger && ledger->exact && !ledger->lossy && !ledger->hides_threads;
 }
 
 /* The living thread @tid, or NULL. */

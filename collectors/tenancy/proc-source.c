@@ -148,13 +148,19 @@ static void poller_update(void *state, Update update)
 	if (update != UPDATE_FINAL)
 		return;
 	alarm_set(poller->alarm, ALARM_OFF);
-	if (poller->scene->options->tenancy)
-		warnings_add(
-			poller->scene->warnings, "tenancy-polled", 0,
-			"threads were polled in /proc: their times, and the JIT and GC times, lack "
-			"what a thread did after its last poll, and its CPU is the one where a "
-			"poll "
-			"found it; a shorter `interval` misses less");
+
+	const Scene *scene = poller->scene;
+	bool gives_results = !scene->launcher ||
+			     ledger_role_total(scene->ledger, ROLE_JIT).threads > 0 ||
+			     ledger_role_total(scene->ledger, ROLE_GC).threads > 0;
+
+	if (scene->options->tenancy)
+		warnings_add_or_note(
+			scene->warnings, gives_results, "tenancy-polled",
+			"threads were polled in /proc: their times, and the JIT and GC "
+			"times, lack what a thread did after its last poll, and its CPU "
+			"is the one where a poll found it; a shorter `interval` misses "
+			"less");
 }
 
 static void poller_close(void *state)

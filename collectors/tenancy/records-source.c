@@ -21,6 +21,8 @@ typedef struct {
 	GSource *alarm;
 	/* Where the last calibration stopped among the living threads. */
 	unsigned next_clock;
+	/* Whether a counter carries the records. */
+	bool counts;
 } Records;
 
 static uint64_t catch_up(Records *records)
@@ -116,6 +118,19 @@ static void *records_open(Scene *scene, GError **error)
 	return records;
 }
 
+/* The events that carry the records can count one software event at no further cost. */
+static bool records_count(void *state, Counter *counter)
+{
+	Records *records = state;
+	const Scene *scene = records->scene;
+
+	if (records->counts || !scene->launcher || scene->options->totals_only ||
+	    counter->parts[0].attr.type != PERF_TYPE_SOFTWARE)
+		return false;
+	records->counts = step_rings_carry(records->rings, scene->launcher, counter);
+	return records->counts;
+}
+
 static void records_begin(void *state)
 {
 	Records *records = state;
@@ -134,8 +149,7 @@ static bool follow_thread(Records *records, pid_t pid, pid_t tid, GError **error
 
 	if (!step_rings_follow(records->rings, tid, false, &reason)) {
 		if (reason->code == EACCES && ledger->alive->len > 0) {
-			warnings_add(records->scene->warnings, "attach-denied", 0,
-				     "process %d is left out: it is not this user's to watch", pid);
+			scene_warn_of_denied(records->scene, pid);
 			return true;
 		}
 		return reason->code == ESRCH || fail(error, reason->code, "%s", reason->message);
@@ -220,6 +234,7 @@ const Source switch_records_source = {
 	.name = "switch-records",
 	.exact = true,
 	.open = records_open,
+	.count = records_count,
 	.begin = records_begin,
 	.attach = records_attach,
 	.update = records_update,

@@ -1,6 +1,7 @@
 /* A way to learn where threads run. It writes to scene->ledger. */
 #pragma once
 #include "collectors/collector.h"
+#include "collectors/counter.h"
 #include "collectors/tenancy/ledger.h"
 
 typedef struct {
@@ -10,6 +11,8 @@ typedef struct {
 
 	/* Private state, or NULL with a clause that says why not. */
 	void *(*open)(Scene *scene, GError **error);
+	/* See tenancy_count(). May be NULL. */
+	bool (*count)(void *state, Counter *counter);
 	/* The ledger is empty. */
 	void (*begin)(void *state);
 	/* Follows the threads of @pid's tree. After an error the source is closed. */

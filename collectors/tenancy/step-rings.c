@@ -1,5 +1,6 @@
 #include "collectors/tenancy/step-rings.h"
 
+#include <fcntl.h>
 #include <glib-unix.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -11,6 +12,7 @@
 #include "collectors/perf-ring.h"
 #include "util/error.h"
 #include "util/io.h"
+#include "util/time-namespace.h"
 
 /* A user may lock 516 KiB a CPU, and a profile or another run needs some of that. */
 #define RING_BYTES_USUAL ((size_t)256 << 10)
@@ -172,19 +174,21 @@ void step_rings_free(StepRings *rings)
 	g_free(rings);
 }
 
-bool step_rings_follow(StepRings *rings, pid_t tid, bool from_exec, GError **error)
+static bool follow(StepRings *rings, struct perf_event_attr attr, pid_t tid, bool from_exec,
+		   GError **error)
 {
-	struct perf_event_attr attr = monotonic_dummy();
+	const uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 
 	attr.disabled = attr.enable_on_exec = from_exec;
 	attr.inherit = attr.context_switch = attr.task = attr.comm = attr.sample_id_all = 1;
 	attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	for (unsigned i = 0; i < rings->count; i++) {
-		attr.read_format = rings->read_format;
+		attr.read_format = times | rings->read_format;
 
 		int fd = perf_event_open_fd(&attr, tid, rings->rings[i].cpu);
-		if (fd < 0 && errno == EINVAL && attr.read_format) {
-			attr.read_format = rings->read_format = 0;
+		if (fd < 0 && errno == EINVAL && rings->read_format) {
+			rings->read_format = 0;
+			attr.read_format = times;
 			fd = perf_event_open_fd(&attr, tid, rings->rings[i].cpu);
 		}
 		if (fd < 0)
@@ -193,6 +197,30 @@ bool step_rings_follow(StepRings *rings, pid_t tid, bool from_exec, GError **err
 		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings->rings[i].holder_fd) < 0)
 			return fail_errno(error, "cannot direct the switch records");
 	}
+	return true;
+}
+
+bool step_rings_follow(StepRings *rings, pid_t tid, bool from_exec, GError **error)
+{
+	return follow(rings, monotonic_dummy(), tid, from_exec, error);
+}
+
+bool step_rings_carry(StepRings *rings, pid_t launcher, Counter *counter)
+{
+	struct perf_event_attr attr = counter->parts[0].attr;
+
+	attr.use_clockid = 1;
+	attr.clockid = CLOCK_MONOTONIC;
+	if (perf_event_budget() < (size_t)rings->count * 2 ||
+	    !follow(rings, attr, launcher, true, NULL)) {
+		g_array_set_size(rings->event_fds, rings->count);
+		return false;
+	}
+	g_array_remove_range(rings->event_fds, 0, rings->count);
+	for (unsigned i = 0; i < rings->count; i++)
+		counter_adopt(counter,
+			      fcntl(g_array_index(rings->event_fds, int, i), F_DUPFD_CLOEXEC, 0),
+			      rings->rings[i].cpu);
 	return true;
 }
 
@@ -238,7 +266,7 @@ static void gather(StepRings *rings, CpuRing *ring, uint64_t until_ns)
 	while ((header = perf_ring_peek(ring->ring))) {
 		const Trailer *trailer = (const Trailer *)((const char *)header + header->size) - 1;
 		Step step = { .cpu = ring->cpu,
-			      .time_ns = trailer->time_ns,
+			      .time_ns = time_namespace_from_kernel(trailer->time_ns),
 			      .pid = (pid_t)trailer->pid,
 			      .tid = (pid_t)trailer->tid };
 
@@ -288,10 +316,11 @@ uint64_t step_rings_take_lost(StepRings *rings)
 	uint64_t lost = 0, before = rings->lost_taken;
 
 	for (unsigned i = 0; rings->read_format && i < rings->event_fds->len; i++) {
-		uint64_t values[2];
+		/* The count, two times, and the loss. */
+		uint64_t values[4];
 
 		if (read(g_array_index(rings->event_fds, int, i), values, sizeof(values)) > 0)
-			lost += values[1];
+			lost += values[3];
 	}
 	rings->lost_taken = MAX(MAX(lost, rings->lost_announced), before);
 	return rings->lost_taken - before;

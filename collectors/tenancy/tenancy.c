@@ -1,6 +1,11 @@
 /* Chooses a source, and turns its ledger into an iteration's threads and metrics. */
 #include <math.h>
 
+#include "collectors/tenancy/tenancy.h"
+
+#include <errno.h>
+
+#include "collectors/bpf/session.h"
 #include "collectors/events.h"
 #include "collectors/tenancy/source.h"
 #include "util/clock.h"
@@ -11,11 +16,11 @@ static const Source *const sources[] = {
 	[TENANCY_PROC] = &proc_source,
 };
 
-typedef struct {
+struct tenancy {
 	Scene *scene;
 	const Source *source;
 	void *state;
-} Tenancy;
+};
 
 static bool tenancy_wanted(const Scene *scene)
 {
@@ -23,9 +28,10 @@ static bool tenancy_wanted(const Scene *scene)
 
 	if (options->system_wide && !scene->launcher)
 		return false;
-	/* Without privilege, switches and migrations can only be counted this way. */
-	return options->tenancy ||
-	       (options->counters && !options->system_wide && !events_kernel_is_countable());
+	if (options->tenancy || !options->counters || options->system_wide || options->totals_only)
+		return options->tenancy;
+	/* BPF counts at the least cost. Without privilege, only records can count switches. */
+	return session_has_rights() || !events_kernel_is_countable();
 }
 
 static bool use_source(Tenancy *tenancy, const Source *source, GError **error)
@@ -36,16 +42,28 @@ static bool use_source(Tenancy *tenancy, const Source *source, GError **error)
 	ledger->source_name = source->name;
 	ledger->exact = source->exact;
 	ledger->kernel_clock = source->kernel_clock;
-	ledger->counts_faults = false;
 	tenancy->state = source->open(tenancy->scene, error);
 	return tenancy->state != NULL;
 }
 
 static void warn_of_polling(const Tenancy *tenancy, const GError *reason)
 {
-	if (tenancy->scene->options->tenancy)
-		warnings_add(tenancy->scene->warnings, "tenancy-source", 0,
-			     "exact tenancy is not available: %s", reason->message);
+	const Scene *scene = tenancy->scene;
+
+	if (scene->options->tenancy)
+		warnings_add_or_note(scene->warnings, !scene->launcher, "tenancy-source",
+				     "exact tenancy is not available: %s", reason->message);
+}
+
+/* A build without BPF is its packager's choice, and no fault. */
+static void warn_of_bpf_failure(const Tenancy *tenancy, const GError *reason)
+{
+	if (session_has_rights())
+		warnings_add_or_note(
+			tenancy->scene->warnings, reason->code != ENOPKG, "no-bpf",
+			"BPF is not used, so watching costs more: %s; to do without it, "
+			"set `tenancy-source = switch-records`",
+			reason->message);
 }
 
 static bool blame_spec(const Tenancy *tenancy, GError **error)
@@ -61,8 +79,11 @@ static bool choose_source(Tenancy *tenancy, GError **error)
 
 	if (forced != TENANCY_AUTO)
 		return use_source(tenancy, sources[forced], error) || blame_spec(tenancy, error);
-	if (use_source(tenancy, &bpf_source, NULL) ||
-	    use_source(tenancy, &switch_records_source, &reason))
+	if (use_source(tenancy, &bpf_source, &reason))
+		return true;
+	warn_of_bpf_failure(tenancy, reason);
+	g_clear_error(&reason);
+	if (use_source(tenancy, &switch_records_source, &reason))
 		return true;
 	warn_of_polling(tenancy, reason);
 	return use_source(tenancy, &proc_source, error);
@@ -75,14 +96,18 @@ static void tenancy_close(void *state)
 	if (tenancy->state)
 		tenancy->source->close(tenancy->state);
 	g_clear_pointer(&tenancy->scene->ledger, ledger_free);
+	tenancy->scene->tenancy = NULL;
 	g_free(tenancy);
 }
 
-static void update_ledger(void *data)
+void tenancy_update_ledger(Tenancy *tenancy)
 {
-	Tenancy *tenancy = data;
-
 	tenancy->source->update(tenancy->state, UPDATE_SAMPLE);
+}
+
+bool tenancy_count(Tenancy *tenancy, Counter *counter)
+{
+	return tenancy && tenancy->source->count && tenancy->source->count(tenancy->state, counter);
 }
 
 static void *tenancy_open(Scene *scene, GError **error)
@@ -91,8 +116,7 @@ static void *tenancy_open(Scene *scene, GError **error)
 
 	tenancy->scene = scene;
 	scene->ledger = ledger_new(scene->options->jit_threads, scene->options->gc_threads);
-	scene->update_ledger = update_ledger;
-	scene->update_ledger_data = tenancy;
+	scene->tenancy = tenancy;
 	if (choose_source(tenancy, error))
 		return tenancy;
 	tenancy_close(tenancy);
@@ -143,6 +167,9 @@ static void set_role_metrics(const Ledger *ledger, Iteration *it)
 {
 	RoleTotal jit = ledger_role_total(ledger, ROLE_JIT),
 		  gc = ledger_role_total(ledger, ROLE_GC);
+	if (ledger->hides_threads)
+		jit.threads = gc.threads = 0;
+
 	bool has_preempted = jit.threads > 0 && jit.preempted_ns != NOT_MEASURED;
 
 	metrics_set(it->metrics, "jit_cpu_seconds", jit.threads ? ns_to_seconds(jit.cpu_ns) : NAN);
@@ -153,6 +180,16 @@ static void set_role_metrics(const Ledger *ledger, Iteration *it)
 
 static void warn_of_limits(const Ledger *ledger, Iteration *it)
 {
+	if (ledger->hides_threads)
+		iteration_warn(
+			it, "set-id",
+			"the command ran a set-id program, which only root may watch, so its "
+			"threads and counts are missing; submit the run as root");
+	else if (ledger->saw_jvm && ledger_role_total(ledger, ROLE_JIT).threads == 0)
+		iteration_warn(
+			it, "no-jit-threads",
+			"a JVM ran, but none of its threads has a compiler's name, so there is "
+			"no JIT time; unless it runs with -Xint, name them in `jit-threads`");
 	if (ledger->stays_dropped)
 		iteration_warn(it, "stays-limit",
 			       "only the first %d stays are listed; tenancy.tsv has the complete "

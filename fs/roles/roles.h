@@ -6,6 +6,8 @@
 void role_check(void);
 /* Does one run. */
 void role_supervise(void);
+/* With root's rights: runs the BPF program for the supervisor of another user. */
+void role_broker(void);
 /* Ends a run that has no supervisor. */
 void role_recover(void);
 /* Sends the `events` table. */

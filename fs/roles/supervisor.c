@@ -1,7 +1,9 @@
 #include <glib-unix.h>
 #include <signal.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
+#include "collectors/bpf/session.h"
 #include "fs/roles/roles.h"
 #include "fs/roles/writer.h"
 #include "runner/files.h"
@@ -111,7 +113,6 @@ static void execute(Supervisor *supervisor, const Plan *plan, const RunPlace *pl
 	supervisor->run = run;
 	run_execute(run, &error);
 	supervisor->run = NULL;
-	parcel_send(place->spare_hook, WORKER_HOOK_FD);
 	announce_end(supervisor, error);
 	g_clear_error(&error);
 	if (plan_settings(plan)->publish)
@@ -121,10 +122,7 @@ static void execute(Supervisor *supervisor, const Plan *plan, const RunPlace *pl
 
 static void supervise(Supervisor *supervisor)
 {
-	Parcel hook = parcel_receive(WORKER_HOOK_FD);
-	RunPlace place = { .dir_fd = WORKER_DIR_FD,
-			   .launcher_fd = WORKER_LAUNCHER_FD,
-			   .spare_hook = &hook };
+	RunPlace place = { .dir_fd = WORKER_DIR_FD, .launcher_fd = WORKER_LAUNCHER_FD };
 	g_autoptr(GVariant) text = NULL, writer = NULL;
 	Origin origin;
 	size_t size;
@@ -158,6 +156,10 @@ void role_supervise(void)
 {
 	static Supervisor supervisor;
 
+	struct stat broker;
+
+	if (fstat(WORKER_BPF_FD, &broker) == 0 && S_ISSOCK(broker.st_mode))
+		session_use_broker(WORKER_BPF_FD);
 	/* The limit on a file's size is then an error like a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
 	if (await_order(&supervisor)) {

@@ -111,7 +111,7 @@ static void add_machine(Exposition *exposition, const GArray *counts)
 
 		exposition_add(exposition, "perfmnt_cpu_events_total",
 			       "Events since the mount. Clock events are in nanoseconds.",
-			       (double)count->value, "cpu", units_exact(count->cpu).text, "event",
+			       count->value, "cpu", units_exact(count->cpu).text, "event",
 			       count->event, NULL);
 	}
 }

@@ -66,7 +66,7 @@ static void put_event(GString *out, const Iteration *it, const char *event, unsi
 	for (unsigned i = 0; i < it->counts->len && room > 0; i++) {
 		const Count *count = &g_array_index(it->counts, Count, i);
 
-		if (count->event != event || count->cpu < 0 || count->value == NOT_MEASURED)
+		if (count->event != event || count->cpu < 0 || isnan(count->value))
 			continue;
 		json_open(out, NULL, '[');
 		json_put_number(out, NULL, count->cpu);

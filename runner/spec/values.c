@@ -272,7 +272,7 @@ static bool parse_collect(const Value *value, void *field, GError **error)
 
 	*flags = 0;
 	for (char **word = words; *word; word++) {
-		int index = find_word("none counters tenancy memory", *word, error);
+		int index = find_word("none counters tenancy memory totals", *word, error);
 
 		if (index < 0)
 			return false;
@@ -280,6 +280,9 @@ static bool parse_collect(const Value *value, void *field, GError **error)
 			return fail(error, EINVAL, "\"none\" cannot stand beside other words");
 		*flags |= index ? 1U << (index - 1) : 0;
 	}
+	if ((*flags & COLLECT_TOTALS) && (*flags & COLLECT_COUNTERS))
+		return fail(error, EINVAL, "\"totals\" stands in place of \"counters\"; keep one");
+	*flags |= *flags & COLLECT_TOTALS ? COLLECT_COUNTERS : 0;
 	return *words || fail(error, EINVAL, "list some of counters, tenancy, memory; or none");
 }
 
@@ -294,7 +297,7 @@ static bool parse_event(const Value *value, void *field, GError **error)
 
 	if (!events)
 		return false;
-	if (g_strv_length(events) != 1)
+	if (g_strv_length(events) != 1 || *events[0] == '{')
 		return fail(error, EINVAL, "a profile samples one event; name only one");
 	*(char **)field = g_strdup(events[0]);
 	return true;

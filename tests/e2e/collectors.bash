@@ -27,11 +27,10 @@ measure() {
 # use_source NAME: later runs take their tenancy from it, with no more rights than it needs.
 use_source() {
 	case $1 in
-	bpf) need_root && AS=() ;;
-	switch-records) AS=(unprivileged) ;;
+	bpf) need_bpf && AS=() ;;
+	switch-records) need_user_perf && AS=(unprivileged) ;;
 	esac
 	SOURCE="tenancy-source = $1"
-	measure probe 'command = true' "$SOURCE" 2>/dev/null || skip "$(cat probe/error)"
 }
 
 need_perf() {

@@ -32,6 +32,22 @@ need_root() {
 	[ "$(id -u)" = 0 ] || skip "needs root"
 }
 
+# Asks only the host, so that a program that fails to load fails its tests.
+need_bpf() {
+	local capabilities
+	need_root
+	capabilities=0x$(awk '/^CapEff/ { print $2 }' /proc/self/status)
+	(((capabilities >> 21 & 1) || (capabilities >> 38 & 3) == 3)) || skip "needs CAP_BPF and CAP_PERFMON"
+	grep -q ' 4294967295$' /proc/self/uid_map || skip "BPF needs the first user namespace"
+	[ -r /sys/kernel/btf/vmlinux ] || skip "the kernel has no BTF"
+	ldd "$BUILD/perfmnt" | grep -q libbpf || [ -n "${CI:-}" ] || skip "libbpf or clang is not installed"
+}
+
+# Whether anybody may open perf events on their own processes.
+need_user_perf() {
+	(($(cat /proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "perf_event_paranoid is over 2"
+}
+
 need_python() {
 	"$PYTHON" -c "import $1" 2>/dev/null || skip "Python's $1 is not installed"
 }

@@ -38,7 +38,7 @@ inside() {
 	inside '' perfmnt run job.ini -o r
 	[ "$(field r/info tenancy_source)" = switch-records ]
 	holds "$(field r/results/default/task-clock mean) > 0"
-	grep 'page-faults.*user mode only' r/warnings
+	grep 'page-faults.*user mode only' r/info
 	grep 'time in the kernel is left out' r/warnings
 	run -1 inside '' perfmnt run system.ini -o system
 }
@@ -47,7 +47,7 @@ inside() {
 	inside ,+perfmon perfmnt run system.ini -o system
 	inside ,+perfmon perfmnt run job.ini -o r
 	[ "$(field r/info tenancy_source)" = switch-records ]
-	run -1 grep -E 'user mode only|kernel is left out' r/warnings
+	run -1 grep -E 'user mode only|kernel is left out' r/warnings r/info
 
 	# As far as this host gives them to root.
 	perfmnt run job.ini -o host

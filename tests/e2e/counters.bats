@@ -80,9 +80,12 @@ check_cpus() {
 	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ] || skip "perf_event_paranoid is not 2"
 	use_source switch-records
 	measure out 'command = true'
-	grep '^page-faults.*: counted in user mode only' out/warnings
-	measure out 'command = true' 'events = page-faults:u, task-clock'
+	grep '^note.user-only page-faults.*: counted in user mode only' out/info
 	run ! grep 'user mode only' out/warnings
+	measure out 'command = true' 'events = page-faults'
+	grep '^page-faults: counted in user mode only' out/warnings
+	measure out 'command = true' 'events = page-faults:u, task-clock'
+	run ! grep 'user mode only' out/warnings out/info
 }
 
 @test "an event that cannot be counted is absent, with a warning" {
@@ -96,6 +99,37 @@ check_cpus() {
 	done
 	holds "$(metric out sched:sched_switch) + 0 > 0" ||
 		grep 'sched:sched_switch cannot be counted' out/warnings
+}
+
+@test "totals are counted for all CPUs together, as perf stat does" {
+	need_perf
+	use_source switch-records
+	measure out 'collect = totals, memory' 'cpus = all' 'command = touch-memory 32'
+	near "$(metric out page-faults)" "$(perf_count page-faults touch-memory 32)" 0.01 150
+	near "$(metric out task-clock)" "1e9 * $(metric out cpu_seconds)" 0.5
+	[ ! -s out/counters ]
+	[ ! -s out/warnings ]
+}
+
+check_set_id() {
+	need_root
+	use_source "$1"
+	install -m 4755 -o 60002 bin/touch-memory set-id
+	for command in './set-id 64' 'sleep 0; ./set-id 300; true'; do
+		measure out "$SOURCE" "command = $command" 'events = page-faults, minor-faults'
+		run ! metric out minor-faults
+		grep 'is left out: the command ran a set-id program' out/warnings
+	done
+}
+
+@test "without root, a set-id program's counts are left out, not 0" {
+	check_set_id switch-records
+	run ! metric out page-faults
+}
+
+@test "with BPF, a set-id program has the counts that do not need perf" {
+	check_set_id bpf
+	near "$(metric out page-faults)" "300 * 2^20 / $(getconf PAGESIZE)" 0.01
 }
 
 @test "a tracepoint is counted" {

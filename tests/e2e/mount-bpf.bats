@@ -1,89 +1,117 @@
 #!/usr/bin/env bats
-# The BPF hook that passes from one run of a mount to the next.
+# BPF for the other users of a mount that root has made. tests/unit/bpf-broker.c tries its limits.
 load common
 load mount
 
 setup() {
-	need_root
+	need_bpf
 	enter_work_dir
-	share_programs touch-memory
-	run_spec probe 'command = true' 'iterations = 1' 'tenancy-source = bpf' 2>/dev/null ||
-		skip "$(cat probe/error)"
+	share_programs touch-memory threads
 	printf '%s\n' '[access]' "writers = $OTHER_UID" >conf
-	start_mount --shared --config "$WORK/conf"
 }
 
 teardown() {
+	[ -z "${STARTED:-}" ] || kill "$STARTED"
 	stop_mount
 	leave_work_dir
 }
 
-# links PID: the kernel's ids of the attachments that it holds.
-links() {
-	grep -sh '^link_id:' "/proc/$1"/fdinfo/* | cut -f2 | sort -n
+mount_shared() {
+	start_mount --shared --config "$WORK/conf"
 }
 
-has_no_links() {
-	[ -z "$(links "$1")" ]
+# user_submits LINE...: sets $RUN.
+user_submits() {
+	printf '%s\n' 'name = run-{n}' "$@" | as_user "$OTHER_UID" tee "$MNT/ctl" >/dev/null
+	RUN=$(as_user "$OTHER_UID" readlink -f "$MNT/last")
 }
 
-# Leaves the command running, and the gate open on descriptor 5.
-reach_gate() {
-	exec 5>"$WORK/$1.gate"
+user_runs() {
+	user_submits "$@"
+	[ "$(timeout 60 cat "$RUN/wait")" = "done" ]
 }
 
-@test "a run that follows another takes over its attachments, and counts only its own" {
-	submit_gated first
-	mkfifo second.gate
-	submit 'name = second' 'iterations = 1' 'cpus = all' \
-		"command = touch-memory 16; exec cat $WORK/second.gate"
-	reach_gate first
-	before=$(links "$(supervisor_pid first)")
-	[ "$(wc -l <<<"$before")" = 2 ]
-	exec 5>&-
-	reach_gate second
-	[ "$(links "$(supervisor_pid second)")" = "$before" ]
-	has_no_links "$(daemon_pid)"
-	exec 5>&-
+broker_pid() {
+	pgrep --parent "$(daemon_pid)" --full 'worker bpf'
+}
 
-	[ "$(await second)" = "done" ]
-	second=$MNT/runs/second
-	[ "$(field "$second/info" tenancy_source)" = bpf ]
-	[ "$(sed 's/.*| //' "$second/tenancy" | sort | xargs)" = "cat touch-memory" ]
+has_no_broker() {
+	! broker_pid
+}
+
+@test "a user's run has BPF's tenancy and counts, of its own processes" {
+	mount_shared
+	user_runs 'iterations = 3' 'command = touch-memory 16; exec threads spin'
+	[ "$(field "$RUN/info" tenancy_source)" = bpf ]
 	pages=$((16 * 1048576 / $(getconf PAGESIZE)))
-	faults=$(field "$second/results/default/page-faults" mean)
-	holds "$faults >= $pages && $faults < $pages + 600"
-	eventually has_no_links "$(daemon_pid)"
+	holds "$(field "$RUN/results/default/page-faults" min) >= $pages"
+	holds "$(field "$RUN/results/default/page-faults" max) < $pages + 600"
+	read -r tid _ ns _ <"$RUN/iterations/3/stdout"
+	seen=$(awk -v tid="$tid" '$3 == tid { print $6 }' "$RUN/tables/threads.tsv")
+	holds "$seen >= $ns && $seen < $ns + 5e6"
+	[ "$(cut -f 4 "$RUN/tables/threads.tsv" | sort -u | xargs)" = "name threads touch-memory" ]
+	eventually has_no_broker
 }
 
-# leaves_none COMMAND...: once that has submitted `second` behind a run with BPF.
-leaves_none() {
-	submit_gated first
-	mkfifo -m 666 second.gate
-	printf '%s\n' 'name = second' 'iterations = 1' 'cpus = all' "command = cat $WORK/second.gate" |
-		cat - extra | "$@" tee "$MNT/ctl"
-	open_gate first
-	reach_gate second
-	has_no_links "$(supervisor_pid second)"
-	eventually has_no_links "$(daemon_pid)"
+@test "the user's processes hold no descriptor of BPF's" {
+	mount_shared
+	mkfifo -m 666 gate
+	user_submits 'iterations = 1' 'command = ls -l /proc/self/fd; cat gate'
+	exec 5>gate
+	grep -q '^link_id' "/proc/$(broker_pid)"/fdinfo/*
+	run -1 grep -E '^(link|map|prog)_id' "/proc/$(supervisor_pid "${RUN##*/}")"/fdinfo/*
 	exec 5>&-
-	[ "$(await second)" = "done" ]
+	[ "$(cat "$RUN/wait")" = "done" ]
+	grep /proc/ "$RUN/iterations/1/stdout"
+	run -1 grep -E 'bpf|socket' "$RUN/iterations/1/stdout"
 }
 
-@test "a run that needs no BPF is not measured with the hook attached" {
-	echo 'collect = none' >extra
-	leaves_none env
+@test "a user attaches to their own process, and not to root's" {
+	mount_shared
+	setpriv --reuid "$OTHER_UID" --regid "$OTHER_UID" --clear-groups \
+		sh -c 'touch started; while :; do sleep 0.01; done' 3>&- &
+	STARTED=$!
+	eventually test -e started
+	user_runs "attach = $STARTED" 'duration = 300ms'
+	[ "$(field "$RUN/info" tenancy_source)" = bpf ]
+	grep -q '| sleep$' "$RUN/tenancy"
+
+	user_submits "attach = $$" 'duration = 100ms'
+	[ "$(cat "$RUN/wait")" = failed ]
+	grep "not this user's to watch" "$RUN/error"
 }
 
-@test "another user's run never gets the hook" {
-	: >extra
-	leaves_none as_user "$OTHER_UID"
+@test "a user's run sees nothing past a set-id exec, and says so" {
+	mount_shared
+	install -m 4755 -o 60002 bin/threads set-id
+	user_runs 'iterations = 1' 'command = ./set-id spin:secret; true'
+	grep 'ran a set-id program, which only root may watch' "$RUN/warnings"
+	run -1 grep secret "$RUN/tables/threads.tsv"
+	holds "$(awk 'NR > 1 { sum += $6 } END { print sum }' "$RUN/tables/threads.tsv") < 0.02e9"
+	[ ! -e "$RUN/results/default/task-clock" ]
+	[ ! -e "$RUN/results/default/page-faults" ]
+	holds "$(field "$RUN/results/default/cpu_seconds" mean) > 0.05"
 }
 
-@test "a command inherits nothing of it" {
-	mount_run 'command = true' 'iterations = 1'
-	mount_run 'prepare = ls -l /proc/self/fd >prepared' 'command = ls -l /proc/self/fd' \
-		'iterations = 1'
-	grep -c /proc/ prepared "$RUN/iterations/1/stdout"
-	run -1 grep -E 'bpf|socket' prepared "$RUN/iterations/1/stdout"
+@test "a run whose broker is killed goes on, without made-up counts" {
+	mount_shared
+	mkfifo -m 666 gate
+	user_submits 'iterations = 1' 'command = cat gate'
+	exec 5>gate
+	kill -KILL "$(broker_pid)"
+	eventually has_no_broker
+	exec 5>&-
+	[ "$(cat "$RUN/wait")" = "done" ]
+	grep 'BPF worker was killed' "$RUN/warnings"
+	[ ! -e "$RUN/results/default/task-clock" ]
+}
+
+@test "perfmnt.conf turns it off" {
+	echo 'bpf = no' >>conf
+	mount_shared
+	user_runs 'iterations = 1' 'command = true'
+	[ "$(field "$RUN/info" tenancy_source)" != bpf ]
+	run -1 grep 'BPF is not used' "$RUN/warnings"
+	mount_run 'iterations = 1' 'command = true'
+	[ "$(field "$RUN/info" tenancy_source)" = bpf ]
 }

@@ -302,3 +302,14 @@ shows_rss_above() {
 	rm -r "$RUN"
 	[ ! -e "$STORE/1" ]
 }
+
+@test "a second cancel ends a hung cleanup, and the run is plainly cancelled" {
+	name=$(submit 'command = true' 'iterations = 1' 'cleanup = touch hung; sleep 60')
+	eventually test -e hung
+	echo cancel >"$MNT/runs/$name/ctl"
+	sleep 10.1
+	echo cancel >"$MNT/runs/$name/ctl"
+	await "$name"
+	run -1 grep -E 'supervisor|signal' "$MNT/runs/$name/error"
+	grep '^cleanup was killed' "$MNT/runs/$name/warnings"
+}

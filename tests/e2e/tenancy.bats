@@ -130,7 +130,7 @@ threading.Event().wait()' >exec.py
 }
 
 @test "where perf events are forbidden, threads are polled and the rest is said to be missing" {
-	AS=(no-perf)
+	AS=(unprivileged no-perf)
 	measure out 'interval = 10ms' "command = threads 'spin:C2 CompilerThread0' sleep"
 	[ "$(field out/info tenancy_source)" = proc ]
 	holds "$(metric out jit_cpu_seconds) > 0.02 && $(metric out jit_cpu_seconds) < 0.065"
@@ -138,9 +138,62 @@ threading.Event().wait()' >exec.py
 	[ "$(field out/jit preempted_seconds)" = NA ]
 	run ! metric out task-clock
 	run ! metric out context-switches
-	grep 'task-clock.* cannot be counted: .*perf_event_paranoid' out/warnings
-	grep 'page-faults.* cannot be counted' out/warnings
+	grep 'task-clock.* cannot be counted: .*perf_event_paranoid' out/info
+	grep 'page-faults.* cannot be counted' out/info
 	grep 'polled in /proc' out/warnings
+	measure out 'command = true'
+	[ ! -s out/warnings ]
+}
+
+@test "whoever has the rights for BPF is told why it is not used" {
+	use_source bpf
+	# libbpf asks the kernel for its BTF through this file, or finds it in /boot.
+	echo 'mount -t tmpfs none /sys/kernel/btf; mount -t tmpfs none /boot; exec "$@"' >without-btf
+	AS=(unshare --mount sh without-btf)
+	measure out 'command = true'
+	[ "$(field out/info tenancy_source)" = switch-records ]
+	grep '^BPF is not used.*BTF.*tenancy-source = switch-records' out/warnings
+	AS=(unprivileged)
+	measure out 'command = true'
+	run ! grep 'BPF is not used' out/warnings out/info
+}
+
+check_time_namespace() {
+	use_source "$1"
+	need_root
+	unshare --fork --time --monotonic 1 true || skip "cannot make a time namespace"
+	AS=(unshare --fork --time --monotonic 100000)
+	measure out "$SOURCE" 'command = threads spin'
+	read -r tid _ ns _ <out/iterations/1/stdout
+	read -r start cpu end < <(awk -v tid="$tid" '$2 == tid { print $4, $5, $6 }' out/tables/stays.tsv)
+	near "$cpu" "$ns" 0.2
+	holds "$end - $start > 0.9 * $cpu && $end <= 1.01e9 * $(metric out wall_seconds)"
+}
+
+@test "in a time namespace, BPF's stays lie within the iteration" {
+	check_time_namespace bpf
+}
+
+@test "in a time namespace, the stays of switch records lie within the iteration" {
+	check_time_namespace switch-records
+}
+
+@test "a JVM with no thread of a compiler's name is a warning" {
+	measure out "command = threads 'brief:VM Thread' brief:unheard-of"
+	grep 'a JVM ran, but .* no JIT time.*jit-threads' out/warnings
+	measure out "command = threads 'brief:VM Thread' brief:unheard-of" 'jit-threads = unheard'
+	run ! grep 'a JVM ran' out/warnings
+}
+
+@test "watching a running process costs perfmnt's own CPU time, if that shares its CPUs" {
+	need_user_perf
+	sleep 30 3>&- &
+	STARTED+=("$!")
+	AS=(/bin/bash -c 'TIMEFORMAT="%U %S"; { time "$@"; } 2>used' bash)
+	measure out "attach = $!" 'duration = 1s' 'interval = 1ms' 'tenancy-source = switch-records'
+	read -r user system <used
+	near "$(metric out overhead_seconds)" "($user + $system)" 0.5 0.03
+	holds "$(metric out overhead_seconds) > 0.005"
 }
 
 @test "a run states what watching cost, and warns when that is over 2%" {
@@ -157,11 +210,11 @@ threading.Event().wait()' >exec.py
 	run ! grep 'watching cost' out/warnings
 }
 
-@test "without BPF, time at an exit that task-clock misses is a warning" {
+@test "without BPF, time at an exit that task-clock misses is noted" {
 	use_source switch-records
 	is_seen_or_warned_of() {
 		measure out "$SOURCE" 'command = dd if=/dev/zero of=/dev/null bs=400M count=1' || return
-		grep 'task-clock lack about' out/warnings ||
+		grep 'task-clock lack about' out/info ||
 			holds "$(metric out task-clock) > 0.94e9 * $(metric out cpu_seconds)"
 	}
 	retry is_seen_or_warned_of

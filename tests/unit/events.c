@@ -1,6 +1,7 @@
 /* Expected encodings are those of perf_event_open(2), and of `perf stat -vv`. */
 #include "collectors/events.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "collectors/counter.h"
@@ -65,7 +66,10 @@ static int encode_pmu(const char *pmu, const char *terms, EventCode *code)
 	g_autoptr(GError) error = NULL;
 
 	*code = (EventCode){ 0 };
-	return event_encode_pmu(TEST_DATA "/pmus", pmu, terms, code, &error) ? 0 : error->code;
+	event_pmu_dir = TEST_DATA "/pmus";
+	event_encode_pmu(pmu, terms, code, &error);
+	event_pmu_dir = PMU_DIR;
+	return error ? error->code : 0;
 }
 
 static void pmu_terms_follow_the_format(void)
@@ -118,28 +122,36 @@ static void a_bad_list_is_explained(void)
 	assert_refused("cs faults", "comma");
 	assert_refused("cs, cs", "twice");
 	assert_refused("cpu/event=1", "pmu/event/");
+	assert_refused("{cs, {faults}}", "{a,b}");
+	assert_refused("{cs, faults", "{a,b}");
+	assert_refused("{cs, faults}, cs", "twice");
+	assert_refused("absent/event=1,name=wall_seconds/", "choose another");
 	assert_refused("sched", "no such event");
 	for (int i = 1; i <= EVENTS_MAX; i++)
 		g_string_append_printf(many, ",r%x", i);
 	assert_refused(many->str, "256");
 }
 
+static Count scaled(uint64_t value, uint64_t running_ns, uint64_t expected_ns)
+{
+	const EventName name = { "cycles", "cycles", NULL };
+	g_autoptr(Counter) counter = counter_new(&name, NULL, COUNTER_AT_SWITCHES, NULL);
+
+	counter_set(counter, 0, (Reading){ value, expected_ns, running_ns });
+	return counter_count(counter, 0, expected_ns);
+}
+
 static void multiplexed_counts_are_scaled(void)
 {
-	Count count;
-
-	g_assert_true(count_scale(&count, 1000, 250, 1000));
-	g_assert_cmpuint(count.value, ==, 4000);
-	g_assert_cmpfloat(count.coverage, ==, 0.25);
+	g_assert_cmpfloat(scaled(1000, 250, 1000).value, ==, 4000);
+	g_assert_cmpfloat(scaled(1000, 250, 1000).coverage, ==, 0.25);
 	/* An hour of cycles, times its nanoseconds, does not fit in 64 bits. */
-	g_assert_true(count_scale(&count, 5000000000000, 1800 * NS_PER_S, 3600 * NS_PER_S));
-	g_assert_cmpuint(count.value, ==, 10000000000000);
-	g_assert_true(count_scale(&count, UINT64_MAX - 1, 1000, 1000));
-	g_assert_cmpuint(count.value, ==, UINT64_MAX - 1);
+	g_assert_cmpfloat(scaled(5000000000000, 1800 * NS_PER_S, 3600 * NS_PER_S).value, ==, 1e13);
+	g_assert_cmpuint(scaled((1ULL << 53) - 1, 1000, 1000).value, ==, (1ULL << 53) - 1);
 	/* Nothing ran on that CPU, so 0 is the truth. */
-	g_assert_true(count_scale(&count, 0, 0, 0));
-	g_assert_cmpfloat(count.coverage, ==, 1);
-	g_assert_false(count_scale(&count, 0, 0, 1000));
+	g_assert_cmpfloat(scaled(0, 0, 0).value, ==, 0);
+	g_assert_cmpfloat(scaled(0, 0, 0).coverage, ==, 1);
+	g_assert_true(isnan(scaled(0, 0, 1000).value));
 }
 
 static void the_table_has_four_columns(void)

@@ -29,22 +29,23 @@ static void a_laptop_is_described(void)
 			g_error("%s is not in %s", lines[i], text->str);
 }
 
-static char *warnings_for(const char *root, const char *list)
+static char *warnings_for(const char *root, const char *list, bool one_after_another)
 {
 	g_autoptr(Warnings) warnings = warnings_new();
 	GString *text = g_string_new(NULL);
 	CpuList cpus;
 
 	cpu_list_parse(&cpus, list, NULL);
-	host_warn_at(root, &cpus, warnings);
+	host_warn_at(root, &cpus, one_after_another, warnings);
 	warnings_render(warnings, text);
 	return g_string_free(text, FALSE);
 }
 
 static void warnings_are_about_the_chosen_cpus(void)
 {
-	g_autofree char *first = warnings_for(LAPTOP, "0"), *last = warnings_for(LAPTOP, "2");
-	g_autofree char *bare = warnings_for(TEST_DATA "/no-such-machine", "0");
+	g_autofree char *first = warnings_for(LAPTOP, "0", true),
+			*last = warnings_for(LAPTOP, "2", true);
+	g_autofree char *bare = warnings_for(TEST_DATA "/no-such-machine", "0", true);
 
 	g_assert_nonnull(strstr(first, "governor is powersave,"));
 	g_assert_nonnull(strstr(first, "share their cores with 1,"));
@@ -53,6 +54,23 @@ static void warnings_are_about_the_chosen_cpus(void)
 	g_assert_null(strstr(last, "different kinds"));
 	g_assert_nonnull(strstr(last, "turbo"));
 	g_assert_cmpstr(bare, ==, "");
+}
+
+static void usual_noise_is_no_warning_when_variants_take_turns(void)
+{
+	g_autofree char *text = warnings_for(LAPTOP, "0", false);
+
+	g_assert_true(g_str_has_prefix(text, "the machine is on battery"));
+	g_assert_cmpstr(strchr(text, '\n'), ==, "\n");
+}
+
+static void a_hybrid_names_its_performance_cores(void)
+{
+	g_autofree char *mixed = warnings_for(TEST_DATA "/hybrid", "2-15", false);
+	g_autofree char *efficient = warnings_for(TEST_DATA "/hybrid", "8-15", false);
+
+	g_assert_nonnull(strstr(mixed, "such as the performance cores: cpus = 2-7\n"));
+	g_assert_cmpstr(efficient, ==, "");
 }
 
 static void cpu_times_add_up_the_chosen_cpus(void)
@@ -105,5 +123,9 @@ int main(int argc, char **argv)
 	g_test_add_func("/host/cpu-times-add-up-the-chosen-cpus", cpu_times_add_up_the_chosen_cpus);
 	g_test_add_func("/host/a-switch-costs-its-share-of-the-cpu-time",
 			a_switch_costs_its_share_of_the_cpu_time);
+	g_test_add_func("/host/usual-noise-is-no-warning-when-variants-take-turns",
+			usual_noise_is_no_warning_when_variants_take_turns);
+	g_test_add_func("/host/a-hybrid-names-its-performance-cores",
+			a_hybrid_names_its_performance_cores);
 	return g_test_run();
 }

@@ -1,0 +1,6 @@
+/* Whether perf's inherited events have seen as much of a command as wait4() has. */
+#pragma once
+#include "collectors/collector.h"
+
+/* Whether the ended command used more CPU time than @seen_seconds, and than they can never see. */
+bool escapes_exceed(const Scene *scene, double seen_seconds);

@@ -45,10 +45,24 @@ deps = [
 embed = generator(find_program('scripts/embed'),
   output: '@PLAINNAME@.inc', arguments: ['@INPUT@', '@OUTPUT@'])
 
+# Every file in the six folders is built, so a new one needs no line here.
+list_sources = find_program('scripts/sources')
 sources = []
-foreach layer : ['util', 'results', 'collectors', 'runner', 'fs', 'cli']
-  subdir(layer)
+cli_sources = []
+launcher_sources = []
+foreach path : run_command(list_sources, 'util', 'results', 'collectors', 'runner', 'fs', 'cli',
+    check: true).stdout().split()
+  if not path.endswith('.c')
+    sources += embed.process(path)
+  elif path.startswith('cli/')
+    cli_sources += files(path)
+  elif path.startswith('runner/process/launcher/')
+    launcher_sources += files(path)
+  elif not path.startswith('collectors/tenancy/bpf/')
+    sources += files(path)
+  endif
 endforeach
+subdir('collectors/tenancy/bpf')
 
 library = static_library('perfmnt', sources, include_directories: root, dependencies: deps,
   c_args: get_option('fuzz') ? ['-fsanitize=fuzzer-no-link'] : [])

@@ -3,8 +3,8 @@
 
 #include "cli/command.h"
 #include "cli/spec-file.h"
-#include "runner/command-line.h"
-#include "runner/environment.h"
+#include "runner/process/command-line.h"
+#include "runner/process/environment.h"
 #include "util/error.h"
 #include "util/text.h"
 

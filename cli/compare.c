@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "cli/command.h"
-#include "results/compare-runs.h"
-#include "results/stored-run.h"
+#include "results/render/compare-runs.h"
+#include "results/tables/load-run.h"
 #include "util/error.h"
 #include "util/io.h"
 #include "util/units.h"

@@ -1,6 +1,6 @@
 /* A spec from a file or standard input, planned for this very process as its submitter. */
 #pragma once
-#include "runner/plan.h"
+#include "runner/spec/plan.h"
 
 typedef struct {
 	Origin origin;

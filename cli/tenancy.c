@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "results/perf-script.h"
-#include "results/views.h"
+#include "results/readers/perf-script.h"
+#include "results/render/views.h"
 #include "util/error.h"
 #include "util/io.h"
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "cli/command.h"
-#include "fs/roles/roles.h"
+#include "fs/worker/roles.h"
 
 static int worker_main(G_GNUC_UNUSED const Command *command, int argc, char **argv)
 {

@@ -1,7 +1,7 @@
 /* What a collector is, and what the collectors of one run share. watch.c has the registry. */
 #pragma once
-#include "collectors/family.h"
-#include "collectors/watch.h"
+#include "collectors/collector-set.h"
+#include "collectors/process-tree.h"
 
 typedef struct ledger Ledger;
 

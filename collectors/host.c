@@ -5,7 +5,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "collectors/event-pmu.h"
+#include "collectors/perf/event-pmu.h"
 #include "util/io.h"
 #include "util/proc.h"
 #include "util/text.h"

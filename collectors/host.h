@@ -1,6 +1,6 @@
 /* This machine, and what makes it noisy. */
 #pragma once
-#include "results/warnings.h"
+#include "results/model/warnings.h"
 #include "util/cpu-list.h"
 
 /* The `host` file, as `key value` lines. */

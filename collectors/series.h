@@ -1,6 +1,6 @@
 /* An iteration's time series, which is thinned as it grows. */
 #pragma once
-#include "results/iteration.h"
+#include "results/model/iteration.h"
 
 /* For many CPUs and events, this limit comes before SERIES_STEPS_MAX. */
 #define SERIES_POINTS_MAX 1000000

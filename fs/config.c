@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collectors/events.h"
+#include "collectors/perf/events.h"
 #include "util/error.h"
 #include "util/io.h"
 #include "util/text.h"

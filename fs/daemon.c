@@ -5,12 +5,12 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "fs/job.h"
+#include "fs/files/files.h"
+#include "fs/fuse/cache.h"
+#include "fs/fuse/ops.h"
+#include "fs/jobs/job.h"
 #include "fs/log.h"
 #include "fs/mount-point.h"
-#include "fs/tree/cache.h"
-#include "fs/tree/files.h"
-#include "fs/tree/ops.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/io.h"

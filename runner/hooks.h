@@ -1,6 +1,6 @@
 /* The unmeasured shell commands of a run, and what they leave running. */
 #pragma once
-#include "runner/context.h"
+#include "runner/run-state.h"
 
 typedef struct hooks Hooks;
 

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "results/run-data.h"
+#include "results/model/run-data.h"
 #include "runner/checks/checks.h"
-#include "runner/files.h"
+#include "runner/kept-files.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/units.h"

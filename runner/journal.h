@@ -1,6 +1,6 @@
 /* Enters ended iterations in the run directory, and decides what a failure means for the run. */
 #pragma once
-#include "runner/step.h"
+#include "runner/trial.h"
 
 typedef struct {
 	RunContext *context;

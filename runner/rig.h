@@ -1,6 +1,6 @@
 /* The launcher of the measured command, with the collectors that watch it. */
 #pragma once
-#include "runner/context.h"
+#include "runner/run-state.h"
 
 typedef struct {
 	CollectOptions options;

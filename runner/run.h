@@ -1,7 +1,7 @@
 /* The supervisor: turns a plan into a run directory. One run a process. */
 #pragma once
-#include "results/record.h"
-#include "runner/plan.h"
+#include "results/record/record.h"
+#include "runner/spec/plan.h"
 
 typedef struct run Run;
 

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "results/stopping.h"
-#include "runner/pauses.h"
+#include "results/analysis/stopping.h"
+#include "runner/process/pauses.h"
 #include "util/clock.h"
 #include "util/error.h"
 

@@ -1,6 +1,6 @@
 /* Which iteration comes when, and when there have been enough. */
 #pragma once
-#include "runner/iterator.h"
+#include "runner/executor.h"
 
 /* Runs them all. False if the run has failed, or with context_fail_ended(). */
 bool schedule_run(RunContext *context, const Plan *plan, Iterator *iterator, GRand *random,

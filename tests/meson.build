@@ -1,7 +1,7 @@
 # The tests read perfmnt's JSON with a parser that is not its own.
 test_deps = [core, dependency('jansson')]
 
-# Each C file in these folders is a program. scripts/build has Meson look again when one changes.
+# Each C file in these folders is a program.
 programs = {}
 foreach folder : ['unit', 'workloads']
   programs += {folder: run_command('sh', '-c', 'basename -s .c "$0"/*.c',

@@ -1,6 +1,6 @@
 #include "collectors/profile/attach.h"
 
-#include "collectors/perf-event.h"
+#include "collectors/perf/perf-event.h"
 #include "util/error.h"
 #include "util/proc.h"
 

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "collectors/jvm.h"
+#include "collectors/jvm/jvm.h"
 #include "collectors/profile/unix-time.h"
 #include "util/background.h"
 #include "util/error.h"

@@ -1,6 +1,6 @@
 /* Warnings that arise off the main thread, kept until they can be handed to the iteration. */
 #pragma once
-#include "results/iteration.h"
+#include "results/model/iteration.h"
 
 typedef struct notes Notes;
 

@@ -5,9 +5,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "collectors/jvm/thread-names.h"
 #include "collectors/profile/attach.h"
 #include "collectors/profile/stacks.h"
-#include "collectors/thread-names.h"
 #include "util/background.h"
 #include "util/clock.h"
 

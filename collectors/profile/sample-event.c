@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "collectors/event-code.h"
-#include "collectors/event-pmu.h"
-#include "collectors/perf-event.h"
+#include "collectors/perf/event-code.h"
+#include "collectors/perf/event-pmu.h"
+#include "collectors/perf/perf-event.h"
 #include "collectors/profile/unwind.h"
 #include "util/clock.h"
 #include "util/error.h"

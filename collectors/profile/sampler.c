@@ -6,8 +6,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "collectors/perf-event.h"
-#include "collectors/perf-ring.h"
+#include "collectors/perf/perf-event.h"
+#include "collectors/perf/perf-ring.h"
 #include "collectors/profile/sample-event.h"
 #include "util/clock.h"
 #include "util/error.h"

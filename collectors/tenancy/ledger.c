@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "collectors/thread-names.h"
+#include "collectors/jvm/thread-names.h"
 
 #define REMEMBERED_NAMES_MAX 4096
 

@@ -1,6 +1,6 @@
 /* Where each thread of one iteration has run. A source writes it, and the collectors read it. */
 #pragma once
-#include "results/iteration.h"
+#include "results/model/iteration.h"
 
 /* Past this many, threads that have exited are added up into one row for each role. */
 #define THREADS_PER_ITERATION_MAX 200000

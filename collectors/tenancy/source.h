@@ -1,7 +1,7 @@
 /* A way to learn where threads run. It writes to scene->ledger. */
 #pragma once
 #include "collectors/collector.h"
-#include "collectors/counter.h"
+#include "collectors/counters/counter.h"
 #include "collectors/tenancy/ledger.h"
 
 typedef struct {

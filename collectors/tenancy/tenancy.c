@@ -5,8 +5,8 @@
 
 #include <errno.h>
 
-#include "collectors/bpf/session.h"
-#include "collectors/events.h"
+#include "collectors/perf/events.h"
+#include "collectors/tenancy/bpf/session.h"
 #include "collectors/tenancy/source.h"
 #include "util/clock.h"
 

@@ -1,6 +1,6 @@
 /* What other collectors may ask of the tenancy's source. */
 #pragma once
-#include "collectors/counter.h"
+#include "collectors/counters/counter.h"
 
 typedef struct tenancy Tenancy;
 

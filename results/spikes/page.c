@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "results/numbers.h"
+#include "results/render/numbers.h"
+#include "results/render/text-grid.h"
 #include "results/spikes/detail.h"
-#include "results/text-grid.h"
 #include "util/text.h"
 
 /*

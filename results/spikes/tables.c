@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "results/iteration.h"
+#include "results/model/iteration.h"
+#include "results/render/text-grid.h"
 #include "results/spikes/page.h"
 #include "results/spikes/spool.h"
-#include "results/table.h"
-#include "results/text-grid.h"
+#include "results/tables/columns.h"
 #include "util/clock.h"
 #include "util/text.h"
 #include "util/units.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "results/numbers.h"
+#include "results/render/numbers.h"
 #include "results/spikes/bulk.h"
 #include "results/spikes/spool.h"
 #include "util/clock.h"

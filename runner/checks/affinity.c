@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "runner/checks/check.h"
-#include "runner/cpu-loss.h"
+#include "runner/checks/cpu-loss.h"
 
 static bool has_own_cpus(const RunContext *context, CpuList *now)
 {

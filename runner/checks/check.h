@@ -3,7 +3,7 @@
  * checks.c. Checks run under `collect = none` too, so they cost no more than a few system calls.
  */
 #pragma once
-#include "runner/step.h"
+#include "runner/trial.h"
 
 /* Any member may be NULL. Without `open`, the state is NULL. */
 typedef struct {

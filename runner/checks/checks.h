@@ -1,6 +1,6 @@
 /* The checks of one run, behind one handle. See Check. */
 #pragma once
-#include "runner/step.h"
+#include "runner/trial.h"
 
 /* Borrows both. */
 Checks *checks_new(const RunContext *context, const Plan *plan);

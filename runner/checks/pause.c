@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "runner/checks/check.h"
-#include "runner/pauses.h"
+#include "runner/process/pauses.h"
 #include "util/error.h"
 
 #define SUPERVISOR_STOPPED "perfmnt was stopped by a signal, such as Ctrl-Z"

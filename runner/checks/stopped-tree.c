@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collectors/family.h"
+#include "collectors/process-tree.h"
 #include "runner/checks/check.h"
 #include "util/cgroup.h"
 #include "util/clock.h"

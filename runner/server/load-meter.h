@@ -1,6 +1,6 @@
 /* How close a load generator came to running out of CPU. */
 #pragma once
-#include "runner/process.h"
+#include "runner/process/process.h"
 
 typedef struct {
 	pid_t launcher;

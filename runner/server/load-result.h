@@ -1,7 +1,7 @@
 /* What a load reported, as a pulse's metrics, and whether that can count. */
 #pragma once
-#include "results/load-output.h"
-#include "runner/settings.h"
+#include "results/readers/load-output.h"
+#include "runner/spec/settings.h"
 
 /* Adds to an array of Metric what the user's [metrics] have not put there. */
 void load_result_add(const LoadReport *report, GArray *metrics);

@@ -1,6 +1,6 @@
 /* Follows a log file by its name, and gives only the lines that are written from now on. */
 #pragma once
-#include "runner/output.h"
+#include "runner/process/output.h"
 
 typedef struct log_tail LogTail;
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "runner/metric-scan.h"
+#include "runner/process/metric-scan.h"
 #include "runner/server/load-meter.h"
 #include "runner/server/load-result.h"
 #include "util/clock.h"

@@ -1,6 +1,6 @@
 /* One run of a load against a server that is ready. */
 #pragma once
-#include "runner/step.h"
+#include "runner/trial.h"
 
 /* Runs it through @launcher, which is idle, and adds the pulse to the iteration. */
 bool pulse_run(Step *step, Launcher *launcher, const LoadSettings *load, bool measured,

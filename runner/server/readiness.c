@@ -1,8 +1,8 @@
 #include "runner/server/readiness.h"
 
-#include "runner/pattern.h"
 #include "runner/server/log-tail.h"
 #include "runner/server/probe.h"
+#include "runner/spec/pattern.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/units.h"

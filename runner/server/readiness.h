@@ -1,6 +1,6 @@
 /* Waits until a server or a service is ready, by every condition that the spec gives. */
 #pragma once
-#include "runner/step.h"
+#include "runner/trial.h"
 
 typedef struct readiness Readiness;
 

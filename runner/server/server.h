@@ -1,6 +1,6 @@
 /* Iterations of a server under load, and the services that run beside a variant. */
 #pragma once
-#include "runner/step.h"
+#include "runner/trial.h"
 
 /*
  * Starts the server, waits until it is ready, runs the loads, and stops it. An error fails the

@@ -1,7 +1,7 @@
 /* The one table of a spec's keys. Parsing, defaults, errors and help all walk it. */
 #pragma once
-#include "runner/origin.h"
-#include "runner/settings.h"
+#include "runner/spec/origin.h"
+#include "runner/spec/settings.h"
 
 #define ITERATIONS_MAX 1000000
 #define VARIANTS_MAX 1000

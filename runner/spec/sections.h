@@ -1,8 +1,8 @@
 /* The inside of a Spec: its sections and their lines, as they were written. */
 #pragma once
-#include "runner/spec.h"
 #include "runner/spec/keys.h"
 #include "runner/spec/params.h"
+#include "runner/spec/parser.h"
 
 typedef struct {
 	const Key *key;

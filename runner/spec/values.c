@@ -3,10 +3,10 @@
 #include <signal.h>
 #include <string.h>
 
-#include "collectors/events.h"
+#include "collectors/perf/events.h"
 #include "results/spikes/thresholds.h"
-#include "runner/pattern.h"
 #include "runner/server/probe.h"
+#include "runner/spec/pattern.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/text.h"

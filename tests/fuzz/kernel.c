@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "collectors/perf-ring.h"
+#include "collectors/perf/perf-ring.h"
 #include "util/io.h"
 
 /* Far smaller than was asked for, so that a short input wraps around it and fills it. */

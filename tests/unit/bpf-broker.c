@@ -1,5 +1,5 @@
 /* What a supervisor can get out of its broker, whatever it asks. The broker works for VIEWER. */
-#include "collectors/bpf/broker.h"
+#include "collectors/tenancy/bpf/broker.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "collectors/bpf/session.h"
+#include "collectors/tenancy/bpf/session.h"
 #include "util/io.h"
 
 #define VIEWER 60001

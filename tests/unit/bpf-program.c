@@ -2,7 +2,7 @@
  * What the BPF program makes of a switch that the kernel did not run it for. It watches this very
  * thread, whose own clock and getrusage() give the expected values.
  */
-#include "collectors/bpf/object.h"
+#include "collectors/tenancy/bpf/object.h"
 
 #include <bpf/bpf.h>
 #include <linux/perf_event.h>
@@ -13,8 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "collectors/bpf/session.h"
-#include "collectors/perf-event.h"
+#include "collectors/perf/perf-event.h"
+#include "collectors/tenancy/bpf/session.h"
 #include "util/io.h"
 
 #define PAGES 500

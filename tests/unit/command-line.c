@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "runner/command-line.h"
-#include "runner/pattern.h"
+#include "runner/process/command-line.h"
+#include "runner/spec/pattern.h"
 
 static void only_shell_syntax_needs_a_shell(void)
 {

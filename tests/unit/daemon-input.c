@@ -4,7 +4,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "fs/job.h"
+#include "fs/jobs/job.h"
 #include "fs/mount-point.h"
 #include "util/error.h"
 #include "util/io.h"

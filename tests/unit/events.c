@@ -1,12 +1,12 @@
 /* Expected encodings are those of perf_event_open(2), and of `perf stat -vv`. */
-#include "collectors/events.h"
+#include "collectors/perf/events.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "collectors/counter.h"
-#include "collectors/event-pmu.h"
-#include "collectors/monitor.h"
+#include "collectors/counters/counter.h"
+#include "collectors/counters/monitor.h"
+#include "collectors/perf/event-pmu.h"
 #include "util/clock.h"
 #include "util/error.h"
 

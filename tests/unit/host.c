@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "collectors/cpu-times.h"
-#include "collectors/switch-cost.h"
+#include "collectors/checks/switch-cost.h"
+#include "collectors/proc-stat.h"
 #include "util/clock.h"
 
 #define LAPTOP TEST_DATA "/laptop"

@@ -1,5 +1,5 @@
 /* Against stand-ins that have only some of the signs of a JVM. Real ones are in e2e/jvm.bats. */
-#include "collectors/jvm.h"
+#include "collectors/jvm/jvm.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "results/load-output.h"
+#include "results/readers/load-output.h"
 
 #include <locale.h>
 #include <math.h>

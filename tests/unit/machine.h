@@ -2,7 +2,7 @@
 #pragma once
 #include <string.h>
 
-#include "runner/plan.h"
+#include "runner/spec/plan.h"
 #include "util/error.h"
 
 /* Two sockets of 32 cores, where CPU N shares its core with N + 64. */

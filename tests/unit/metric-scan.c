@@ -1,8 +1,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "runner/metric-scan.h"
-#include "runner/pattern.h"
+#include "runner/process/metric-scan.h"
+#include "runner/spec/pattern.h"
 
 static void takes_whole_numbers_and_warns_of_parts(void)
 {

@@ -1,5 +1,5 @@
 
-#include "runner/placement.h"
+#include "runner/spec/placement.h"
 #include "tests/unit/machine.h"
 
 #define SERVER "command = a\n[server]\nready = b\n[load]\ncommand = c\n"

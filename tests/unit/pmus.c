@@ -8,8 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "collectors/counter.h"
-#include "collectors/events.h"
+#include "collectors/counters/counter.h"
+#include "collectors/perf/events.h"
 
 #define CORE 4
 #define ATOM 10

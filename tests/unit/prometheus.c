@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "results/prometheus.h"
+#include "results/render/prometheus.h"
 
 static void assert_renders(const Exposition *exposition, const char *expected)
 {

@@ -6,8 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "results/comparison.h"
-#include "results/table.h"
+#include "results/analysis/comparison.h"
+#include "results/tables/columns.h"
 #include "util/text.h"
 
 #define TRIALS 400

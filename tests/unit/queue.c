@@ -1,4 +1,4 @@
-#include "fs/queue.h"
+#include "fs/jobs/queue.h"
 
 /* Items are the letters of a text, so that what starts can be read as a word. */
 static char letters[] = "abcdefgh";

@@ -1,9 +1,9 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "results/stored-run.h"
-#include "results/table.h"
-#include "results/views.h"
+#include "results/render/views.h"
+#include "results/tables/columns.h"
+#include "results/tables/load-run.h"
 #include "tests/unit/run-fixture.h"
 #include "util/error.h"
 

@@ -1,7 +1,7 @@
 /* Threads that had the same tid in turn, read back from the tables. */
 #include <jansson.h>
 
-#include "results/stored-run.h"
+#include "results/tables/load-run.h"
 #include "tests/unit/run-fixture.h"
 
 /* Its stays are on CPU 0, 1, 0 and so on, each @cpu_ns long. Only the first @kept are stored. */

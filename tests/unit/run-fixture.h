@@ -7,7 +7,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "results/record.h"
+#include "results/record/record.h"
 #include "util/clock.h"
 #include "util/io.h"
 

@@ -1,11 +1,11 @@
 /* The expected numbers are SciPy's. */
-#include "results/statistics.h"
+#include "results/analysis/statistics.h"
 
 #include <math.h>
 
-#include "results/comparison.h"
-#include "results/numbers.h"
-#include "results/verdict.h"
+#include "results/analysis/comparison.h"
+#include "results/render/numbers.h"
+#include "results/render/verdict.h"
 
 #define assert_close(value, expected) \
 	g_assert_cmpfloat_with_epsilon(value, expected, fabs((double)(expected)) * 1e-8)

@@ -1,8 +1,8 @@
-#include "results/stopping.h"
+#include "results/analysis/stopping.h"
 
 #include <math.h>
 
-#include "results/comparison.h"
+#include "results/analysis/comparison.h"
 #include "util/clock.h"
 
 #define BUDGET_NS (10 * NS_PER_S)

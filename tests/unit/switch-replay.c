@@ -1,6 +1,6 @@
 /* Made-up switch records, whose right answers can be worked out on paper. Times are in us. */
 #include "collectors/series.h"
-#include "collectors/tenancy/replay.h"
+#include "collectors/tenancy/switch-records/replay.h"
 #include "util/clock.h"
 
 #define PID 10

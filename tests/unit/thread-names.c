@@ -1,7 +1,7 @@
 /* The default patterns, on the runtimes' own names for their threads, cut in each way. */
-#include "collectors/thread-names.h"
+#include "collectors/jvm/thread-names.h"
 
-#include "results/iteration.h"
+#include "results/model/iteration.h"
 
 static ThreadRole role_of(const char *name)
 {

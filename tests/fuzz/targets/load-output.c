@@ -1,5 +1,5 @@
 /* A load generator's output gives the same report line by line, and no number that cannot be. */
-#include "results/load-output.h"
+#include "results/readers/load-output.h"
 
 #include <math.h>
 

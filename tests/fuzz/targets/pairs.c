@@ -1,8 +1,8 @@
 /* `key value` files, as the results and the daemon read them. Writing one back changes nothing. */
 #include <math.h>
 
-#include "fs/fields.h"
-#include "results/state.h"
+#include "fs/store/fields.h"
+#include "results/model/state.h"
 #include "tests/fuzz/fuzz.h"
 
 static GString *rewrite(const char *text)

@@ -2,7 +2,7 @@
  * The first line is a pattern, and the rest a command's output. Searching many lines at once
  * finds what searching each on its own does.
  */
-#include "runner/pattern.h"
+#include "runner/spec/pattern.h"
 
 #include "tests/fuzz/fuzz.h"
 

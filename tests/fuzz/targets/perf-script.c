@@ -1,8 +1,8 @@
 /* The text of `perf script`: a thread's time is that of its CPUs, and it has one line of tenancy.
  */
-#include "results/perf-script.h"
+#include "results/readers/perf-script.h"
 
-#include "results/views.h"
+#include "results/render/views.h"
 #include "tests/fuzz/fuzz.h"
 
 static uint64_t sum_ns(const GArray *stays)

@@ -1,7 +1,7 @@
 /* A spec gives the same verdict however it is cut, and an accepted one resolves in every iteration.
  */
-#include "runner/command-line.h"
-#include "runner/plan.h"
+#include "runner/process/command-line.h"
+#include "runner/spec/plan.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Eight cores of two threads each. */

@@ -2,16 +2,16 @@
  * A run directory, with its files one after another as `tail -n +1` prints them. Whatever loads
  * also renders, and recovery always ends the run.
  */
-#include "results/stored-run.h"
+#include "results/tables/load-run.h"
 
 #include <math.h>
 
-#include "results/compare-runs.h"
-#include "results/derived.h"
-#include "results/record.h"
-#include "results/table.h"
-#include "results/trace-json.h"
-#include "results/views.h"
+#include "results/record/record.h"
+#include "results/record/write-results.h"
+#include "results/render/compare-runs.h"
+#include "results/render/trace-json.h"
+#include "results/render/views.h"
+#include "results/tables/columns.h"
 #include "tests/fuzz/fuzz.h"
 #include "util/io.h"
 

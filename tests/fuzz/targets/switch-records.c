@@ -2,7 +2,7 @@
  * Well-formed records of switches, births, names and exits, in any order and with any losses.
  * No CPU is credited with more time than has passed, and a thread's time is that of its CPUs.
  */
-#include "collectors/tenancy/step-rings.h"
+#include "collectors/tenancy/switch-records/rings.h"
 #include "tests/fuzz/kernel.h"
 
 #define CPUS 3

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "collectors/cpu-times.h"
-#include "collectors/events.h"
-#include "results/numbers.h"
-#include "results/run-data.h"
+#include "collectors/perf/events.h"
+#include "collectors/proc-stat.h"
+#include "results/model/run-data.h"
+#include "results/render/numbers.h"
 #include "runner/server/probe.h"
 #include "tests/fuzz/fuzz.h"
 #include "util/proc.h"

@@ -2,12 +2,12 @@
  * What a worker sends the daemon gives the same messages however it is cut, and every name that
  * its live views list can be found again.
  */
-#include "fs/wire.h"
+#include "fs/worker/wire.h"
 
 #include <sys/socket.h>
 
-#include "fs/snapshot.h"
-#include "fs/worker.h"
+#include "fs/store/file-map.h"
+#include "fs/worker/spawn.h"
 #include "tests/fuzz/fuzz.h"
 #include "util/io.h"
 

@@ -1,0 +1,71 @@
+/*
+ * The collectors of one run, behind one handle. They keep their own sources on the default
+ * GMainContext, which the caller must keep iterating, and fill in the current Iteration.
+ */
+#pragma once
+#include "results/model/iteration.h"
+
+typedef enum {
+	TENANCY_AUTO,
+	TENANCY_BPF,
+	TENANCY_SWITCH_RECORDS,
+	TENANCY_PROC,
+} TenancySource;
+
+typedef struct {
+	/* Every CPU that any iteration is pinned to, or that is observed. */
+	CpuList cpus;
+	/* NULL-terminated names that events_parse_list() gave; NULL for the default set. */
+	const char *const *events;
+	bool counters, tenancy, memory;
+	/* Count for all CPUs together, which costs new threads less. */
+	bool totals_only;
+	/* Count whatever runs on @cpus, not only the watched processes. */
+	bool system_wide;
+	TenancySource tenancy_source;
+	uint64_t interval_ns;
+	/* On thread names. NULL for those of the known runtimes. */
+	GRegex *jit_threads, *gc_threads;
+	/* The metric that the verdict is about. */
+	const char *primary;
+} CollectOptions;
+
+typedef struct watch Watch;
+
+/*
+ * Watches every descendant of @launcher from its exec on, and never the launcher itself, which
+ * is idle now and starts one command an iteration. With @launcher 0 it watches what
+ * watch_attach() is given, or only the CPUs. Borrows @options and @warnings.
+ *
+ * What this host or user cannot measure is a warning. It is an error only if a tenancy source
+ * was forced, or if system-wide counting is not permitted.
+ */
+Watch *watch_new(const CollectOptions *options, pid_t launcher, Warnings *warnings, GError **error);
+/* Accepts NULL. */
+void watch_free(Watch *watch);
+/* "bpf", "switch-records", "proc" or "none". */
+const char *watch_tenancy_source(const Watch *watch);
+
+/* Just before the command starts, with it->start_ns and it->cpus set. Borrows @it until the end. */
+void watch_begin(Watch *watch, Iteration *it);
+/*
+ * Adds a running process and its descendants, present and future, and counts them from now on.
+ * Does nothing for a process that is watched already. ESRCH if it has gone; EPERM or EACCES if
+ * it is not this user's to watch.
+ */
+bool watch_attach(Watch *watch, pid_t pid, GError **error);
+/*
+ * Brings the iteration's counts, threads and rss up to this moment, and sets its metrics to the
+ * values so far: cpu_seconds, each event, jit_*, gc_* and foreign_cpu_seconds. For live views
+ * and for the edges of a pulse.
+ */
+void watch_refresh(Watch *watch);
+/*
+ * Makes them final, with it->end_ns set. For a command, every descendant has been reaped, and
+ * the caller has put in wall_seconds, user_seconds, system_seconds, cpu_seconds, rss_peak_bytes
+ * and rss.peak_bytes, and moved it->start_ns to the true start. For attached processes the
+ * collectors supply all of those but wall_seconds, and rss_bytes too.
+ */
+void watch_end(Watch *watch);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watch, watch_free)

@@ -1,0 +1,23 @@
+/*
+ * The BPF program, loaded and attached, in a process that has the rights for it. No descriptor of
+ * the program and no kernel address leaves this module.
+ */
+#pragma once
+#include <glib.h>
+
+#include "collectors/tenancy/bpf/protocol.h"
+#include "collectors/tenancy/bpf/viewer.h"
+
+typedef struct program Program;
+
+/*
+ * Nothing is loaded until that is requested. @receive gets all
+ * but the replies: during a request, or from the default GMainContext.
+ */
+Program *program_new(Viewer viewer, BpfReceive *receive, void *data);
+/* Accepts NULL. */
+void program_free(Program *program);
+/* Trusts nothing in @request. The error is a clause. */
+bool program_handle(Program *program, const BpfRequest *request, uint64_t *value, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Program, program_free)

@@ -1,0 +1,315 @@
+/* Tenancy and counts from the BPF program: turns its running totals into slices of the ledger. */
+#include "collectors/tenancy/source.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "collectors/tenancy/bpf/session.h"
+#include "util/error.h"
+#include "util/proc.h"
+#include "util/time-namespace.h"
+
+#define ATTACH_ROUNDS_MAX 8
+#define SLEEPERS_BETWEEN_READS 256
+
+typedef struct {
+	Scene *scene;
+	unsigned tree;
+	/* By the program's number: where its counts go, and from which CPUs. Borrowed. */
+	struct {
+		Counter *counter;
+		const CpuList *cpus;
+	} counters[BPF_COUNTERS_MAX];
+	uint64_t lost, lost_before;
+	/* Why the program no longer answers, or NULL. */
+	GError *fault;
+} Bpf;
+
+typedef struct {
+	/* As the program has it. 0 for a thread of an attached process that has not run yet. */
+	uint64_t watched_ns;
+	/* What the ledger has been credited with. */
+	uint64_t cpu_ns, switches;
+	unsigned moves;
+} Notes;
+
+/* A look-up may be ahead of a report that is read after it. */
+static uint64_t advance(uint64_t *credited, uint64_t total)
+{
+	uint64_t gain = total > *credited ? total - *credited : 0;
+
+	*credited += gain;
+	return gain;
+}
+
+static void take_totals(Ledger *ledger, Track *track, const struct thread *thread)
+{
+	Notes *notes = track->notes;
+
+	if (thread->cpu < 0 || thread->moves < notes->moves)
+		return;
+
+	Slice slice = {
+		.cpu = thread->cpu,
+		.start_ns = time_namespace_from_kernel(thread->stay_start_ns),
+		.end_ns = time_namespace_from_kernel(thread->stay_end_ns),
+		.cpu_ns = advance(&notes->cpu_ns, thread->cpu_ns),
+		.switches = advance(&notes->switches, thread->switches),
+	};
+	ledger_credit(ledger, track, &slice);
+	ledger_rename(ledger, track, thread->name);
+	track->preempted_ns = MAX(track->preempted_ns, thread->preempted_ns);
+}
+
+static void add_thread(Ledger *ledger, Track *track, const struct thread *thread)
+{
+	if (!track || ((Notes *)track->notes)->watched_ns)
+		track = ledger_add(ledger, thread->pid, thread->tid, sizeof(Notes));
+	((Notes *)track->notes)->watched_ns = thread->watched_ns;
+	track->creator = thread->creator;
+	track->born_ns = time_namespace_from_kernel(thread->watched_ns);
+	ledger_rename(ledger, track, thread->name);
+}
+
+static void note_other_work(const Scene *scene, const struct thread *other)
+{
+	uint64_t end_ns = time_namespace_from_kernel(other->stay_end_ns);
+
+	if (other->pid != scene->launcher && other->pid != getpid() &&
+	    end_ns > scene->it->start_ns && cpu_list_has(&scene->it->cpus, other->cpu))
+		scene_blame(scene, other->pid, other->name,
+			    MIN(other->cpu_ns, end_ns - scene->it->start_ns));
+}
+
+static void take_news(const Scene *scene, enum news news, const struct thread *thread)
+{
+	Ledger *ledger = scene->ledger;
+	Track *track = ledger_find(ledger, thread->tid);
+
+	if (news == NEWS_OTHER_WORK) {
+		note_other_work(scene, thread);
+		return;
+	}
+	if (news == NEWS_WATCHED) {
+		add_thread(ledger, track, thread);
+		return;
+	}
+	/* The exit of an earlier iteration's thread may be reported late. */
+	if (!track || ((Notes *)track->notes)->watched_ns != thread->watched_ns)
+		return;
+	take_totals(ledger, track, thread);
+	if (news == NEWS_STAY_ENDED)
+		((Notes *)track->notes)->moves = thread->moves + 1;
+	ledger->saw_set_id |= news == NEWS_SET_ID;
+	ledger->hides_threads |= news == NEWS_HIDDEN;
+	if (news == NEWS_EXITED || news == NEWS_HIDDEN)
+		ledger_exit(ledger, track);
+}
+
+static void on_message(void *data, const BpfMessage *message)
+{
+	Bpf *bpf = data;
+
+	if (message->kind == BPF_MESSAGE_THREAD && bpf->scene->it)
+		take_news(bpf->scene, message->thread.news, &message->thread.thread);
+	if (message->kind != BPF_MESSAGE_COUNT)
+		return;
+
+	Counter *counter = bpf->counters[message->count.counter].counter;
+	const CpuList *cpus = bpf->counters[message->count.counter].cpus;
+	const struct count *total = &message->count.total;
+
+	if (counter && (cpu_list_next(cpus, 0) < 0 || cpu_list_has(cpus, message->count.cpu)))
+		counter_set(counter, (int)message->count.cpu,
+			    (Reading){ total->value, total->enabled_ns, total->running_ns });
+}
+
+static void read_tree(Bpf *bpf, Settle settle)
+{
+	BpfRequest request = { .kind = BPF_REQUEST_READ, .tree = bpf->tree, .settle = settle };
+
+	if (!bpf->fault)
+		session_request(&request, &bpf->lost, &bpf->fault);
+}
+
+static void bpf_close(void *state)
+{
+	Bpf *bpf = state;
+
+	session_request(&(BpfRequest){ .kind = BPF_REQUEST_UNFOLLOW, .pid = bpf->scene->launcher },
+			NULL, NULL);
+	session_close_tree(bpf->tree);
+	g_clear_error(&bpf->fault);
+	g_free(bpf);
+}
+
+static void *bpf_open(Scene *scene, GError **error)
+{
+	g_autofree Bpf *bpf = g_new0(Bpf, 1);
+	int tree = session_open_tree(!scene->launcher, on_message, bpf, error);
+	BpfRequest follow = { .kind = BPF_REQUEST_FOLLOW,
+			      .tree = tree,
+			      .pid = scene->launcher,
+			      .cpus = scene->options->cpus };
+
+	if (tree < 0)
+		return NULL;
+	bpf->scene = scene;
+	bpf->tree = tree;
+	if (scene->launcher && !session_request(&follow, NULL, error))
+		g_clear_pointer(&bpf, bpf_close);
+	return g_steal_pointer(&bpf);
+}
+
+static bool count_part(Bpf *bpf, const EventCode *part, uint64_t *number)
+{
+	const struct perf_event_attr *attr = &part->attr;
+	BpfRequest request = {
+		.kind = BPF_REQUEST_COUNT,
+		.event = { attr->config, attr->config1, attr->config2, attr->type,
+			   attr->exclude_user, attr->exclude_kernel, attr->exclude_hv,
+			   attr->exclude_guest },
+		.cpus = bpf->scene->options->cpus,
+	};
+
+	/* Page faults take no hardware, so they are counted wherever the command may go. */
+	if (event_is_page_faults(part))
+		memset(&request.cpus, 0xff, sizeof(request.cpus));
+	if (cpu_list_next(&part->cpus, 0) >= 0)
+		cpu_list_intersect(&request.cpus, &part->cpus);
+	*number = BPF_NO_COUNTER;
+	return cpu_list_next(&request.cpus, 0) < 0 || session_request(&request, number, NULL);
+}
+
+/* Other software events stay inherited: they could not be made up for after an unseen switch. */
+static bool bpf_count(void *state, Counter *counter)
+{
+	const struct perf_event_attr *attr = &counter->parts[0].attr;
+	uint64_t numbers[CORE_KINDS_MAX];
+	Bpf *bpf = state;
+
+	if ((counter_is_software(counter) && !event_is_page_faults(&counter->parts[0])) ||
+	    attr->precise_ip || attr->exclude_host)
+		return false;
+	for (unsigned i = 0; i < counter->part_count; i++)
+		if (!count_part(bpf, &counter->parts[i], &numbers[i]) ||
+		    (numbers[i] != BPF_NO_COUNTER && bpf->counters[numbers[i]].counter))
+			return false;
+	for (unsigned i = 0; i < counter->part_count; i++) {
+		if (numbers[i] == BPF_NO_COUNTER)
+			continue;
+		bpf->counters[numbers[i]].counter = counter;
+		bpf->counters[numbers[i]].cpus = &counter->parts[i].cpus;
+	}
+	counter->scope = COUNTER_AT_SWITCHES;
+	return true;
+}
+
+static void bpf_begin(void *state)
+{
+	Bpf *bpf = state;
+
+	bpf->lost_before = bpf->lost;
+}
+
+/* Threads that sleep on are never seen by the program, but belong in the tables too. */
+static void add_sleepers(Bpf *bpf, pid_t root, GHashTable *attached)
+{
+	g_autoptr(GArray) threads = scene_list_new_threads(bpf->scene, root);
+	Ledger *ledger = bpf->scene->ledger;
+
+	for (unsigned i = 0; i < threads->len; i++) {
+		ThreadId id = g_array_index(threads, ThreadId, i);
+		ProcStat stat;
+
+		if (i % SLEEPERS_BETWEEN_READS == 0)
+			read_tree(bpf, SETTLE_NONE);
+		if (g_hash_table_lookup(attached, GINT_TO_POINTER(id.pid)) &&
+		    !ledger_find(ledger, id.tid) && proc_read_stat(id.pid, id.tid, &stat) &&
+		    stat.state != 'Z' && stat.state != 'X')
+			ledger_rename(ledger, ledger_add(ledger, id.pid, id.tid, sizeof(Notes)),
+				      stat.name);
+	}
+}
+
+/* Enters in @attached whether it was. A process that has gone, or is another user's, is no error.
+ */
+static bool attach_process(Bpf *bpf, pid_t pid, GHashTable *attached, GError **error)
+{
+	BpfRequest request = { .kind = BPF_REQUEST_ATTACH, .tree = bpf->tree, .pid = pid };
+	g_autoptr(GError) reason = NULL;
+
+	g_hash_table_insert(attached, GINT_TO_POINTER(pid),
+			    GINT_TO_POINTER(session_request(&request, NULL, &reason)));
+	if (reason && reason->code == EACCES)
+		scene_warn_of_denied(bpf->scene, pid);
+	return !reason || reason->code == ESRCH || reason->code == EACCES ||
+	       fail(error, reason->code, "%s", reason->message);
+}
+
+static bool bpf_attach(void *state, pid_t root, GError **error)
+{
+	g_autoptr(GHashTable) attached = g_hash_table_new(NULL, NULL);
+	Bpf *bpf = state;
+	bool more = true;
+
+	/* A process may be born between the listing and its parent's turn. */
+	for (unsigned round = 0; more && round < ATTACH_ROUNDS_MAX; round++) {
+		g_autoptr(GArray) tree = scene_list_new_tree(bpf->scene, root);
+
+		more = false;
+		for (unsigned i = 0; i < tree->len; i++) {
+			pid_t pid = g_array_index(tree, pid_t, i);
+
+			if (g_hash_table_contains(attached, GINT_TO_POINTER(pid)))
+				continue;
+			if (!attach_process(bpf, pid, attached, error))
+				return false;
+			more = true;
+		}
+		if (more)
+			read_tree(bpf, SETTLE_ALL);
+	}
+	add_sleepers(bpf, root, attached);
+	return true;
+}
+
+static void warn_of_loss(const Bpf *bpf)
+{
+	if (bpf->fault)
+		iteration_warn(bpf->scene->it, "bpf-gone",
+			       "threads and counts are missing: %s; submit the run again",
+			       bpf->fault->message);
+	else if (bpf->lost > bpf->lost_before)
+		iteration_warn(bpf->scene->it, "records-lost",
+			       "%" PRIu64 " records of the BPF program were lost, so threads or "
+			       "stays are missing and switches are not counted; leave a CPU to "
+			       "perfmnt, and keep under %d threads at once",
+			       bpf->lost - bpf->lost_before, BPF_THREADS_MAX);
+}
+
+static void bpf_update(void *state, Update update)
+{
+	Bpf *bpf = state;
+	Ledger *ledger = bpf->scene->ledger;
+
+	read_tree(bpf, SETTLE_NONE);
+	if (ledger->alive->len > 0)
+		read_tree(bpf, update == UPDATE_FINAL ? SETTLE_ALL : SETTLE_LIKELY);
+	ledger->lossy = bpf->fault || bpf->lost > bpf->lost_before;
+	if (update == UPDATE_FINAL)
+		warn_of_loss(bpf);
+}
+
+const Source bpf_source = {
+	.name = "bpf",
+	.exact = true,
+	.kernel_clock = true,
+	.open = bpf_open,
+	.count = bpf_count,
+	.begin = bpf_begin,
+	.attach = bpf_attach,
+	.update = bpf_update,
+	.close = bpf_close,
+};

@@ -1,0 +1,9 @@
+/* An Origin, as it is read from the process that writes a spec and as it travels on the wire. */
+#pragma once
+#include "runner/spec/origin.h"
+
+/* Of WIRE_ORIGIN_TYPE, and not floating. NULL, with EPERM, if thread @tid cannot be read. */
+GVariant *writer_read(pid_t tid, const char *allowed_cpus, GError **error);
+/* Fills in @origin, which borrows from @writer. Release it with writer_origin_clear(). */
+void writer_to_origin(GVariant *writer, Origin *origin);
+void writer_origin_clear(Origin *origin);

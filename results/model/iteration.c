@@ -1,0 +1,146 @@
+#include "results/model/iteration.h"
+
+#include <math.h>
+#include <string.h>
+
+static void thread_free(void *data)
+{
+	Thread *thread = data;
+
+	g_array_unref(thread->totals);
+	g_array_unref(thread->stays);
+	g_free(thread);
+}
+
+static void pulse_clear(void *data)
+{
+	g_array_unref(((Pulse *)data)->metrics);
+}
+
+Iteration *iteration_new(unsigned number, const char *variant, IterationKind kind,
+			 Warnings *warnings)
+{
+	Iteration *it = g_new(Iteration, 1);
+
+	*it = (Iteration){
+		.number = number,
+		.variant = variant,
+		.kind = kind,
+		.exit_code = -1,
+		.metrics = g_array_new(FALSE, FALSE, sizeof(Metric)),
+		.counts = g_array_new(FALSE, FALSE, sizeof(Count)),
+		.threads = g_ptr_array_new_with_free_func(thread_free),
+		.series = g_array_new(FALSE, FALSE, sizeof(SeriesPoint)),
+		.pulses = g_array_new(FALSE, FALSE, sizeof(Pulse)),
+		.rss = { NOT_MEASURED, NOT_MEASURED, NOT_MEASURED },
+		.warnings = warnings,
+	};
+	g_array_set_clear_func(it->pulses, pulse_clear);
+	return it;
+}
+
+void iteration_free(Iteration *it)
+{
+	if (!it)
+		return;
+	g_free(it->failure);
+	g_array_unref(it->metrics);
+	g_array_unref(it->counts);
+	g_ptr_array_unref(it->threads);
+	g_array_unref(it->series);
+	g_array_unref(it->pulses);
+	g_free(it);
+}
+
+const char *iteration_kind_name(IterationKind kind)
+{
+	static const char *const names[] = { "measured", "warmup",   "cold",
+					     "profiled", "snapshot", "failed" };
+
+	return names[kind];
+}
+
+const char *thread_role_name(ThreadRole role)
+{
+	static const char *const names[] = { "app", "jit", "gc" };
+
+	return names[role];
+}
+
+static int find_metric(const GArray *metrics, const char *name)
+{
+	for (unsigned i = 0; i < metrics->len; i++)
+		if (strcmp(g_array_index(metrics, Metric, i).name, name) == 0)
+			return (int)i;
+	return -1;
+}
+
+void metrics_set(GArray *metrics, const char *name, double value)
+{
+	int index = find_metric(metrics, name);
+
+	if (!isfinite(value)) {
+		if (index >= 0)
+			g_array_remove_index(metrics, index);
+	} else if (index >= 0) {
+		g_array_index(metrics, Metric, index).value = value;
+	} else {
+		Metric metric = { g_intern_string(name), value };
+
+		g_array_append_val(metrics, metric);
+	}
+}
+
+double metrics_get(const GArray *metrics, const char *name)
+{
+	int index = find_metric(metrics, name);
+
+	return index < 0 ? NAN : g_array_index(metrics, Metric, index).value;
+}
+
+Thread *iteration_add_thread(Iteration *it, pid_t pid, pid_t tid)
+{
+	Thread *thread = g_new0(Thread, 1);
+
+	thread->pid = pid;
+	thread->tid = tid;
+	thread->totals = g_array_new(FALSE, FALSE, sizeof(Stay));
+	thread->stays = g_array_new(FALSE, FALSE, sizeof(Stay));
+	g_ptr_array_add(it->threads, thread);
+	return thread;
+}
+
+Pulse *iteration_add_pulse(Iteration *it, const char *load, bool measured)
+{
+	Pulse pulse = {
+		.load = g_intern_string(load),
+		.measured = measured,
+		.metrics = g_array_new(FALSE, FALSE, sizeof(Metric)),
+	};
+
+	g_array_append_val(it->pulses, pulse);
+	return &g_array_index(it->pulses, Pulse, it->pulses->len - 1);
+}
+
+RoleTotal iteration_role_total(const Iteration *it, ThreadRole role)
+{
+	RoleTotal total = { 0 };
+	uint64_t busiest_ns = 0;
+
+	for (unsigned i = 0; i < it->threads->len; i++) {
+		const Thread *thread = it->threads->pdata[i];
+
+		if (thread->role != role)
+			continue;
+		if (total.threads++ == 0 || thread->cpu_ns > busiest_ns) {
+			busiest_ns = thread->cpu_ns;
+			total.main_tid = thread->tid;
+		}
+		total.cpu_ns += thread->cpu_ns;
+		if (thread->preempted_ns == NOT_MEASURED)
+			total.preempted_ns = NOT_MEASURED;
+		else if (total.preempted_ns != NOT_MEASURED)
+			total.preempted_ns += thread->preempted_ns;
+	}
+	return total;
+}

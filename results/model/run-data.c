@@ -1,0 +1,265 @@
+#include "results/model/run-data.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "results/tables/columns.h"
+
+#define FAILURES_KEPT 5
+
+static void samples_free(void *data)
+{
+	Samples *samples = data;
+
+	g_array_unref(samples->values);
+	g_array_unref(samples->launches);
+	g_free(samples);
+}
+
+static void sample_set_init(SampleSet *set)
+{
+	set->in_order = g_ptr_array_new_with_free_func(samples_free);
+	set->by_metric = g_hash_table_new(g_str_hash, g_str_equal);
+}
+
+static void sample_set_clear(SampleSet *set)
+{
+	g_hash_table_unref(set->by_metric);
+	g_ptr_array_unref(set->in_order);
+}
+
+Samples *sample_set_find(const SampleSet *set, const char *metric)
+{
+	return g_hash_table_lookup(set->by_metric, metric);
+}
+
+static Samples *sample_set_start(SampleSet *set, const char *metric)
+{
+	Samples *samples = g_new0(Samples, 1);
+
+	samples->metric = metric;
+	samples->values = g_array_new(FALSE, FALSE, sizeof(double));
+	samples->launches = g_array_new(FALSE, FALSE, sizeof(unsigned));
+	g_ptr_array_add(set->in_order, samples);
+	g_hash_table_insert(set->by_metric, (char *)metric, samples);
+	return samples;
+}
+
+static void sample_set_add(SampleSet *set, const GArray *metrics, unsigned launch)
+{
+	for (unsigned i = 0; i < metrics->len; i++) {
+		const Metric *metric = &g_array_index(metrics, Metric, i);
+		Samples *samples = sample_set_find(set, metric->name);
+
+		if (!samples)
+			samples = sample_set_start(set, metric->name);
+		g_array_append_val(samples->values, metric->value);
+		g_array_append_val(samples->launches, launch);
+	}
+}
+
+Statistics samples_statistics(Samples *samples)
+{
+	if (!samples)
+		return statistics_describe(NULL, 0);
+	if (samples->cached.n != samples->values->len)
+		samples->cached = statistics_describe(&g_array_index(samples->values, double, 0),
+						      samples->values->len);
+	return samples->cached;
+}
+
+double variant_failed_share(const VariantData *variant)
+{
+	return (double)variant->failures / MAX(variant->failures + variant->launches->len, 1);
+}
+
+const Launch *variant_launch(const VariantData *variant, const Samples *samples, unsigned index)
+{
+	return &g_array_index(variant->launches, Launch,
+			      g_array_index(samples->launches, unsigned, index));
+}
+
+static void pulse_samples_free(void *data)
+{
+	sample_set_clear(&((PulseSamples *)data)->samples);
+	g_free(data);
+}
+
+static void variant_free(void *data)
+{
+	VariantData *variant = data;
+
+	g_free(variant->name);
+	g_free(variant->command);
+	g_array_unref(variant->params);
+	g_array_unref(variant->launches);
+	sample_set_clear(&variant->samples);
+	g_ptr_array_unref(variant->pulses);
+	g_free(variant);
+}
+
+static void failure_clear(void *data)
+{
+	g_free(((Failure *)data)->reason);
+}
+
+RunData *run_data_new(void)
+{
+	RunData *data = g_new0(RunData, 1);
+
+	data->error = g_string_new(NULL);
+	data->warnings = g_string_new(NULL);
+	data->info = pairs_new();
+	data->host = pairs_new();
+	data->variants = g_ptr_array_new_with_free_func(variant_free);
+	data->variants_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+	data->failures = g_array_new(FALSE, FALSE, sizeof(Failure));
+	g_array_set_clear_func(data->failures, failure_clear);
+	return data;
+}
+
+void run_data_free(RunData *data)
+{
+	if (!data)
+		return;
+	g_string_free(data->error, TRUE);
+	g_string_free(data->warnings, TRUE);
+	g_array_unref(data->info);
+	g_array_unref(data->host);
+	g_hash_table_unref(data->variants_by_name);
+	g_ptr_array_unref(data->variants);
+	g_array_unref(data->failures);
+	g_free(data);
+}
+
+VariantData *run_data_add_variant(RunData *data, const char *name, const char *command)
+{
+	VariantData *variant = g_new0(VariantData, 1);
+
+	variant->name = g_strdup(name);
+	variant->command = g_strdup(command ? command : "");
+	variant->params = pairs_new();
+	variant->launches = g_array_new(FALSE, FALSE, sizeof(Launch));
+	sample_set_init(&variant->samples);
+	variant->pulses = g_ptr_array_new_with_free_func(pulse_samples_free);
+	g_ptr_array_add(data->variants, variant);
+	g_hash_table_insert(data->variants_by_name, variant->name, variant);
+	return variant;
+}
+
+VariantData *run_data_variant(const RunData *data, const char *name)
+{
+	return g_hash_table_lookup(data->variants_by_name, name);
+}
+
+static PulseSamples *pulse_samples_at(VariantData *variant, unsigned index, const Pulse *pulse)
+{
+	if (index == variant->pulses->len) {
+		PulseSamples *added = g_new0(PulseSamples, 1);
+
+		added->load = pulse->load;
+		added->measured = pulse->measured;
+		sample_set_init(&added->samples);
+		g_ptr_array_add(variant->pulses, added);
+	}
+	return variant->pulses->pdata[index];
+}
+
+static void add_launch(VariantData *variant, const Iteration *it)
+{
+	Launch launch = { it->number, it->round, it->exit_code };
+	unsigned index = variant->launches->len;
+
+	g_array_append_val(variant->launches, launch);
+	sample_set_add(&variant->samples, it->metrics, index);
+	for (unsigned i = 0; i < it->pulses->len; i++) {
+		const Pulse *pulse = &g_array_index(it->pulses, Pulse, i);
+
+		sample_set_add(&pulse_samples_at(variant, i, pulse)->samples, pulse->metrics,
+			       index);
+	}
+}
+
+void run_data_add(RunData *data, const Iteration *it)
+{
+	VariantData *variant = run_data_variant(data, it->variant);
+
+	g_assert(variant);
+	data->iterations++;
+	data->last_iteration = it->number;
+	if (it->kind == KIND_MEASURED || variant->launches->len == 0)
+		variant->shown_iteration = it->number;
+	if (it->failure && g_str_has_prefix(it->failure, FAILURE_CUT_SHORT)) {
+		data->cut_short++;
+		return;
+	}
+	data->of_kind[it->kind]++;
+	if (it->kind == KIND_MEASURED) {
+		data->last_measured = it->number;
+		add_launch(variant, it);
+	}
+	if (it->kind != KIND_FAILED)
+		return;
+	variant->failures++;
+	if (data->failures->len < FAILURES_KEPT) {
+		Failure failure = { it->number, variant, g_strdup(it->failure ? it->failure : "") };
+
+		g_array_append_val(data->failures, failure);
+	}
+}
+
+static const char *info_or(const RunData *data, const char *key, const char *fallback)
+{
+	const char *value = pairs_get(data->info, key);
+
+	return value && *value ? value : fallback;
+}
+
+const char *run_data_name(const RunData *data)
+{
+	return info_or(data, "name", "unnamed");
+}
+
+const char *run_data_primary(const RunData *data)
+{
+	return info_or(data, "primary", METRIC_WALL);
+}
+
+double run_data_precision(const RunData *data)
+{
+	double precision = g_ascii_strtod(info_or(data, "precision", "NaN"), NULL);
+
+	return precision >= 0 && isfinite(precision) ? precision : 0.01;
+}
+
+bool run_data_is_interleaved(const RunData *data)
+{
+	return strcmp(info_or(data, "order", ""), "interleaved") == 0;
+}
+
+bool run_data_higher_is_better(const RunData *data, const char *metric)
+{
+	g_auto(GStrv) listed = g_strsplit(info_or(data, "higher_is_better", ""), " ", -1);
+
+	return strcmp(metric, METRIC_THROUGHPUT) == 0 || strcmp(metric, METRIC_IPC) == 0 ||
+	       g_strv_contains((const char *const *)listed, metric);
+}
+
+int64_t timestamp_parse_us(const char *text)
+{
+	g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, NULL);
+
+	if (!time)
+		return 0;
+	/* GLib reads the seconds as a double and cuts them off, which can lose a microsecond. */
+	return g_date_time_to_unix(time) * G_USEC_PER_SEC +
+	       (int64_t)(g_date_time_get_microsecond(time) + 500) / 1000 * 1000;
+}
+
+double run_data_seconds(const RunData *data)
+{
+	int64_t started = timestamp_parse_us(info_or(data, "started", ""));
+	int64_t ended = timestamp_parse_us(info_or(data, "ended", ""));
+
+	return started && ended >= started ? (double)(ended - started) / 1e6 : NAN;
+}

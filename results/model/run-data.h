@@ -1,0 +1,113 @@
+/*
+ * What the results of one run are derived from: its samples, and little else. A live run adds to
+ * it as it goes, and run_data_load() builds the same from the tables.
+ */
+#pragma once
+#include "results/analysis/statistics.h"
+#include "results/model/iteration.h"
+#include "results/model/state.h"
+#include "results/tables/pairs.h"
+
+#define RUN_FORMAT "1"
+#define VARIANTS_MAX 1000
+
+#define METRIC_THROUGHPUT "throughput_rps"
+#define METRIC_IPC "instructions_per_cycle"
+#define METRIC_OVERHEAD "overhead_seconds"
+
+/* How the failure starts of an iteration that the end of its run cut off: no fault of its own. */
+#define FAILURE_CUT_SHORT "cut short"
+
+/* A measured iteration. */
+typedef struct {
+	unsigned number, round;
+	int exit_code;
+} Launch;
+
+/* The measured values of one metric. An iteration that lacks it has no entry. */
+typedef struct {
+	/* Interned. */
+	const char *metric;
+	GArray *values;	  /* of double */
+	GArray *launches; /* of unsigned: for each value, its index in the variant's launches */
+	/* Use samples_statistics(). */
+	Statistics cached;
+} Samples;
+
+typedef struct {
+	/* Of Samples, in the order in which they were first seen. */
+	GPtrArray *in_order;
+	GHashTable *by_metric;
+} SampleSet;
+
+/* The same pulse of every measured iteration. */
+typedef struct {
+	const char *load;
+	bool measured;
+	SampleSet samples;
+} PulseSamples;
+
+typedef struct {
+	/* @command is empty when the run only observes. */
+	char *name, *command;
+	Pairs *params;
+	GArray *launches; /* of Launch */
+	SampleSet samples;
+	GPtrArray *pulses; /* of PulseSamples */
+	unsigned failures;
+	/* The number of its latest measured iteration, or else of its latest; or 0. */
+	unsigned shown_iteration;
+} VariantData;
+
+typedef struct {
+	unsigned number;
+	const VariantData *variant;
+	char *reason;
+} Failure;
+
+typedef struct {
+	RunState state;
+	/* The text of those files. Each may be empty. */
+	GString *error, *warnings;
+	Pairs *info, *host;
+	GPtrArray *variants; /* of VariantData, the baseline first */
+	GHashTable *variants_by_name;
+	/* How many iterations there were in all, and of each kind; those cut short apart. */
+	unsigned iterations, of_kind[KIND_FAILED + 1], cut_short;
+	/* The numbers of the latest, and of the latest measured one; or 0. */
+	unsigned last_iteration, last_measured;
+	/* Of Failure: only the first few. */
+	GArray *failures;
+} RunData;
+
+RunData *run_data_new(void);
+/* Accepts NULL. */
+void run_data_free(RunData *data);
+/* The run owns the result. */
+VariantData *run_data_add_variant(RunData *data, const char *name, const char *command);
+/* NULL if there is none. */
+VariantData *run_data_variant(const RunData *data, const char *name);
+/* The variant of @it must have been added. */
+void run_data_add(RunData *data, const Iteration *it);
+
+/* These come from `info`, with the spec's defaults. */
+const char *run_data_name(const RunData *data);
+const char *run_data_primary(const RunData *data);
+double run_data_precision(const RunData *data);
+bool run_data_is_interleaved(const RunData *data);
+bool run_data_higher_is_better(const RunData *data, const char *metric);
+/* From `started` to `ended`, or NaN. */
+double run_data_seconds(const RunData *data);
+
+/* NULL if no measured iteration has @metric. */
+Samples *sample_set_find(const SampleSet *set, const char *metric);
+/* Worked out again only after more values have come. With NULL, that of no values. */
+Statistics samples_statistics(Samples *samples);
+/* Of its failed and measured iterations together; 0 if it has neither. */
+double variant_failed_share(const VariantData *variant);
+const Launch *variant_launch(const VariantData *variant, const Samples *samples, unsigned index);
+
+/* Reads a time of day as the run's files write it. 0 if it is none. */
+int64_t timestamp_parse_us(const char *text);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunData, run_data_free)

@@ -1,0 +1,333 @@
+#include "results/readers/perf-script.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/clock.h"
+#include "util/error.h"
+
+#define NAME_BYTES_MAX 15
+#define FIELDS "perf script -F comm,pid,tid,cpu,time,period,event,trace"
+
+typedef struct {
+	const char *name;
+	size_t name_length;
+	/* The thread on the CPU: 0 is the idle task, and -1 one that is exiting. */
+	int64_t pid, tid;
+	uint64_t cpu, time_ns;
+	/* Of a sched_stat_runtime event, which may charge a thread on another CPU. */
+	bool has_runtime;
+	uint64_t charged_tid, runtime_ns;
+	/* 0 if it was not printed. */
+	uint64_t period;
+} Event;
+
+typedef struct {
+	/* NULL until the thread has been seen on a CPU. */
+	Thread *thread;
+	uint64_t latest_ns;
+	/* Charged from another CPU. The thread's own next event tells where it was running. */
+	uint64_t pending_ns;
+	int cpu;
+	/* The index in Thread.totals of @cpu. */
+	unsigned total;
+} Track;
+
+typedef struct {
+	Iteration *it;
+	/* From a tid to its Track. */
+	GHashTable *tracks;
+	bool has_runtime, sampled;
+	uint64_t events, own_events;
+} Tally;
+
+/* Each of these advances *@at over what it takes. */
+static bool take_number(const char **at, uint64_t *value)
+{
+	const char *start = *at;
+
+	for (*value = 0; g_ascii_isdigit(**at); (*at)++)
+		*value = *value * 10 + (**at - '0');
+	return *at > start && *at - start <= 18;
+}
+
+static bool take_text(const char **at, const char *text)
+{
+	size_t length = strlen(text);
+
+	if (strncmp(*at, text, length) != 0)
+		return false;
+	*at += length;
+	return true;
+}
+
+static void take_blanks(const char **at)
+{
+	while (**at == ' ' || **at == '\t')
+		(*at)++;
+}
+
+static bool take_id(const char **at, int64_t *id)
+{
+	uint64_t value;
+
+	*id = -1;
+	if (take_text(at, "-1"))
+		return true;
+	if (!take_number(at, &value) || value > INT32_MAX)
+		return false;
+	*id = (int64_t)value;
+	return true;
+}
+
+static bool take_time(const char **at, uint64_t *ns)
+{
+	uint64_t seconds, fraction;
+
+	if (!take_number(at, &seconds) || seconds > INT64_MAX / NS_PER_S || !take_text(at, "."))
+		return false;
+
+	const char *start = *at;
+	if (!take_number(at, &fraction) || *at - start > 9)
+		return false;
+	for (long digits = *at - start; digits < 9; digits++)
+		fraction *= 10;
+	*ns = seconds * NS_PER_S + fraction;
+	return true;
+}
+
+static const char *skip_back(const char *start, const char *at, bool blanks)
+{
+	while (at > start && (at[-1] == ' ' || at[-1] == '\t') == blanks)
+		at--;
+	return at;
+}
+
+/* "NAME [PID/]TID [CPU] TIME:" around @bracket. Gives what follows, or NULL. */
+static const char *parse_heading(const char *text, const char *bracket, Event *event)
+{
+	const char *at = bracket + 1;
+
+	if (!take_number(&at, &event->cpu) || event->cpu >= CPU_LIST_MAX || !take_text(&at, "]"))
+		return NULL;
+	take_blanks(&at);
+	if (!take_time(&at, &event->time_ns) || !take_text(&at, ":"))
+		return NULL;
+
+	const char *ids_end = skip_back(text, bracket, true),
+		   *ids = skip_back(text, ids_end, false);
+	event->name = text;
+	event->name_length = skip_back(text, ids, true) - text;
+	if (!take_id(&ids, &event->pid))
+		return NULL;
+	event->tid = event->pid;
+	if (take_text(&ids, "/") && !take_id(&ids, &event->tid))
+		return NULL;
+	return ids == ids_end ? at : NULL;
+}
+
+/* False if the event is cut off. A name comes first and may look like the fields: the last wins. */
+static bool parse_runtime(const char *rest, Event *event)
+{
+	take_blanks(&rest);
+	event->has_runtime = false;
+	if (!take_number(&rest, &event->period))
+		event->period = 0;
+
+	for (const char *at = rest; (at = strstr(at, "pid="));) {
+		uint64_t tid, ns;
+
+		at += strlen("pid=");
+		if (take_number(&at, &tid) && tid <= INT32_MAX && take_text(&at, " runtime=") &&
+		    take_number(&at, &ns) && take_text(&at, " [ns]")) {
+			event->has_runtime = true;
+			event->charged_tid = tid;
+			event->runtime_ns = ns;
+		}
+	}
+	return event->has_runtime || !strstr(rest, "sched_stat_runtime: ");
+}
+
+static bool parse_event(const char *text, Event *event)
+{
+	for (const char *bracket = text; (bracket = strchr(bracket, '[')); bracket++) {
+		const char *rest = parse_heading(text, bracket, event);
+
+		/* A thread's name may look like a heading, but is shorter than any real one. */
+		if (rest && rest - text > NAME_BYTES_MAX)
+			return parse_runtime(rest, event);
+	}
+	return false;
+}
+
+static Track *find_track(Tally *tally, pid_t tid, GError **error)
+{
+	Track *track = g_hash_table_lookup(tally->tracks, GINT_TO_POINTER(tid));
+
+	if (track)
+		return track;
+	if (g_hash_table_size(tally->tracks) == PERF_SCRIPT_THREADS_MAX) {
+		fail(error, EFBIG,
+		     "there are more than the limit of %d threads; use perf script --pid",
+		     PERF_SCRIPT_THREADS_MAX);
+		return NULL;
+	}
+	track = g_new0(Track, 1);
+	track->cpu = -1;
+	g_hash_table_insert(tally->tracks, GINT_TO_POINTER(tid), track);
+	return track;
+}
+
+static void move_to(Track *track, int cpu)
+{
+	Thread *thread = track->thread;
+	Stay stay = { .cpu = cpu };
+	unsigned at = 0;
+
+	while (at < thread->totals->len && g_array_index(thread->totals, Stay, at).cpu < cpu)
+		at++;
+	if (at == thread->totals->len || g_array_index(thread->totals, Stay, at).cpu != cpu)
+		g_array_insert_val(thread->totals, at, stay);
+	if (++thread->stay_count <= STAYS_PER_LINE_MAX)
+		g_array_append_val(thread->stays, stay);
+	track->cpu = cpu;
+	track->total = at;
+}
+
+static void charge(Track *track, uint64_t ns)
+{
+	Thread *thread = track->thread;
+
+	ns += track->pending_ns;
+	track->pending_ns = 0;
+	thread->cpu_ns += ns;
+	g_array_index(thread->totals, Stay, track->total).cpu_ns += ns;
+	if (thread->stay_count <= STAYS_PER_LINE_MAX)
+		g_array_index(thread->stays, Stay, thread->stay_count - 1).cpu_ns += ns;
+}
+
+/* An event tells of the time before it, so that time goes to the event's CPU. */
+static void add_own(Tally *tally, Track *track, pid_t tid, const Event *event, uint64_t ns)
+{
+	if (!track->thread)
+		track->thread = iteration_add_thread(tally->it, (pid_t)event->pid, tid);
+	if (event->tid > 0 || !track->thread->name[0])
+		g_strlcpy(track->thread->name, event->name,
+			  MIN(event->name_length, NAME_BYTES_MAX) + 1);
+	if (track->cpu != (int)event->cpu)
+		move_to(track, (int)event->cpu);
+	charge(track, ns);
+	track->latest_ns = event->time_ns;
+}
+
+static bool add_runtime(Tally *tally, const Event *event, GError **error)
+{
+	pid_t tid = (pid_t)event->charged_tid;
+
+	/* Lines of other events came first, and their gaps are no longer wanted. */
+	if (!tally->has_runtime) {
+		g_hash_table_remove_all(tally->tracks);
+		g_ptr_array_set_size(tally->it->threads, 0);
+		tally->has_runtime = true;
+	}
+
+	Track *track = find_track(tally, tid, error);
+	if (!track)
+		return false;
+	tally->sampled |= event->period && event->period != event->runtime_ns;
+	tally->events++;
+	tally->own_events += event->tid == tid;
+	if (event->tid == tid || (event->tid < 0 && track->cpu == (int)event->cpu))
+		add_own(tally, track, tid, event, event->runtime_ns);
+	else
+		track->pending_ns += event->runtime_ns;
+	return true;
+}
+
+static bool add_gap(Tally *tally, const Event *event, GError **error)
+{
+	Track *track = find_track(tally, (pid_t)event->tid, error);
+
+	if (!track)
+		return false;
+	if (event->time_ns < track->latest_ns)
+		return fail(error, EINVAL,
+			    "the time of thread %" PRId64 " goes backwards; give one recording, in "
+			    "the order that perf script prints it",
+			    event->tid);
+	add_own(tally, track, (pid_t)event->tid, event,
+		track->thread ? event->time_ns - track->latest_ns : 0);
+	return true;
+}
+
+static bool add_line(Tally *tally, const Line *line, GError **error)
+{
+	Event event;
+
+	if (line->too_long)
+		return fail(error, EINVAL, "it is longer than the limit of %d bytes",
+			    READER_LINE_MAX);
+	if (!parse_event(line->text, &event))
+		return *line->text == '#' ||
+		       fail(error, EINVAL, "\"%.80s\" is %s; print the recording with " FIELDS,
+			    line->text,
+			    line->unfinished ? "cut off, or is not NAME PID/TID [CPU] TIME:"
+					     : "not NAME PID/TID [CPU] TIME:");
+	if (event.has_runtime)
+		return add_runtime(tally, &event, error);
+	return tally->has_runtime || event.tid <= 0 || add_gap(tally, &event, error);
+}
+
+static bool conclude(Tally *tally, GError **error)
+{
+	GHashTableIter tracks;
+	void *value;
+
+	g_hash_table_iter_init(&tracks, tally->tracks);
+	while (g_hash_table_iter_next(&tracks, NULL, &value))
+		if (((Track *)value)->thread)
+			charge(value, 0);
+
+	if (tally->events > 0 && tally->own_events == 0)
+		return fail(
+			error, EINVAL,
+			"no event's pid= is the thread that it is printed for, as happens within "
+			"a PID namespace; record outside the container");
+	if (tally->it->threads->len == 0)
+		return fail(error, ENODATA,
+			    "it has no event of any thread; record with perf record -e "
+			    "sched:sched_stat_runtime, and print with " FIELDS);
+	if (!tally->has_runtime)
+		iteration_warn(
+			tally->it, "gaps",
+			"the lines have no runtime=, so these are the gaps between events, "
+			"sleep included; for CPU time, print sched:sched_stat_runtime events "
+			"with " FIELDS);
+	if (tally->sampled)
+		iteration_warn(
+			tally->it, "sampled",
+			"the events were sampled, so some repeat, others are missing and these "
+			"times are wrong; record without -F and -c");
+	return true;
+}
+
+bool perf_script_read(Reader *reader, Iteration *it, GError **error)
+{
+	g_autoptr(GHashTable) tracks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	Tally tally = { .it = it, .tracks = tracks };
+	size_t size;
+	const char *start = reader_peek(reader, &size);
+	Line line;
+
+	if (size >= 8 && memcmp(start, "PERFILE2", 8) == 0)
+		return fail(error, EINVAL, "it is a recording; print it first with " FIELDS);
+	if (!reader_check_plain(reader, error))
+		return false;
+	while (reader_next_line(reader, &line)) {
+		if (!add_line(&tally, &line, error)) {
+			g_prefix_error(error, "line %" PRIu64 ": ", line.number);
+			return false;
+		}
+	}
+	return reader_check_end(reader, error) && conclude(&tally, error);
+}

@@ -1,0 +1,11 @@
+/* The files that follow from a run's samples. */
+#pragma once
+#include "results/model/run-data.h"
+#include "results/render/file-set.h"
+
+/* summary, results/VARIANT/METRIC and results.json. */
+void derived_render_results(const RunData *data, FileSet *files);
+/* Writes those, and the files that only an ended run has. */
+bool derived_write(const RunData *data, int dir_fd, GError **error);
+/* After the state in @data has changed: no file goes on telling the old one. */
+void derived_retract(const RunData *data, int dir_fd);

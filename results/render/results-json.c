@@ -1,0 +1,155 @@
+#include "results/render/results-json.h"
+
+#include <math.h>
+
+#include "results/render/json.h"
+#include "results/tables/columns.h"
+
+/* One entry for each measured iteration, so that all of a variant's arrays line up. */
+static void put_values(GString *out, const char *key, const VariantData *variant,
+		       const Samples *samples)
+{
+	unsigned next = 0;
+
+	json_open(out, key, '[');
+	for (unsigned launch = 0; launch < variant->launches->len; launch++) {
+		bool present = samples && next < samples->values->len &&
+			       g_array_index(samples->launches, unsigned, next) == launch;
+
+		json_put_number(out, NULL,
+				present ? g_array_index(samples->values, double, next++) : NAN);
+	}
+	json_close(out, ']');
+}
+
+static void put_launches(GString *out, const VariantData *variant)
+{
+	static const char *const keys[] = { "exit_codes", "iterations", "rounds" };
+
+	for (size_t key = 0; key < G_N_ELEMENTS(keys); key++) {
+		json_open(out, keys[key], '[');
+		for (unsigned i = 0; i < variant->launches->len; i++) {
+			const Launch *launch = &g_array_index(variant->launches, Launch, i);
+			const double values[] = { launch->exit_code < 0 ? NAN
+									: (double)launch->exit_code,
+						  launch->number, launch->round };
+
+			json_put_number(out, NULL, values[key]);
+		}
+		json_close(out, ']');
+	}
+}
+
+static double mean_of(const VariantData *variant, const char *metric)
+{
+	return samples_statistics(sample_set_find(&variant->samples, metric)).mean;
+}
+
+static void put_hyperfine_members(GString *out, const VariantData *variant)
+{
+	Samples *wall = sample_set_find(&variant->samples, METRIC_WALL);
+	Statistics stats = samples_statistics(wall);
+
+	json_put_text(out, "command", variant->command);
+	json_put_number(out, "mean", stats.mean);
+	json_put_number(out, "stddev", stats.stddev);
+	json_put_number(out, "median", stats.median);
+	json_put_number(out, "user", mean_of(variant, "user_seconds"));
+	json_put_number(out, "system", mean_of(variant, "system_seconds"));
+	json_put_number(out, "min", stats.min);
+	json_put_number(out, "max", stats.max);
+	put_values(out, "times", variant, wall);
+	put_values(out, "memory_usage_byte", variant,
+		   sample_set_find(&variant->samples, "rss_peak_bytes"));
+	if (variant->params->len > 0)
+		json_put_pairs(out, "parameters", variant->params);
+}
+
+static void put_statistics(GString *out, const Statistics *stats)
+{
+	json_put_number(out, "n", (double)stats->n);
+	statistics_put(stats, out, json_put_number);
+	json_put_number(out, "outliers", (double)stats->outliers);
+}
+
+static void put_metrics(GString *out, const VariantData *variant, const SampleSet *set)
+{
+	json_open(out, "metrics", '{');
+	for (unsigned i = 0; i < set->in_order->len; i++) {
+		Samples *samples = set->in_order->pdata[i];
+		Statistics stats = samples_statistics(samples);
+
+		json_open(out, samples->metric, '{');
+		put_statistics(out, &stats);
+		put_values(out, "values", variant, samples);
+		json_close(out, '}');
+	}
+	json_close(out, '}');
+}
+
+static void put_variant(GString *out, const VariantData *variant)
+{
+	json_open(out, NULL, '{');
+	json_put_text(out, "variant", variant->name);
+	put_hyperfine_members(out, variant);
+	put_launches(out, variant);
+	json_put_number(out, "failed", variant->failures);
+	put_metrics(out, variant, &variant->samples);
+	json_open(out, "pulses", '[');
+	for (unsigned i = 0; i < variant->pulses->len; i++) {
+		const PulseSamples *pulse = variant->pulses->pdata[i];
+
+		json_open(out, NULL, '{');
+		json_put_text(out, "load", pulse->load);
+		json_put_bool(out, "measured", pulse->measured);
+		put_metrics(out, variant, &pulse->samples);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+	json_close(out, '}');
+}
+
+static void put_comparisons(GString *out, const GArray *comparisons)
+{
+	json_open(out, "comparisons", '[');
+	for (unsigned i = 0; i < comparisons->len; i++) {
+		const Comparison *comparison = &g_array_index(comparisons, Comparison, i);
+
+		json_open(out, NULL, '{');
+		json_put_text(out, "variant", comparison->variant->name);
+		json_put_text(out, "baseline", comparison->baseline->name);
+		json_put_text(out, "metric", comparison->metric);
+		json_put_text(out, "method", comparison->method.paired ? "paired" : "welch");
+		json_put_number(out, "geomean", comparison->geomean);
+		json_put_number(out, "baseline_geomean", comparison->baseline_geomean);
+		json_put_number(out, "ratio", comparison->ratio);
+		json_put_number(out, "low", comparison->low);
+		json_put_number(out, "high", comparison->high);
+		json_put_text(out, "verdict",
+			      comparison->verdict == VERDICT_NA
+				      ? NULL
+				      : verdict_name(comparison->verdict));
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}
+
+void results_json_render(const RunData *data, const GArray *comparisons, GString *out)
+{
+	json_open(out, NULL, '{');
+	json_put_number(out, "format", g_ascii_strtod(RUN_FORMAT, NULL));
+	json_put_text(out, "name", run_data_name(data));
+	json_put_text(out, "state", state_name(data->state));
+	json_put_text(out, "error", data->error->len ? data->error->str : NULL);
+	json_put_text(out, "primary", run_data_primary(data));
+	json_put_pairs(out, "info", data->info);
+	json_put_pairs(out, "host", data->host);
+	json_put_lines(out, "warnings", data->warnings->str);
+	put_comparisons(out, comparisons);
+	json_open(out, "results", '[');
+	for (unsigned i = 0; i < data->variants->len; i++)
+		put_variant(out, data->variants->pdata[i]);
+	json_close(out, ']');
+	json_close(out, '}');
+	json_end(out);
+}

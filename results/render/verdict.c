@@ -1,0 +1,290 @@
+#include "results/render/verdict.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "results/model/metric.h"
+#include "results/tables/columns.h"
+
+/* With more variants than this, the headlines name only the best and the worst. */
+#define SENTENCES_MAX 6
+/* From this factor on, "2.5x faster" reads better than a percentage. */
+#define FACTOR_LEAST 1.5
+
+/* Enough to tell the two ends apart, and at least @least. */
+static int places_for(double low, double high, int least)
+{
+	double width = fabs(high - low);
+
+	return width > 0 && isfinite(width) ? CLAMP((int)ceil(-log10(width)), least, least + 2)
+					    : least;
+}
+
+static Label format_range(Label low, Label high, const char *unit)
+{
+	Label label = { "NA" };
+
+	if (strcmp(low.text, "NA") != 0)
+		g_snprintf(label.text, sizeof(label.text), "%s%s to %s%s", low.text, unit,
+			   high.text, unit);
+	return label;
+}
+
+/* Three or four digits. */
+static int places_of_ratio(double ratio)
+{
+	if (ratio > 0 && ratio < 0.1)
+		return (int)ceil(-log10(ratio)) + 2;
+	return ratio >= 100 ? 0 : ratio >= 10 ? 1 : ratio >= 2 ? 2 : 3;
+}
+
+static Label format_ratio(const Comparison *comparison, double ratio)
+{
+	return format_fixed(ratio,
+			    places_for(comparison->low, comparison->high, places_of_ratio(ratio)));
+}
+
+Label verdict_ratio(const Comparison *comparison)
+{
+	return format_ratio(comparison, comparison->ratio);
+}
+
+Label verdict_interval(const Comparison *comparison)
+{
+	return format_range(format_ratio(comparison, comparison->low),
+			    format_ratio(comparison, comparison->high), "");
+}
+
+/* "3.10x" and "2.90 to 3.31", or "4.2%" and "3.1% to 5.3%": always away from 1. */
+static void format_size(const Comparison *comparison, Label *size, Label *range)
+{
+	bool up = comparison->ratio > 1;
+	double factor = up ? comparison->ratio : 1 / comparison->ratio;
+	double ends[] = { up ? comparison->low : comparison->high, comparison->ratio,
+			  up ? comparison->high : comparison->low };
+	bool as_factor = factor >= FACTOR_LEAST;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(ends); i++)
+		ends[i] = as_factor ? (up ? ends[i] : 1 / ends[i]) : fabs(ends[i] - 1) * 100;
+
+	int places = places_for(ends[0], ends[2], as_factor && factor < 10 ? 2 : 1);
+	*size = format_fixed(ends[1], places);
+	g_strlcat(size->text, as_factor ? "x" : "%", sizeof(size->text));
+	*range = format_range(format_fixed(ends[0], places), format_fixed(ends[2], places),
+			      as_factor ? "" : "%");
+}
+
+static char *say_difference(const Comparison *comparison, const char *name,
+			    const char *baseline_name, bool higher_is_better)
+{
+	bool up = comparison->verdict == VERDICT_HIGHER;
+	Label size, range;
+
+	format_size(comparison, &size, &range);
+	if (strcmp(comparison->metric, METRIC_WALL) == 0 && !higher_is_better)
+		return g_strdup_printf("%s is %s %s than %s (%s)", name, size.text,
+				       up ? "slower" : "faster", baseline_name, range.text);
+	return g_strdup_printf("%s is %s than %s: %s is %s %s (%s)", name,
+			       up == higher_is_better ? "better" : "worse", baseline_name,
+			       comparison->metric, size.text, up ? "higher" : "lower", range.text);
+}
+
+static char *say_unclear(const Comparison *comparison, const char *name, const char *baseline_name)
+{
+	GString *out = g_string_new(NULL);
+	unsigned more = comparison_more_rounds(comparison);
+
+	g_string_printf(out, "unclear: %s has %s times the %s of %s", name,
+			verdict_ratio(comparison).text, comparison->metric, baseline_name);
+	if (isnan(comparison->low))
+		g_string_append(out, ", but one sample gives no interval; run more iterations");
+	else
+		g_string_append_printf(out, " (%s)", verdict_interval(comparison).text);
+	if (more)
+		g_string_append_printf(out, "; about %u more %s needed", more,
+				       more == 1 ? "round" : "rounds");
+	return g_string_free(out, FALSE);
+}
+
+static char *say_why_not(const Comparison *comparison, const char *name, const char *baseline_name)
+{
+	const char *metric = comparison->metric;
+	Samples *ours = sample_set_find(&comparison->variant->samples, metric);
+	Samples *theirs = sample_set_find(&comparison->baseline->samples, metric);
+	g_autofree char *why = NULL;
+
+	if (!ours || !theirs)
+		why = g_strdup_printf("%s has no measured %s", ours ? baseline_name : name, metric);
+	else if (samples_statistics(ours).min <= 0 || samples_statistics(theirs).min <= 0)
+		why = g_strdup_printf("not every value of %s is above 0", metric);
+	else if (comparison->n == 0)
+		why = g_strdup_printf("no round has %s for both", metric);
+	return g_strdup_printf("%s cannot be compared with %s: %s", name, baseline_name,
+			       why ? why : "the ratio is out of range");
+}
+
+static char *say_verdict(const Comparison *comparison, const char *name, const char *baseline_name,
+			 bool higher_is_better)
+{
+	switch (comparison->verdict) {
+	case VERDICT_NA:
+		return say_why_not(comparison, name, baseline_name);
+	case VERDICT_UNCLEAR:
+		return say_unclear(comparison, name, baseline_name);
+	case VERDICT_SAME:
+		return g_strdup_printf("no difference within %s between %s and %s in %s",
+				       format_setting_percent(comparison->method.precision).text,
+				       name, baseline_name, comparison->metric);
+	default:
+		return say_difference(comparison, name, baseline_name, higher_is_better);
+	}
+}
+
+/* The iterations that are left may be only the lucky ones. */
+static void append_failures(GString *out, const VariantData *variant, const char *name)
+{
+	if (variant->failures > 0)
+		g_string_append_printf(out, "; %u of %u iterations%s%s failed", variant->failures,
+				       variant->failures + variant->launches->len,
+				       name ? " of " : "", name ? name : "");
+}
+
+char *verdict_sentence(const Comparison *comparison, const char *name, const char *baseline_name,
+		       bool higher_is_better)
+{
+	g_autofree char *verdict = say_verdict(comparison, name, baseline_name, higher_is_better);
+	GString *out = g_string_new(verdict);
+
+	append_failures(out, comparison->variant, name);
+	append_failures(out, comparison->baseline, baseline_name);
+	return g_string_free(out, FALSE);
+}
+
+static char *say_mean(const RunData *data)
+{
+	const VariantData *variant = data->variants->pdata[0];
+	const char *primary = run_data_primary(data);
+	Statistics stats = samples_statistics(sample_set_find(&variant->samples, primary));
+	Label mean = metric_format(primary, stats.mean);
+
+	if (stats.n == 0)
+		return g_strdup_printf("%s was not measured", primary);
+	if (stats.n == 1)
+		return g_strdup_printf("%s: %s (one iteration, so no interval)", primary,
+				       mean.text);
+	if (isnan(statistics_margin(&stats)))
+		return g_strdup_printf("%s: %s (mean of %zu)", primary, mean.text, stats.n);
+
+	Label margin = format_percent(statistics_margin(&stats));
+	Label low = metric_format(primary, stats.ci95_low),
+	      high = metric_format(primary, stats.ci95_high);
+
+	if (stats.min >= 0 && stats.ci95_low < 0)
+		return g_strdup_printf(
+			"%s: %s (mean of %zu; the 95%% interval, ±%s, is too wide to tell)",
+			primary, mean.text, stats.n, margin.text);
+	if (strcmp(low.text, high.text) == 0)
+		return g_strdup_printf("%s: %s ±%s (mean of %zu, and its 95%% interval)", primary,
+				       mean.text, margin.text, stats.n);
+	return g_strdup_printf("%s: %s ±%s (mean of %zu; 95%% interval %s to %s)", primary,
+			       mean.text, margin.text, stats.n, low.text, high.text);
+}
+
+static char *say_single(const RunData *data)
+{
+	g_autofree char *mean = say_mean(data);
+	GString *out = g_string_new(mean);
+
+	append_failures(out, data->variants->pdata[0], NULL);
+	return g_string_free(out, FALSE);
+}
+
+static void add_sentence(GPtrArray *lines, const char *lead, const Comparison *comparison,
+			 bool higher_is_better)
+{
+	g_autofree char *sentence = verdict_sentence(comparison, comparison->variant->name,
+						     comparison->baseline->name, higher_is_better);
+
+	g_ptr_array_add(lines, g_strconcat(lead, sentence, NULL));
+}
+
+static void add_comparisons(const RunData *data, GPtrArray *lines)
+{
+	const char *primary = run_data_primary(data);
+	bool higher = run_data_higher_is_better(data, primary);
+	bool each = data->variants->len - 1 <= SENTENCES_MAX;
+	Comparison lowest = comparison_in_run(data, data->variants->pdata[1], primary);
+	Comparison highest = lowest;
+
+	for (unsigned i = 1; i < data->variants->len; i++) {
+		Comparison comparison = comparison_in_run(data, data->variants->pdata[i], primary);
+
+		if (each)
+			add_sentence(lines, "", &comparison, higher);
+		if (isnan(lowest.ratio) || comparison.ratio < lowest.ratio)
+			lowest = comparison;
+		if (isnan(highest.ratio) || comparison.ratio > highest.ratio)
+			highest = comparison;
+	}
+	if (each)
+		return;
+	add_sentence(lines, "best ratio: ", higher ? &highest : &lowest, higher);
+	add_sentence(lines, "worst ratio: ", higher ? &lowest : &highest, higher);
+}
+
+GPtrArray *verdict_headlines(const RunData *data)
+{
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+	const char *state = state_name(data->state);
+
+	if (data->state != STATE_DONE && g_str_has_prefix(data->error->str, state))
+		g_ptr_array_add(lines, g_strdup(data->error->str));
+	else if (data->state != STATE_DONE && data->error->len > 0)
+		g_ptr_array_add(lines, g_strdup_printf("%s: %s", state, data->error->str));
+	else if (data->state != STATE_DONE)
+		g_ptr_array_add(lines, g_strdup_printf("%s: these are the results so far", state));
+
+	if (data->of_kind[KIND_MEASURED] == 0)
+		g_ptr_array_add(lines, g_strdup(state_is_final(data->state)
+							? "no iteration was measured"
+							: "no measured iteration has ended yet"));
+	else if (data->variants->len == 1)
+		g_ptr_array_add(lines, say_single(data));
+	else
+		add_comparisons(data, lines);
+	return lines;
+}
+
+char *verdict_outline(const RunData *data)
+{
+	GString *out = g_string_new(NULL);
+	unsigned measured = data->of_kind[KIND_MEASURED];
+	const char *cpus = pairs_get(data->info, "cpus");
+	double seconds = run_data_seconds(data);
+
+	g_string_printf(out, "%u measured %s", measured,
+			measured == 1 ? "iteration" : "iterations");
+	if (data->variants->len > 1)
+		g_string_append_printf(out, " of %u %s variants", data->variants->len,
+				       run_data_is_interleaved(data) ? "interleaved" : "grouped");
+	for (IterationKind kind = KIND_WARMUP; kind <= KIND_FAILED; kind++)
+		if (data->of_kind[kind])
+			g_string_append_printf(out, ", %u %s", data->of_kind[kind],
+					       iteration_kind_name(kind));
+	if (data->cut_short)
+		g_string_append_printf(out, ", %u cut short", data->cut_short);
+	if (cpus && g_ascii_isdigit(*cpus))
+		g_string_append_printf(out, ", on %s %s", strpbrk(cpus, ",-") ? "CPUs" : "CPU",
+				       cpus);
+	if (seconds > 0)
+		g_string_append_printf(out, ", in %s", units_seconds(seconds).text);
+	return g_string_free(out, FALSE);
+}
+
+const char *verdict_drift_caution(const RunData *data)
+{
+	if (data->variants->len < 2 || run_data_is_interleaved(data))
+		return NULL;
+	return "the variants ran one after the other, so a drift of the machine can pass for a "
+	       "difference; order = interleaved rules that out";
+}

@@ -1,0 +1,254 @@
+/* The [profile] section. */
+#include <string.h>
+#include <unistd.h>
+
+#include "collectors/jvm/thread-names.h"
+#include "collectors/profile/profiler.h"
+#include "results/flame/folded.h"
+#include "runner/addons/addon.h"
+#include "runner/spec/pattern.h"
+#include "util/background.h"
+#include "util/error.h"
+#include "util/io.h"
+
+#define DEFAULT_FREQUENCY 99
+
+typedef struct {
+	AddonContext *context;
+	ProfileOptions options;
+	char *dir;
+	int dir_fd;
+	/* NULL if this host or user cannot sample. */
+	Profiler *profiler;
+	/* One `symbols` command runs at a time. */
+	GMutex hook_lock;
+	bool dropped;
+} Profiling;
+
+/* The baseline's profile, from its iteration to those of the other variants. */
+typedef struct {
+	const char *variant;
+	char *path;
+} Baseline;
+
+/* A supervisor has only one run. */
+static Baseline baseline;
+
+typedef struct {
+	Profiling *profiling;
+	pid_t pid;
+	/* Gets 1 after a failure and 2 after a success. */
+	GAsyncQueue *reply;
+} HookCall;
+
+static gboolean run_symbols_hook(void *data)
+{
+	const HookCall *call = data;
+	const AddonContext *context = call->profiling->context;
+	g_autoptr(GAsyncQueue) reply = g_async_queue_ref(call->reply);
+	bool ran = !call->profiling->dropped && !*context->cancelled &&
+		   context->run_hook(context->hook_data, "symbols",
+				     context->settings->profile.symbols, call->pid);
+
+	g_async_queue_push(reply, GINT_TO_POINTER(1 + ran));
+	return G_SOURCE_REMOVE;
+}
+
+/* Called on another thread, whereas hooks run from the main loop. */
+static bool write_map(void *data, pid_t pid)
+{
+	Profiling *profiling = data;
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&profiling->hook_lock);
+	g_autoptr(GAsyncQueue) reply = g_async_queue_new();
+	HookCall call = { profiling, pid, reply };
+
+	g_idle_add_full(G_PRIORITY_DEFAULT, run_symbols_hook, &call, NULL);
+	return GPOINTER_TO_INT(g_async_queue_pop(reply)) == 2;
+}
+
+static bool choose_threads(ProfileOptions *options, const Settings *settings, GError **error)
+{
+	const char *threads = settings->profile.threads;
+
+	if (!threads || g_ascii_strcasecmp(threads, "all") == 0)
+		return true;
+	options->busiest_thread = g_ascii_strcasecmp(threads, "main-jit") == 0 ||
+				  g_ascii_strcasecmp(threads, "main_jit") == 0;
+	if (options->busiest_thread || g_ascii_strcasecmp(threads, "jit") == 0)
+		threads = settings->jit_threads ? pattern_text(settings->jit_threads) : JIT_THREADS;
+	options->threads = pattern_compile(threads, error);
+	return options->threads;
+}
+
+static bool set_options(Profiling *profiling, GError **error)
+{
+	const AddonContext *context = profiling->context;
+	const Settings *settings = context->settings;
+	const ProfileSettings *profile = &settings->profile;
+
+	profiling->options = (ProfileOptions){
+		.launcher = context->launcher,
+		.whole_life = context->launcher && !settings->server,
+		.cpus = context->it->cpus,
+		.event = profile->event,
+		.frequency = profile->frequency ? profile->frequency : DEFAULT_FREQUENCY,
+		.period = profile->period,
+		.dwarf = profile->unwind == UNWIND_CHOICE_DWARF,
+		.process = profile->process,
+		.label = profile->label,
+		/* With no load a server is stopped as soon as it is ready, so its start-up is
+		   meant. */
+		.windowed = settings->server && settings->loads->len > 0,
+		.delay_ns = profile->delay_ns,
+		.duration_ns = profile->duration_ns,
+		.write_map = profile->symbols ? write_map : NULL,
+		.write_map_data = profiling,
+	};
+	return choose_threads(&profiling->options, settings, error);
+}
+
+static void profile_destroy(void *state)
+{
+	Profiling *profiling = state;
+
+	profiling->dropped = true;
+	profiler_free(profiling->profiler);
+	close_if_open(&profiling->dir_fd);
+	/* Only if nothing has been written. */
+	unlinkat(profiling->context->run_dir_fd, profiling->dir, AT_REMOVEDIR);
+	g_clear_pointer(&profiling->options.threads, g_regex_unref);
+	g_mutex_clear(&profiling->hook_lock);
+	g_free(profiling->dir);
+	g_free(profiling);
+}
+
+static bool start_profiler(Profiling *profiling, GError **error)
+{
+	AddonContext *context = profiling->context;
+	g_autoptr(GError) cause = NULL;
+
+	profiling->profiler = profiler_new(&profiling->options, profiling->dir_fd, &cause);
+	if (profiling->profiler && context->launcher)
+		context->env = program_prepare_environment(context->env);
+	if (profiling->profiler)
+		return true;
+	/* The other results are worth keeping, if there are any. */
+	if (context->settings->iterations == 0)
+		return fail(error, cause->code, "there is no profile: %s", cause->message);
+	iteration_warn(context->it, "profile", "there is no profile: %s", cause->message);
+	return true;
+}
+
+static void *profile_start(AddonContext *context, GError **error)
+{
+	Profiling *profiling = g_new0(Profiling, 1);
+
+	profiling->context = context;
+	profiling->dir = g_strdup_printf("iterations/%u/profile", context->it->number);
+	profiling->dir_fd = io_make_dir_at(context->run_dir_fd, profiling->dir, error);
+	g_mutex_init(&profiling->hook_lock);
+	if (profiling->dir_fd >= 0 && set_options(profiling, error) &&
+	    start_profiler(profiling, error))
+		return profiling;
+	profile_destroy(profiling);
+	return NULL;
+}
+
+static bool profile_wanted(const Settings *settings, IterationKind kind)
+{
+	return settings->profile.enabled && (kind == KIND_PROFILED || settings->attach);
+}
+
+static void profile_process(void *state, pid_t pid)
+{
+	Profiling *profiling = state;
+
+	if (profiling->profiler && !profiling->context->launcher)
+		profiler_attach(profiling->profiler, pid);
+}
+
+static void profile_ready(void *state)
+{
+	Profiling *profiling = state;
+
+	if (profiling->profiler && !profiling->context->settings->profile.last_pulse)
+		profiler_open_window(profiling->profiler);
+}
+
+static void profile_last_pulse(void *state, bool begins)
+{
+	Profiling *profiling = state;
+
+	if (profiling->profiler && profiling->context->settings->profile.last_pulse)
+		(begins ? profiler_open_window : profiler_close_window)(profiling->profiler);
+}
+
+static void profile_stopping(void *state)
+{
+	Profiling *profiling = state;
+
+	if (profiling->profiler)
+		profiler_stop(profiling->profiler);
+}
+
+/* A StackTree, or NULL. */
+static void *read_baseline(void *data)
+{
+	const AddonContext *context = data;
+	int fd = baseline.path ? openat(context->run_dir_fd, baseline.path, O_RDONLY | O_CLOEXEC)
+			       : -1;
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+	g_autoptr(StackTree) tree = stack_tree_new();
+
+	if (!file)
+		return NULL;
+
+	bool read = folded_read(tree, file, baseline.path, NULL);
+	fclose(file);
+	return read && tree->root.total > 0 ? g_steal_pointer(&tree) : NULL;
+}
+
+static bool profile_finish(void *state, GError **error)
+{
+	Profiling *profiling = state;
+	AddonContext *context = profiling->context;
+	Iteration *it = context->it;
+
+	if (!profiling->profiler)
+		return true;
+	profiler_stop(profiling->profiler);
+
+	g_autoptr(StackTree) before =
+		context->baseline ? NULL : background_call(read_baseline, context);
+	const ReportTarget target = {
+		.dir_fd = profiling->dir_fd,
+		.variant = strcmp(it->variant, "default") == 0 ? NULL : it->variant,
+		.baseline_name = baseline.variant,
+		.baseline = before,
+	};
+	if (!context->baseline && !before)
+		iteration_warn(
+			it, "profile-diff",
+			"profile: there is no diff.svg, because the baseline has no samples");
+	if (!profiler_finish(profiling->profiler, &target, it, error))
+		return false;
+	if (context->baseline) {
+		g_free(baseline.path);
+		baseline = (Baseline){ g_intern_string(it->variant),
+				       g_build_filename(profiling->dir, "all.folded", NULL) };
+	}
+	record_log(context->record, "wrote %s/all.svg", profiling->dir);
+	return true;
+}
+
+const Addon profile_addon = {
+	.name = "profile",
+	.wanted = profile_wanted,
+	.start = profile_start,
+	.process = profile_process,
+	.ready = profile_ready,
+	.last_pulse = profile_last_pulse,
+	.stopping = profile_stopping,
+	.finish = profile_finish,
+	.destroy = profile_destroy,
+};

@@ -1,5 +1,0 @@
-/* The one iteration of a run that starts nothing: it watches running processes, or CPUs. */
-#pragma once
-#include "runner/step.h"
-
-bool observe_iterate(Step *step, GError **error);

@@ -1,0 +1,54 @@
+#include "runner/process/environment.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+/* One page, which covers every alignment of the stack. */
+#define PADDING_BYTES 4096
+
+static bool is_inherited(const char *pair, bool clean)
+{
+	static const char *const essentials[] = { "PATH=", "HOME=", "USER=", "LANG=", "TZ=" };
+	/* Those of a run that submitted this one. */
+	static const char *const stale[] = { "PERFMNT_PID=", "PERFMNT_RUN=" };
+	const char *const *listed = clean ? essentials : stale;
+
+	for (size_t i = 0; i < (clean ? G_N_ELEMENTS(essentials) : G_N_ELEMENTS(stale)); i++)
+		if (g_str_has_prefix(pair, listed[i]))
+			return clean;
+	return !clean;
+}
+
+char **environment_new(const Origin *origin, const Settings *settings)
+{
+	char **env = g_new0(char *, g_strv_length((char **)origin->env) + 1);
+	size_t count = 0;
+
+	for (const char *const *pair = origin->env; *pair; pair++)
+		if (is_inherited(*pair, settings->clean_env))
+			env[count++] = g_strdup(*pair);
+	if (g_environ_getenv(env, "PWD"))
+		env = g_environ_setenv(env, "PWD", settings->dir, TRUE);
+	for (unsigned i = 0; i < settings->env->len; i++) {
+		g_auto(GStrv) pair = g_strsplit(settings->env->pdata[i], "=", 2);
+
+		env = g_environ_setenv(env, pair[0], pair[1], TRUE);
+	}
+	return environment_set_number(env, "PERFMNT_SUPERVISOR", getpid());
+}
+
+char **environment_set_number(char **env, const char *name, int64_t number)
+{
+	char digits[24];
+
+	g_snprintf(digits, sizeof(digits), "%" PRId64, number);
+	return g_environ_setenv(env, name, digits, TRUE);
+}
+
+char **environment_pad(char **env, GRand *random)
+{
+	g_autofree char *padding = g_strnfill(g_rand_int_range(random, 0, PADDING_BYTES), 'x');
+
+	return g_environ_setenv(env, "PERFMNT_PADDING", padding, TRUE);
+}

@@ -1,0 +1,453 @@
+/*
+ * The parent of every command. It is a program of its own, and a tiny one, because a child's peak
+ * RSS includes what its parent held before exec, and its start-up time grows with the parent. As
+ * the subreaper of all that it starts, it sees every descendant end, and adds up their usage.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/mempolicy.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runner/process/launcher/protocol.h"
+#include "runner/process/launcher/tree.h"
+#include "util/clock.h"
+
+#define NEVER UINT64_MAX
+#define PAUSES (WSTOPPED | WCONTINUED)
+#define AWAKE_NS (2 * NS_PER_MS)
+#define RESCAN_NS (100 * NS_PER_MS)
+/* How long a process may take to die of SIGKILL, freeing its memory, before it is given up. */
+#define KILL_PATIENCE_NS (30 * NS_PER_S)
+
+/* One command, or one sweep, from its request to its report. */
+typedef struct {
+	LaunchRequest request;
+	LaunchReport report;
+	bool command_lives;
+	enum {
+		RUNNING,
+		STOPPING,
+		KILLING
+	} phase;
+	/* When the phase ends. */
+	uint64_t deadline_ns;
+} Job;
+
+static int children_fd, epoll_fd, null_fd;
+
+static _Noreturn void quit(void)
+{
+	const struct timespec pause = { .tv_nsec = 2 * NS_PER_MS };
+	uint64_t deadline_ns = clock_now_ns() + KILL_PATIENCE_NS;
+
+	for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG | __WALL)) >= 0;) {
+		if (pid > 0)
+			continue;
+		if (clock_now_ns() > deadline_ns)
+			break;
+		tree_signal(getpid(), SIGKILL);
+		nanosleep(&pause, NULL);
+	}
+	_exit(0);
+}
+
+static void receive_bytes(void *data, size_t size)
+{
+	for (char *next = data; size > 0;) {
+		ssize_t got = recv(LAUNCHER_SOCKET_FD, next, size, 0);
+
+		if (got <= 0)
+			quit();
+		next += got;
+		size -= (size_t)got;
+	}
+}
+
+/* Descriptors that come with it become the launcher's standard ones, for the command to inherit. */
+static void receive_request(LaunchRequest *request)
+{
+	union {
+		struct cmsghdr header;
+		char room[CMSG_SPACE(3 * sizeof(int))];
+	} control;
+	struct iovec part = { request, sizeof(*request) };
+	struct msghdr message = {
+		.msg_iov = &part,
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = sizeof(control),
+	};
+	ssize_t got = recvmsg(LAUNCHER_SOCKET_FD, &message, MSG_CMSG_CLOEXEC);
+
+	if (got <= 0 || (message.msg_flags & MSG_CTRUNC))
+		quit();
+	receive_bytes((char *)request + got, sizeof(*request) - (size_t)got);
+
+	if (CMSG_FIRSTHDR(&message)) {
+		int fds[3];
+
+		memcpy(fds, CMSG_DATA(&control.header), sizeof(fds));
+		for (int i = 0; i < 3; i++) {
+			dup2(fds[i], i);
+			close(fds[i]);
+		}
+	}
+}
+
+static void send_report(LaunchReport *report, LaunchNews news)
+{
+	report->news = news;
+	if (send(LAUNCHER_SOCKET_FD, report, sizeof(*report), MSG_NOSIGNAL) != sizeof(*report))
+		quit();
+}
+
+static bool bind_memory(const char *nodes)
+{
+	static bool bound;
+	bool wanted = false;
+
+	for (size_t i = 0; i < LAUNCH_MASK_BYTES; i++)
+		wanted |= nodes[i] != 0;
+	if (!wanted && !bound)
+		return true;
+	bound = wanted;
+	return syscall(SYS_set_mempolicy, wanted ? MPOL_BIND : MPOL_DEFAULT, nodes,
+		       8 * LAUNCH_MASK_BYTES) == 0;
+}
+
+/* The kernel drops CPUs that are offline or outside the cpuset, and fails only if none is left. */
+static bool pin(const void *cpus)
+{
+	cpu_set_t granted[LAUNCH_MASK_BYTES / sizeof(cpu_set_t)];
+
+	return sched_setaffinity(0, LAUNCH_MASK_BYTES, cpus) == 0 &&
+	       sched_getaffinity(0, LAUNCH_MASK_BYTES, granted) == 0 &&
+	       memcmp(granted, cpus, LAUNCH_MASK_BYTES) == 0;
+}
+
+/* All that can be inherited is set up in the launcher, so that it is no part of the time. */
+static LaunchFault prepare_self(const LaunchRequest *request, const char *body, const char *dir)
+{
+	if (!pin(body) && request->needs_cpus)
+		return LAUNCH_FAULT_CPUS;
+	if (!bind_memory(body + LAUNCH_MASK_BYTES))
+		return LAUNCH_FAULT_NODES;
+	if (chdir(dir) < 0)
+		return LAUNCH_FAULT_DIR;
+	umask(request->umask);
+	return LAUNCH_FAULT_NONE;
+}
+
+static char *take_strings(char *next, char **strings, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		strings[i] = next;
+		next += strlen(next) + 1;
+	}
+	strings[count] = NULL;
+	return next;
+}
+
+/* The child's pid, or -1 with errno set. */
+static __attribute__((noinline)) pid_t spawn(const char *program, char **argv, char **env)
+{
+	static volatile int exec_errno;
+	static sigset_t no_signals;
+
+	exec_errno = 0;
+	/* posix_spawn() would map a stack and reset every signal, inside the measured time. */
+	pid_t pid = vfork();
+	if (pid == 0) {
+		/* A script's `kill 0` must not reach the launcher. */
+		setpgid(0, 0);
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		sigprocmask(SIG_SETMASK, &no_signals, NULL);
+		execve(program, argv, env);
+		exec_errno = errno;
+		_exit(127);
+	}
+	if (pid < 0 || exec_errno == 0)
+		return pid;
+	waitpid(pid, NULL, 0);
+	errno = exec_errno;
+	return -1;
+}
+
+static void start_command(Job *job)
+{
+	const LaunchRequest *request = &job->request;
+	LaunchReport *report = &job->report;
+	char *body = malloc(request->size);
+	char **argv = calloc(request->argc + request->envc + 2, sizeof(*argv));
+	char *paths[3];
+
+	if (!body || !argv)
+		quit();
+
+	char **env = argv + request->argc + 1;
+	receive_bytes(body, request->size);
+	char *next = take_strings(body + 2 * LAUNCH_MASK_BYTES, paths, 2);
+	take_strings(take_strings(next, argv, request->argc), env, request->envc);
+
+	report->fault = prepare_self(request, body, paths[0]);
+	report->start_ns = clock_now_ns();
+	if (!report->fault && (report->pid = spawn(paths[1], argv, env)) < 0)
+		report->fault = LAUNCH_FAULT_EXEC;
+	report->errnum = report->fault ? errno : 0;
+	job->command_lives = !report->fault;
+	job->deadline_ns = request->timeout_ns ? report->start_ns + request->timeout_ns : NEVER;
+	free(argv);
+	free(body);
+}
+
+static uint64_t timeval_ns(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
+}
+
+/* Reaps all that has ended. False once there is no child left. */
+static bool reap(Job *job)
+{
+	LaunchReport *report = &job->report;
+
+	for (;;) {
+		siginfo_t ended = { 0 };
+		struct rusage usage;
+		int status;
+
+		if (waitid(P_ALL, 0, &ended, WEXITED | PAUSES | WNOHANG | WNOWAIT | __WALL) < 0)
+			return false;
+		if (ended.si_pid == 0)
+			return true;
+
+		bool is_command = job->command_lives && ended.si_pid == report->pid;
+		if (ended.si_code == CLD_STOPPED || ended.si_code == CLD_CONTINUED) {
+			waitid(P_PID, (id_t)ended.si_pid, &ended, PAUSES | WNOHANG | __WALL);
+			if (is_command)
+				send_report(report, LAUNCH_COMMAND_PAUSED);
+			continue;
+		}
+		/* The clock is read first, as releasing a process takes time too. */
+		if (is_command || report->stopped || report->timed_out)
+			report->end_ns = clock_now_ns();
+		if (wait4(ended.si_pid, &status, __WALL, &usage) < 0)
+			return false;
+		report->user_ns += timeval_ns(usage.ru_utime);
+		report->system_ns += timeval_ns(usage.ru_stime);
+		if ((uint64_t)usage.ru_maxrss * 1024 > report->rss_peak_bytes)
+			report->rss_peak_bytes = (uint64_t)usage.ru_maxrss * 1024;
+		if (is_command) {
+			report->wait_status = status;
+			job->command_lives = false;
+		}
+	}
+}
+
+static Delivery signal_job(Job *job, int signal)
+{
+	Delivery delivery =
+		tree_signal(job->request.keep_leftovers ? job->report.pid : getpid(), signal);
+
+	job->report.refused |= delivery.refused > 0;
+	return delivery;
+}
+
+static void begin_stopping(Job *job)
+{
+	job->phase = STOPPING;
+	job->deadline_ns = clock_now_ns() + job->request.stop_timeout_ns;
+	signal_job(job, job->request.stop_signal);
+}
+
+static void begin_killing(Job *job)
+{
+	Delivery delivery = signal_job(job, SIGKILL);
+
+	job->phase = KILLING;
+	job->deadline_ns = clock_now_ns() + KILL_PATIENCE_NS;
+	/* A process whose first thread has exited looks like a zombie, and is in neither count. */
+	job->report.killed = delivery.reached > 0 || delivery.refused == 0;
+}
+
+static void obey(Job *job)
+{
+	LaunchRequest order;
+
+	receive_request(&order);
+	job->report.stopped |= job->command_lives && !job->report.timed_out;
+	if (order.verb == LAUNCH_KILL && job->phase != KILLING)
+		begin_killing(job);
+	else if (job->phase == RUNNING)
+		begin_stopping(job);
+}
+
+static void pass_deadline(Job *job)
+{
+	if (job->phase == RUNNING) {
+		job->report.timed_out = true;
+		begin_stopping(job);
+	} else if (job->phase == STOPPING) {
+		begin_killing(job);
+	} else {
+		job->report.survivors = true;
+		job->report.killed = false;
+	}
+}
+
+static void await_event(Job *job)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	if (now_ns >= job->deadline_ns) {
+		pass_deadline(job);
+		return;
+	}
+
+	uint64_t wait_ns = job->deadline_ns - now_ns;
+	if (job->phase != RUNNING && wait_ns > RESCAN_NS)
+		wait_ns = RESCAN_NS;
+
+	int wait_ms = (int)(wait_ns / NS_PER_MS < INT_MAX ? wait_ns / NS_PER_MS + 1 : INT_MAX);
+	struct epoll_event sources[2];
+	int ready = epoll_wait(epoll_fd, sources, 2, job->deadline_ns == NEVER ? -1 : wait_ms);
+	struct signalfd_siginfo signal;
+
+	/* With every signal blocked, this is a stop or a freeze. poll() would hide both. */
+	if (ready < 0 && errno == EINTR) {
+		send_report(&job->report, LAUNCH_SELF_PAUSED);
+	} else if (ready == 2 || (ready == 1 && sources[0].data.fd == children_fd)) {
+		if (read(children_fd, &signal, sizeof(signal)) < 0 && errno != EAGAIN)
+			quit();
+	} else if (ready == 1) {
+		obey(job);
+	} else if (ready == 0 && job->phase == KILLING) {
+		signal_job(job, SIGKILL);
+	} else if (ready == 0 && job->phase == STOPPING && !job->request.keep_leftovers) {
+		/* A process that was forked while the tree was being signalled has missed it. */
+		tree_signal_late_children(job->request.stop_signal);
+	}
+}
+
+/* For a stop that came while the launcher was not waiting. */
+static bool was_continued(void)
+{
+	sigset_t wanted;
+
+	sigemptyset(&wanted);
+	sigaddset(&wanted, SIGCONT);
+	return sigtimedwait(&wanted, NULL, &(struct timespec){ 0 }) == SIGCONT;
+}
+
+static void see_through(Job *job)
+{
+	LaunchReport *report = &job->report;
+
+	while (reap(job) && !report->survivors) {
+		if (!job->command_lives && job->request.keep_leftovers)
+			break;
+		if (!job->command_lives && job->phase == RUNNING) {
+			report->leftovers =
+				tree_count(report->leftover_name, sizeof(report->leftover_name));
+			begin_stopping(job);
+		}
+		await_event(job);
+	}
+	if (report->end_ns == 0)
+		report->end_ns = clock_now_ns();
+	for (int fd = 0; fd < 3; fd++)
+		dup2(null_fd, fd);
+	if (was_continued())
+		send_report(report, LAUNCH_SELF_PAUSED);
+	send_report(report, LAUNCH_ENDED);
+}
+
+/* Waking an idle CPU can take longer than a short command runs. */
+static void stay_awake(void)
+{
+	struct pollfd socket = { LAUNCHER_SOCKET_FD, POLLIN, 0 };
+	uint64_t until_ns = clock_now_ns() + AWAKE_NS;
+
+	while (poll(&socket, 1, 0) == 0 && clock_now_ns() < until_ns)
+		;
+}
+
+static void close_inherited(void)
+{
+	if (close_range(LAUNCHER_SOCKET_FD + 1, ~0U, 0) == 0)
+		return;
+	for (long fd = sysconf(_SC_OPEN_MAX); fd > LAUNCHER_SOCKET_FD; fd--)
+		close((int)fd);
+}
+
+static bool wait_on(int fd)
+{
+	return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd,
+			 &(struct epoll_event){ EPOLLIN, { .fd = fd } }) == 0;
+}
+
+static bool set_up(void)
+{
+	/* As the kernel sees it. libc would refuse to reset the signals that it uses itself. */
+	const unsigned long default_action[8] = { 0 };
+	sigset_t all, child;
+
+	close_inherited();
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	for (int signal = 1; signal < NSIG; signal++)
+		syscall(SYS_rt_sigaction, signal, default_action, NULL, NSIG / 8);
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	children_fd = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+	epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+	prctl(PR_SET_NAME, "perfmnt-launch");
+	/* A Ctrl-C is for the supervisor, which ends the run in order. */
+	setsid();
+	return wait_on(children_fd) && wait_on(LAUNCHER_SOCKET_FD) && null_fd >= 0 &&
+	       prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 &&
+	       fcntl(LAUNCHER_SOCKET_FD, F_SETFD, FD_CLOEXEC) == 0;
+}
+
+int main(void)
+{
+	static const char misuse[] = "perfmnt-launcher is started by perfmnt, not by hand\n";
+	struct stat socket;
+
+	if (fstat(LAUNCHER_SOCKET_FD, &socket) < 0 || !S_ISSOCK(socket.st_mode))
+		return write(STDERR_FILENO, misuse, sizeof(misuse) - 1) < 0 ? 1 : 2;
+	if (!set_up())
+		return 1;
+
+	/* The supervisor waits for this, so that nothing of the launcher's start is watched. */
+	send_report(&(LaunchReport){ 0 }, LAUNCH_ENDED);
+	for (;;) {
+		Job job = { 0 };
+
+		receive_request(&job.request);
+		if (job.request.verb == LAUNCH_START)
+			start_command(&job);
+		else if (job.request.verb != LAUNCH_SWEEP)
+			continue;
+		if (job.command_lives && job.request.report_start)
+			send_report(&job.report, LAUNCH_STARTED);
+		see_through(&job);
+		if (job.request.expect_next)
+			stay_awake();
+	}
+}

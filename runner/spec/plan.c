@@ -1,0 +1,250 @@
+#include "runner/spec/plan.h"
+
+#include <string.h>
+
+#include "runner/spec/placement.h"
+#include "runner/spec/rules.h"
+#include "util/error.h"
+
+#define PLAN_BYTES_MAX (64 << 20)
+
+struct plan {
+	const Spec *spec;
+	GPtrArray *variants;
+	GPtrArray *cautions;
+	CpuList cpus, claimed;
+	Order order;
+	bool plain;
+	/* The iterations that are not measured, over all variants. */
+	uint64_t extra_iterations;
+};
+
+/* Stand-ins that any key which may hold them accepts. */
+static const Moment any_moment = { .port = 1, .files = "/files" };
+static const Moment any_snapshot = { .port = 1, .files = "/files", .snapshot = true };
+
+static bool resolve(Plan *plan, Variant *variant, Usage *usage, GError **error)
+{
+	usage->port = usage->files = false;
+	variant->settings = variant_resolve(variant, plan->spec, &any_moment, usage, error);
+	if (!variant->settings || !rules_check(plan->spec, variant->settings, error))
+		return false;
+	if (variant->settings->snapshot) {
+		g_autoptr(Settings) other =
+			variant_resolve(variant, plan->spec, &any_snapshot, usage, error);
+
+		if (!other)
+			return false;
+	}
+	variant->uses_port = usage->port;
+	variant->uses_files = usage->files;
+	return usage->bytes <= PLAN_BYTES_MAX ||
+	       fail(error, EFBIG,
+		    "all variants together are past the limit of 64 MiB; split the run");
+}
+
+/* A variant that `skip` drops need not be valid: that may be why it is dropped. */
+static bool drop_skipped(Plan *plan, GError **error)
+{
+	const Entry *entry = section_entry(spec_section(plan->spec, SECTION_RUN), "skip");
+	g_autoptr(Settings) settings = settings_new();
+
+	if (!entry)
+		return true;
+	if (!key_assign(&(Value){ entry->key, "", entry->text, NULL }, settings, error)) {
+		g_prefix_error(error, "line %u: ", entry->line);
+		return false;
+	}
+
+	unsigned before = plan->variants->len;
+	for (unsigned i = before; i-- > 0;)
+		if (g_regex_match(settings->skip, ((Variant *)plan->variants->pdata[i])->name, 0,
+				  NULL))
+			g_ptr_array_remove_index(plan->variants, i);
+	if (plan->variants->len == before)
+		g_ptr_array_add(plan->cautions, g_strdup("\"skip\" matches no variant's name"));
+	return plan->variants->len ||
+	       fail(error, EINVAL, "line %u: \"skip\" drops every variant; narrow it", entry->line);
+}
+
+static void note_unused(Plan *plan, GHashTable *used)
+{
+	const Params *params = spec_params(plan->spec);
+
+	for (unsigned i = 0; i < params->len; i++) {
+		const char *name = ((Axis *)params->pdata[i])->name;
+
+		if (!g_hash_table_contains(used, name))
+			g_ptr_array_add(
+				plan->cautions,
+				g_strdup_printf("the parameter %s changes nothing, as no value "
+						"holds {%s}",
+						name, name));
+	}
+}
+
+static bool resolve_all(Plan *plan, GError **error)
+{
+	g_autoptr(GHashTable) used = g_hash_table_new(g_str_hash, g_str_equal);
+	Usage usage = { .params = used };
+
+	for (unsigned i = 0; i < plan->variants->len; i++) {
+		Variant *variant = plan->variants->pdata[i];
+
+		variant->index = i;
+		if (!resolve(plan, variant, &usage, error)) {
+			if (error && plan->variants->len > 1) {
+				g_autoptr(GError) cause = g_steal_pointer(error);
+
+				fail(error, cause->code, "%s (variant %s)", cause->message,
+				     variant->name);
+			}
+			return false;
+		}
+
+		const Settings *settings = variant->settings;
+		cpu_list_unite(&plan->cpus, &settings->cpus.list);
+		placement_claim(settings, spec_origin(plan->spec), &plan->claimed);
+		if (!settings_only_observe(settings))
+			plan->extra_iterations += settings->warmup + (settings->cold != NULL) +
+						  settings->profile.enabled + settings->snapshot;
+	}
+	note_unused(plan, used);
+	return true;
+}
+
+static bool same_services(const Settings *a, const Settings *b)
+{
+	if (a->services->len != b->services->len)
+		return false;
+	for (unsigned i = 0; i < a->services->len; i++) {
+		const ServiceSettings *ours = a->services->pdata[i],
+				      *theirs = b->services->pdata[i];
+
+		if (strcmp(ours->command, theirs->command) != 0)
+			return false;
+	}
+	return true;
+}
+
+static Order choose_order(const Plan *plan)
+{
+	const Settings *baseline = plan_settings(plan);
+
+	if (baseline->order != ORDER_AUTO)
+		return baseline->order;
+	for (unsigned i = 0; i < plan->variants->len; i++) {
+		const Settings *settings = ((Variant *)plan->variants->pdata[i])->settings;
+
+		if (settings->setup || settings->cold || !same_services(settings, baseline))
+			return ORDER_GROUPED;
+	}
+	return ORDER_INTERLEAVED;
+}
+
+static bool is_plain(const Plan *plan)
+{
+	for (unsigned i = 0; i < plan->variants->len; i++) {
+		const Settings *settings = ((Variant *)plan->variants->pdata[i])->settings;
+
+		if (!settings->command || settings->server || settings->services->len ||
+		    settings->input || settings->prepare || settings->conclude ||
+		    settings->spikes.enabled)
+			return false;
+	}
+	return plan->order == ORDER_INTERLEAVED || plan->variants->len == 1;
+}
+
+Plan *plan_new(const Spec *spec, GError **error)
+{
+	g_autoptr(Plan) plan = g_new0(Plan, 1);
+
+	plan->spec = spec;
+	plan->cautions = g_ptr_array_new_with_free_func(g_free);
+	plan->variants = variants_list(spec, error);
+	if (!plan->variants || !drop_skipped(plan, error) || !resolve_all(plan, error))
+		return NULL;
+	if (plan_iterations(plan) > ITERATIONS_MAX) {
+		fail(error, EFBIG,
+		     "over all variants, this is past the limit of 1,000,000 iterations; lower "
+		     "\"iterations\" or \"warmup\"");
+		return NULL;
+	}
+	plan->order = choose_order(plan);
+	plan->plain = is_plain(plan);
+	return g_steal_pointer(&plan);
+}
+
+void plan_free(Plan *plan)
+{
+	if (!plan)
+		return;
+	g_clear_pointer(&plan->variants, g_ptr_array_unref);
+	g_ptr_array_unref(plan->cautions);
+	g_free(plan);
+}
+
+const CpuList *plan_cpus(const Plan *plan)
+{
+	return &plan->cpus;
+}
+
+const CpuList *plan_claimed_cpus(const Plan *plan)
+{
+	return &plan->claimed;
+}
+
+uint64_t plan_iterations(const Plan *plan)
+{
+	return plan->extra_iterations + (uint64_t)plan_min_rounds(plan) * plan->variants->len;
+}
+
+const Spec *plan_spec(const Plan *plan)
+{
+	return plan->spec;
+}
+
+const GPtrArray *plan_variants(const Plan *plan)
+{
+	return plan->variants;
+}
+
+const Settings *plan_settings(const Plan *plan)
+{
+	return ((Variant *)plan->variants->pdata[0])->settings;
+}
+
+const GPtrArray *plan_cautions(const Plan *plan)
+{
+	return plan->cautions;
+}
+
+Order plan_order(const Plan *plan)
+{
+	return plan->order;
+}
+
+bool plan_is_plain(const Plan *plan)
+{
+	return plan->plain;
+}
+
+unsigned plan_min_rounds(const Plan *plan)
+{
+	const Settings *settings = plan_settings(plan);
+
+	if (settings_only_observe(settings))
+		return 1;
+	if (settings->iterations != SETTING_AUTO)
+		return settings->iterations;
+	return settings->server ? 3 : 5;
+}
+
+unsigned plan_max_rounds(const Plan *plan)
+{
+	const Settings *settings = plan_settings(plan);
+
+	if (settings_only_observe(settings) || settings->iterations != SETTING_AUTO)
+		return plan_min_rounds(plan);
+	return (ITERATIONS_MAX - plan->extra_iterations) / plan->variants->len;
+}

@@ -1,0 +1,163 @@
+#include "runner/spec/rules.h"
+
+#include "runner/process/command-line.h"
+#include "runner/spec/metric-rules.h"
+#include "util/error.h"
+
+/* Refuses @key of the first section of @kind, if it was given and @wrong holds. */
+static bool forbid(const Spec *spec, SectionKind kind, const char *key, bool wrong, const char *why,
+		   GError **error)
+{
+	const Entry *entry = section_entry(spec_section(spec, kind), key);
+
+	return !entry || !wrong || fail(error, EINVAL, "line %u: \"%s\" %s", entry->line, key, why);
+}
+
+static bool forbid_section(const Spec *spec, SectionKind kind, bool wrong, const char *why,
+			   GError **error)
+{
+	const Section *section = spec_section(spec, kind);
+
+	return !section || !wrong ||
+	       fail(error, EINVAL, "line %u: [%s] %s", section->line, section_kind_name(kind), why);
+}
+
+static bool check_observing(const Spec *spec, const Settings *settings, GError **error)
+{
+	static const SectionKind with_command[] = { SECTION_PARAMS,  SECTION_VARIANT,
+						    SECTION_METRICS, SECTION_SERVER,
+						    SECTION_LOAD,    SECTION_SERVICE };
+	const char *why = "needs a command, and this run only observes; drop it";
+	const GPtrArray *entries = spec_section(spec, SECTION_RUN)->entries;
+
+	if (!settings->attach && settings->scope != SCOPE_SYSTEM)
+		return fail(error, EINVAL,
+			    "there is no command; add a line like \"command = gzip -kf big.txt\"");
+	for (unsigned i = 0; i < entries->len; i++) {
+		const Key *key = ((Entry *)entries->pdata[i])->key;
+
+		if (!forbid(spec, SECTION_RUN, key->name, key->flags & KEY_NEEDS_COMMAND, why,
+			    error))
+			return false;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(with_command); i++)
+		if (!forbid_section(spec, with_command[i], true, why, error))
+			return false;
+	return forbid(spec, SECTION_RUN, "iterations",
+		      settings->iterations != 1 && settings->iterations != SETTING_AUTO,
+		      "is always 1 when observing; set \"duration\" instead", error) &&
+	       forbid(spec, SECTION_RUN, "cpus", settings->attach,
+		      "cannot go with \"attach\", which pins nothing; drop it", error) &&
+	       forbid(spec, SECTION_RUN, "scope",
+		      settings->attach && settings->scope == SCOPE_SYSTEM,
+		      "= system cannot go with \"attach\"; make two runs", error) &&
+	       forbid_section(spec, SECTION_PROFILE, !settings->attach,
+			      "needs a command or \"attach\"", error);
+}
+
+static bool check_readiness(const ReadySettings *ready, const char *owner, GError **error)
+{
+	return !ready->log || ready->ready || ready->fail ||
+	       fail(error, EINVAL,
+		    "%s has a \"log\", but no \"ready\" or \"fail\" to look for in it", owner);
+}
+
+static bool check_loads(const Settings *settings, GError **error)
+{
+	bool measured = settings->loads->len == 0;
+
+	for (unsigned i = 0; i < settings->loads->len; i++) {
+		const LoadSettings *load = settings->loads->pdata[i];
+
+		if (!load->command)
+			return fail(error, EINVAL, "[load %s] has no command; add one", load->name);
+		if (load->measure_last > load->repeat)
+			return fail(
+				error, EINVAL,
+				"[load %s] measures more pulses than it runs; raise \"repeat\" or "
+				"lower \"measure-last\"",
+				load->name);
+		measured |= load->measure_last > 0;
+	}
+	return measured ||
+	       fail(error, EINVAL, "no load is measured; set \"measure-last = 1\" in one of them");
+}
+
+static bool check_servers(const Spec *spec, const Settings *settings, GError **error)
+{
+	const ReadySettings *ready = &settings->readiness;
+
+	for (unsigned i = 0; i < settings->services->len; i++) {
+		const ServiceSettings *service = settings->services->pdata[i];
+		g_autofree char *owner = g_strdup_printf("[service %s]", service->name);
+
+		if (!service->command)
+			return fail(error, EINVAL, "%s has no command; add one", owner);
+		if (!check_readiness(&service->readiness, owner, error))
+			return false;
+	}
+	return forbid_section(spec, SECTION_LOAD, !settings->server,
+			      "needs a [server] section that says when the command is ready",
+			      error) &&
+	       forbid_section(spec, SECTION_SERVER,
+			      !ready->ready && !ready->port && !ready->url && !ready->command,
+			      "needs one of ready, ready-port, ready-url and ready-command",
+			      error) &&
+	       check_readiness(ready, "[server]", error) && check_loads(settings, error);
+}
+
+static bool check_extras(const Spec *spec, const Settings *settings, GError **error)
+{
+	return forbid(spec, SECTION_RUN, "snapshot",
+		      settings->snapshot && !settings->server && !settings->attach,
+		      "needs a process that is still running: add [server], or use \"attach\"",
+		      error) &&
+	       forbid(spec, SECTION_RUN, "iterations",
+		      settings->iterations == 0 && !settings->profile.enabled &&
+			      !settings->snapshot,
+		      "= 0 would run nothing; raise it, or add [profile]", error) &&
+	       forbid(spec, SECTION_PROFILE, "period", settings->profile.frequency,
+		      "cannot go with \"frequency\"; keep one of the two", error) &&
+	       forbid(spec, SECTION_PROFILE, "pulse",
+		      settings->profile.last_pulse && settings->loads->len == 0,
+		      "needs a [load] section; add one, or drop it", error) &&
+	       forbid_section(spec, SECTION_SPIKES, !settings->spikes.trace,
+			      "needs \"trace\", the files to analyse", error);
+}
+
+static bool check_collectors(const Spec *spec, const Settings *settings, GError **error)
+{
+	static const char *const of_tenancy[] = { "tenancy-source", "jit-threads", "gc-threads" };
+	bool counters = settings->collect & COLLECT_COUNTERS;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(of_tenancy); i++)
+		if (!forbid(spec, SECTION_RUN, of_tenancy[i],
+			    !(settings->collect & COLLECT_TENANCY) && !settings->profile.enabled,
+			    "needs tenancy in \"collect\"; add that, or drop this", error))
+			return false;
+	return forbid(spec, SECTION_RUN, "events", !counters,
+		      "needs counters in \"collect\"; add that, or drop this", error) &&
+	       forbid(spec, SECTION_RUN, "scope", !counters && settings->scope == SCOPE_SYSTEM,
+		      "= system needs counters in \"collect\"; add that", error);
+}
+
+static bool check_quotes(const Settings *settings, GError **error)
+{
+	g_auto(GStrv) argv = command_line_split(settings->command, settings->shell, error);
+
+	return argv;
+}
+
+bool rules_check(const Spec *spec, const Settings *settings, GError **error)
+{
+	if (settings_only_observe(settings) ? !check_observing(spec, settings, error)
+					    : !check_quotes(settings, error))
+		return false;
+	return forbid(spec, SECTION_RUN, "attach", settings->command,
+		      "cannot go with \"command\"; keep one of the two", error) &&
+	       forbid(spec, SECTION_RUN, "duration", settings->command,
+		      "is for observing; to limit a command, use \"timeout\" or \"budget\"",
+		      error) &&
+	       check_servers(spec, settings, error) && check_extras(spec, settings, error) &&
+	       check_collectors(spec, settings, error) && metric_rules_check(spec, settings, error);
+}

@@ -1,0 +1,170 @@
+/* The typed values of a spec for one variant, with every {name} replaced. */
+#pragma once
+#include "collectors/collector-set.h"
+
+/* A count or a duration that the spec left to perfmnt. */
+#define SETTING_AUTO UINT64_MAX
+/* `keep-iterations = all`. */
+#define SETTING_ALL UINT64_MAX
+
+typedef struct {
+	enum {
+		CPUS_AUTO,
+		CPUS_ALL,
+		CPUS_LISTED
+	} choice;
+	/* Filled in by the plan, unless it was listed. */
+	CpuList list;
+} CpuSetting;
+
+typedef enum {
+	SHELL_AUTO,
+	SHELL_YES,
+	SHELL_NO
+} ShellChoice;
+typedef enum {
+	ORDER_AUTO,
+	ORDER_INTERLEAVED,
+	ORDER_GROUPED
+} Order;
+typedef enum {
+	ON_FAILURE_ABORT,
+	ON_FAILURE_CONTINUE
+} OnFailure;
+typedef enum {
+	OUTPUT_KEEP,
+	OUTPUT_DISCARD
+} OutputChoice;
+typedef enum {
+	SCOPE_PROCESS,
+	SCOPE_SYSTEM
+} Scope;
+typedef enum {
+	COLLECT_COUNTERS = 1,
+	COLLECT_TENANCY = 2,
+	COLLECT_MEMORY = 4,
+	/* Only together with COLLECT_COUNTERS. */
+	COLLECT_TOTALS = 8
+} CollectFlags;
+typedef enum {
+	UNWIND_CHOICE_FP,
+	UNWIND_CHOICE_DWARF
+} UnwindChoice;
+
+/* When a server or a service is ready. What was not given is NULL or 0. */
+typedef struct {
+	GRegex *ready, *fail;
+	char *log, *url, *command;
+	uint64_t port;
+	uint64_t timeout_ns;
+} ReadySettings;
+
+typedef struct {
+	char *name, *command;
+	CpuSetting cpus;
+	uint64_t repeat, measure_last, delay_ns;
+} LoadSettings;
+
+typedef struct {
+	char *name, *command;
+	CpuSetting cpus;
+	GRegex *when;
+	ReadySettings readiness;
+} ServiceSettings;
+
+typedef struct {
+	char *name;
+	GRegex *pattern;
+	/* Add up all matches, instead of taking the last. */
+	bool sum;
+} MetricSettings;
+
+/* What was not given is NULL or 0. */
+typedef struct {
+	bool enabled;
+	/* "all", "jit", "main-jit" or a valid regular expression. */
+	char *threads;
+	GRegex *process;
+	/* Its first capture group in a process's command line is that process's label. */
+	GRegex *label;
+	char *event, *symbols;
+	uint64_t frequency, period, delay_ns, duration_ns;
+	bool last_pulse;
+	UnwindChoice unwind;
+} ProfileSettings;
+
+typedef struct {
+	bool enabled;
+	char *trace, *config;
+	/* As in 99.9. */
+	double percentile;
+	/* Of "FUNCTION=VALUE". */
+	GPtrArray *thresholds;
+} SpikesSettings;
+
+typedef struct {
+	char *command, *name;
+	ShellChoice shell;
+	CpuSetting cpus;
+	CpuList memory_nodes;
+	/* @dir is absolute. @input is NULL for /dev/null. */
+	char *dir, *input;
+	OutputChoice output;
+	uint64_t output_limit_bytes, files_limit_bytes;
+	bool clean_env;
+	/* Of "NAME=VALUE". */
+	GPtrArray *env;
+
+	uint64_t iterations, warmup, budget_ns, keep_iterations, seed;
+	double precision;
+	Order order;
+	GRegex *skip;
+	char *primary;
+	char **higher_is_better;
+
+	/* 0 for none. */
+	uint64_t timeout_ns, stop_timeout_ns;
+	int stop_signal;
+	OnFailure on_failure;
+	CpuList ok_exit;
+
+	char *setup, *cleanup, *prepare, *conclude, *cold, *publish;
+
+	char **events;
+	unsigned collect;
+	TenancySource tenancy_source;
+	uint64_t interval_ns;
+	GRegex *jit_threads, *gc_threads;
+	GPtrArray *metrics; /* of MetricSettings */
+
+	char *attach;
+	Scope scope;
+	uint64_t duration_ns;
+
+	bool server, snapshot;
+	char *snapshot_args;
+	ReadySettings readiness;
+	double max_errors;
+	GPtrArray *loads;    /* of LoadSettings */
+	GPtrArray *services; /* of ServiceSettings */
+
+	ProfileSettings profile;
+	SpikesSettings spikes;
+} Settings;
+
+/* With every default. */
+Settings *settings_new(void);
+/* Accepts NULL. */
+void settings_free(Settings *settings);
+
+/* Each adds one with every default, which @settings owns. */
+LoadSettings *settings_add_load(Settings *settings, const char *name);
+ServiceSettings *settings_add_service(Settings *settings, const char *name);
+
+/* Whether it starts nothing, and only watches processes or CPUs. */
+static inline bool settings_only_observe(const Settings *settings)
+{
+	return !settings->command;
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)

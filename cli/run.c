@@ -201,8 +201,7 @@ static int run_main(const Command *command, int argc, char **argv)
 	if (!path)
 		return command_fail(STATUS_FAILED, "cannot find %s: %s", relative,
 				    g_strerror(errno));
-	return execute(file.plan,
-		       &(RunPlace){ name, dir_fd, path, launcher_fd, g_get_real_time(), NULL },
+	return execute(file.plan, &(RunPlace){ name, dir_fd, path, launcher_fd, g_get_real_time() },
 		       relative);
 }
 

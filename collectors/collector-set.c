@@ -15,12 +15,12 @@
 
 /* Each may use what those before it have found. */
 static const Collector *const registry[] = {
-	&tenancy_collector, &counters_collector, &usage_collector,    &memory_collector,
-	&foreign_collector, &escapes_collector,	 &overhead_collector,
+	&tenancy_collector,	 &counters_collector,	    &cpu_time_collector, &memory_collector,
+	&interference_collector, &cpu_accounting_collector, &overhead_collector,
 };
 
-struct watch {
-	Scene scene;
+struct collector_set {
+	CollectorShared shared;
 	/* NULL for a collector that is not wanted. */
 	void *states[G_N_ELEMENTS(registry)];
 	int anchor_fd;
@@ -32,99 +32,103 @@ struct watch {
 	Series series;
 };
 
-static void update_all(Watch *watch, Update update)
+static void update_all(CollectorSet *collectors, Update update)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(registry); i++)
-		if (watch->states[i])
-			registry[i]->update(watch->states[i], update);
+		if (collectors->states[i])
+			registry[i]->update(collectors->states[i], update);
 }
 
 /* Steps stay on their grid, and those that were missed are skipped. */
-static void await_sample(Watch *watch, uint64_t now_ns)
+static void await_sample(CollectorSet *collectors, uint64_t now_ns)
 {
-	uint64_t interval_ns = MAX(watch->scene.options->interval_ns, NS_PER_MS);
+	uint64_t interval_ns = MAX(collectors->shared.options->interval_ns, NS_PER_MS);
 
-	alarm_set(watch->alarm, now_ns + interval_ns - (now_ns - watch->begun_ns) % interval_ns);
+	alarm_set(collectors->alarm,
+		  now_ns + interval_ns - (now_ns - collectors->begun_ns) % interval_ns);
 }
 
 static void sample(void *data)
 {
-	Watch *watch = data;
+	CollectorSet *collectors = data;
 	uint64_t now_ns = clock_now_ns();
 
-	update_all(watch, UPDATE_SAMPLE);
-	series_sample(&watch->series, watch->scene.it, now_ns - watch->begun_ns, false);
-	await_sample(watch, clock_now_ns());
+	update_all(collectors, UPDATE_SAMPLE);
+	series_sample(&collectors->series, collectors->shared.it, now_ns - collectors->begun_ns,
+		      false);
+	await_sample(collectors, clock_now_ns());
 }
 
-Watch *watch_new(const CollectOptions *options, pid_t launcher, Warnings *warnings, GError **error)
+CollectorSet *collector_set_new(const CollectOptions *options, pid_t launcher, Warnings *warnings,
+				GError **error)
 {
-	g_autoptr(Watch) watch = g_new0(Watch, 1);
+	g_autoptr(CollectorSet) collectors = g_new0(CollectorSet, 1);
 
-	watch->anchor_fd = -1;
-	cpu_list_get_affinity(&watch->own_cpus, 0);
-	watch->scene = (Scene){
+	collectors->anchor_fd = -1;
+	cpu_list_get_affinity(&collectors->own_cpus, 0);
+	collectors->shared = (CollectorShared){
 		.options = options,
 		.launcher = launcher,
 		.warnings = warnings,
 		.roots = g_array_new(FALSE, FALSE, sizeof(pid_t)),
-		.family = family_new(),
+		.process_tree = process_tree_new(),
 		.intruders = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(registry); i++) {
-		if (!registry[i]->wanted(&watch->scene))
+		if (!registry[i]->wanted(&collectors->shared))
 			continue;
-		watch->states[i] =
-			registry[i]->open ? registry[i]->open(&watch->scene, error) : &watch->scene;
-		if (!watch->states[i])
+		collectors->states[i] = registry[i]->open
+						? registry[i]->open(&collectors->shared, error)
+						: &collectors->shared;
+		if (!collectors->states[i])
 			return NULL;
 	}
-	if (scene_is_sampled(&watch->scene))
-		watch->alarm = alarm_new(sample, watch);
-	if (launcher && watch->scene.inherited_events > 0) {
-		watch->anchor_fd = perf_event_anchor(launcher);
-		if (watch->anchor_fd < 0) {
+	if (shared_is_sampled(&collectors->shared))
+		collectors->alarm = alarm_new(sample, collectors);
+	if (launcher && collectors->shared.inherited_events > 0) {
+		collectors->anchor_fd = perf_event_anchor(launcher);
+		if (collectors->anchor_fd < 0) {
 			fail_errno(error, "cannot open a perf event on the launcher");
 			return NULL;
 		}
 	}
-	return g_steal_pointer(&watch);
+	return g_steal_pointer(&collectors);
 }
 
-void watch_free(Watch *watch)
+void collector_set_free(CollectorSet *collectors)
 {
-	if (!watch)
+	if (!collectors)
 		return;
 	for (size_t i = G_N_ELEMENTS(registry); i-- > 0;)
-		if (watch->states[i] && registry[i]->close)
-			registry[i]->close(watch->states[i]);
-	alarm_free(watch->alarm);
-	close_if_open(&watch->anchor_fd);
-	g_array_unref(watch->scene.roots);
-	family_free(watch->scene.family);
-	g_hash_table_unref(watch->scene.intruders);
-	g_free(watch);
+		if (collectors->states[i] && registry[i]->close)
+			registry[i]->close(collectors->states[i]);
+	alarm_free(collectors->alarm);
+	close_if_open(&collectors->anchor_fd);
+	g_array_unref(collectors->shared.roots);
+	process_tree_free(collectors->shared.process_tree);
+	g_hash_table_unref(collectors->shared.intruders);
+	g_free(collectors);
 }
 
-const char *watch_tenancy_source(const Watch *watch)
+const char *collector_set_tenancy_source(const CollectorSet *collectors)
 {
-	const Scene *scene = &watch->scene;
+	const CollectorShared *shared = &collectors->shared;
 
-	return scene->ledger && scene->options->tenancy ? scene->ledger->source_name : "none";
+	return shared->ledger && shared->options->tenancy ? shared->ledger->source_name : "none";
 }
 
-void watch_begin(Watch *watch, Iteration *it)
+void collector_set_begin(CollectorSet *collectors, Iteration *it)
 {
-	watch->scene.it = it;
-	watch->scene.shares_cpus =
-		watch->scene.launcher && cpu_list_overlaps(&watch->own_cpus, &it->cpus);
-	watch->begun_ns = it->start_ns;
-	watch->series = (Series){ 0 };
+	collectors->shared.it = it;
+	collectors->shared.shares_cpus =
+		collectors->shared.launcher && cpu_list_overlaps(&collectors->own_cpus, &it->cpus);
+	collectors->begun_ns = it->start_ns;
+	collectors->series = (Series){ 0 };
 	for (size_t i = 0; i < G_N_ELEMENTS(registry); i++)
-		if (watch->states[i] && registry[i]->begin)
-			registry[i]->begin(watch->states[i]);
-	if (watch->alarm)
-		await_sample(watch, it->start_ns);
+		if (collectors->states[i] && registry[i]->begin)
+			registry[i]->begin(collectors->states[i]);
+	if (collectors->alarm)
+		await_sample(collectors, it->start_ns);
 }
 
 /* The kernel guards these links by the rule that also guards perf events. */
@@ -148,40 +152,40 @@ static bool check_access(pid_t pid, GError **error)
 	return true;
 }
 
-static bool is_watched(Watch *watch, pid_t pid)
+static bool is_watched(CollectorSet *collectors, pid_t pid)
 {
-	const Scene *scene = &watch->scene;
+	const CollectorShared *shared = &collectors->shared;
 	ProcStat stat;
 
 	for (pid_t next = pid; next > 0; next = proc_read_stat(next, next, &stat) ? stat.parent : 0)
-		if (scene_has_root(scene, next))
+		if (shared_has_root(shared, next))
 			return true;
 	/* An orphan is still followed, though it has left its root's tree. */
-	return scene->ledger && scene->ledger->exact && ledger_find(scene->ledger, pid);
+	return shared->ledger && shared->ledger->exact && ledger_find(shared->ledger, pid);
 }
 
-bool watch_attach(Watch *watch, pid_t pid, GError **error)
+bool collector_set_attach(CollectorSet *collectors, pid_t pid, GError **error)
 {
-	if (is_watched(watch, pid))
+	if (is_watched(collectors, pid))
 		return true;
 	if (!check_access(pid, error))
 		return false;
-	g_array_append_val(watch->scene.roots, pid);
+	g_array_append_val(collectors->shared.roots, pid);
 
 	CpuList theirs;
-	watch->scene.shares_cpus |=
-		cpu_list_get_affinity(&theirs, pid) && cpu_list_overlaps(&watch->own_cpus, &theirs);
+	collectors->shared.shares_cpus |= cpu_list_get_affinity(&theirs, pid) &&
+					  cpu_list_overlaps(&collectors->own_cpus, &theirs);
 	for (size_t i = 0; i < G_N_ELEMENTS(registry); i++)
-		if (watch->states[i] && registry[i]->attach &&
-		    !registry[i]->attach(watch->states[i], pid, error))
+		if (collectors->states[i] && registry[i]->attach &&
+		    !registry[i]->attach(collectors->states[i], pid, error))
 			return false;
 	return true;
 }
 
-void watch_refresh(Watch *watch)
+void collector_set_refresh(CollectorSet *collectors)
 {
-	if (watch->scene.it)
-		update_all(watch, UPDATE_REFRESH);
+	if (collectors->shared.it)
+		update_all(collectors, UPDATE_REFRESH);
 }
 
 /* The runner learns the true start only at the end. */
@@ -195,15 +199,15 @@ static void shift_series(Iteration *it, uint64_t begun_ns)
 	}
 }
 
-void watch_end(Watch *watch)
+void collector_set_end(CollectorSet *collectors)
 {
-	Iteration *it = watch->scene.it;
+	Iteration *it = collectors->shared.it;
 
-	update_all(watch, UPDATE_FINAL);
-	shift_series(it, watch->begun_ns);
-	if (watch->series.steps > 0 || !watch->scene.launcher)
-		series_sample(&watch->series, it, it->end_ns - it->start_ns, true);
-	if (watch->alarm)
-		alarm_set(watch->alarm, ALARM_OFF);
-	watch->scene.it = NULL;
+	update_all(collectors, UPDATE_FINAL);
+	shift_series(it, collectors->begun_ns);
+	if (collectors->series.steps > 0 || !collectors->shared.launcher)
+		series_sample(&collectors->series, it, it->end_ns - it->start_ns, true);
+	if (collectors->alarm)
+		alarm_set(collectors->alarm, ALARM_OFF);
+	collectors->shared.it = NULL;
 }

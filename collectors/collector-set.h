@@ -30,42 +30,43 @@ typedef struct {
 	const char *primary;
 } CollectOptions;
 
-typedef struct watch Watch;
+typedef struct collector_set CollectorSet;
 
 /*
  * Watches every descendant of @launcher from its exec on, and never the launcher itself, which
  * is idle now and starts one command an iteration. With @launcher 0 it watches what
- * watch_attach() is given, or only the CPUs. Borrows @options and @warnings.
+ * collector_set_attach() is given, or only the CPUs. Borrows @options and @warnings.
  *
  * What this host or user cannot measure is a warning. It is an error only if a tenancy source
  * was forced, or if system-wide counting is not permitted.
  */
-Watch *watch_new(const CollectOptions *options, pid_t launcher, Warnings *warnings, GError **error);
+CollectorSet *collector_set_new(const CollectOptions *options, pid_t launcher, Warnings *warnings,
+				GError **error);
 /* Accepts NULL. */
-void watch_free(Watch *watch);
+void collector_set_free(CollectorSet *collectors);
 /* "bpf", "switch-records", "proc" or "none". */
-const char *watch_tenancy_source(const Watch *watch);
+const char *collector_set_tenancy_source(const CollectorSet *collectors);
 
 /* Just before the command starts, with it->start_ns and it->cpus set. Borrows @it until the end. */
-void watch_begin(Watch *watch, Iteration *it);
+void collector_set_begin(CollectorSet *collectors, Iteration *it);
 /*
  * Adds a running process and its descendants, present and future, and counts them from now on.
  * Does nothing for a process that is watched already. ESRCH if it has gone; EPERM or EACCES if
  * it is not this user's to watch.
  */
-bool watch_attach(Watch *watch, pid_t pid, GError **error);
+bool collector_set_attach(CollectorSet *collectors, pid_t pid, GError **error);
 /*
  * Brings the iteration's counts, threads and rss up to this moment, and sets its metrics to the
  * values so far: cpu_seconds, each event, jit_*, gc_* and foreign_cpu_seconds. For live views
  * and for the edges of a pulse.
  */
-void watch_refresh(Watch *watch);
+void collector_set_refresh(CollectorSet *collectors);
 /*
  * Makes them final, with it->end_ns set. For a command, every descendant has been reaped, and
  * the caller has put in wall_seconds, user_seconds, system_seconds, cpu_seconds, rss_peak_bytes
  * and rss.peak_bytes, and moved it->start_ns to the true start. For attached processes the
  * collectors supply all of those but wall_seconds, and rss_bytes too.
  */
-void watch_end(Watch *watch);
+void collector_set_end(CollectorSet *collectors);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watch, watch_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CollectorSet, collector_set_free)

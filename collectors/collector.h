@@ -21,9 +21,9 @@ typedef struct {
 	Warnings *warnings;
 	/* Between a begin and its end. Otherwise NULL. */
 	Iteration *it;
-	/* Of pid_t: what watch_attach() was given. */
+	/* Of pid_t: what collector_set_attach() was given. */
 	GArray *roots;
-	Family *family;
+	ProcessTree *process_tree;
 
 	/* The threads, as the tenancy collector knows them. NULL if that is not running. */
 	Ledger *ledger;
@@ -38,7 +38,7 @@ typedef struct {
 	GHashTable *intruders;
 	/* What the hypervisor took from the iteration's CPUs, as far as is known. */
 	uint64_t stolen_ns;
-} Scene;
+} CollectorShared;
 
 typedef enum {
 	/* Every `interval`: metrics, counts and rss. */
@@ -49,52 +49,52 @@ typedef enum {
 	UPDATE_FINAL,
 } Update;
 
-/* Only `wanted` and `update` are required. Without `open`, the state is the Scene. */
+/* Only `wanted` and `update` are required. Without `open`, the state is the CollectorShared. */
 typedef struct {
-	bool (*wanted)(const Scene *scene);
-	/* Once a run, and @scene outlives the result. Private state, or NULL on error. */
-	void *(*open)(Scene *scene, GError **error);
+	bool (*wanted)(const CollectorShared *shared);
+	/* Once a run, and @shared outlives the result. Private state, or NULL on error. */
+	void *(*open)(CollectorShared *shared, GError **error);
 	void (*begin)(void *state);
 	/* @pid is a new root, and none of its tree is watched unless it is under an earlier root.
 	 */
 	bool (*attach)(void *state, pid_t pid, GError **error);
-	/* Brings scene->it up to this moment. */
+	/* Brings shared->it up to this moment. */
 	void (*update)(void *state, Update update);
 	void (*close)(void *state);
 } Collector;
 
-extern const Collector tenancy_collector, counters_collector, memory_collector, usage_collector,
-	foreign_collector, escapes_collector, overhead_collector;
+extern const Collector tenancy_collector, counters_collector, memory_collector, cpu_time_collector,
+	interference_collector, cpu_accounting_collector, overhead_collector;
 
 /* Whether it watches processes, and not only CPUs. */
-static inline bool scene_has_processes(const Scene *scene)
+static inline bool shared_has_processes(const CollectorShared *shared)
 {
-	return scene->launcher || scene->roots->len > 0;
+	return shared->launcher || shared->roots->len > 0;
 }
 
 /* False for a command with `collect = none`, which nothing may disturb. */
-static inline bool scene_is_sampled(const Scene *scene)
+static inline bool shared_is_sampled(const CollectorShared *shared)
 {
-	const CollectOptions *options = scene->options;
+	const CollectOptions *options = shared->options;
 
-	return !scene->launcher || options->counters || options->tenancy || options->memory ||
+	return !shared->launcher || options->counters || options->tenancy || options->memory ||
 	       options->system_wide;
 }
 
-bool scene_has_root(const Scene *scene, pid_t pid);
+bool shared_has_root(const CollectorShared *shared, pid_t pid);
 /* The watched processes that are alive, as a new array of pid_t. */
-GArray *scene_list_processes(const Scene *scene);
+GArray *shared_list_processes(const CollectorShared *shared);
 /* @pid and its descendants, less the trees of the roots other than @pid. A new array of pid_t. */
-GArray *scene_list_new_tree(const Scene *scene, pid_t pid);
+GArray *shared_list_new_tree(const CollectorShared *shared, pid_t pid);
 
 typedef struct {
 	pid_t pid, tid;
 } ThreadId;
 
 /* The threads of those processes, as a new array of ThreadId. */
-GArray *scene_list_new_threads(const Scene *scene, pid_t pid);
+GArray *shared_list_new_threads(const CollectorShared *shared, pid_t pid);
 
 /* perfmnt's own CPU clock if it shares the command's CPUs, and otherwise 0. */
-uint64_t scene_own_cpu_ns(const Scene *scene);
-void scene_warn_of_denied(const Scene *scene, pid_t pid);
-void scene_blame(const Scene *scene, pid_t pid, const char *name, uint64_t weight);
+uint64_t shared_own_cpu_ns(const CollectorShared *shared);
+void shared_warn_of_denied(const CollectorShared *shared, pid_t pid);
+void shared_blame(const CollectorShared *shared, pid_t pid, const char *name, uint64_t weight);

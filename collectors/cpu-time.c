@@ -12,17 +12,17 @@ typedef struct {
 	/* With the children that it has waited for. */
 	Times times;
 	pid_t parent;
-} Process;
+} AttachedProcess;
 
 typedef struct {
-	Scene *scene;
-	/* Process by pid, as last read. */
+	CollectorShared *shared;
+	/* AttachedProcess by pid, as last read. */
 	GHashTable *processes;
 	/* Of the processes that have gone, less what all had used before they were attached. */
 	Times settled;
-} Usage;
+} CpuTime;
 
-static bool usage_wanted(const Scene *scene G_GNUC_UNUSED)
+static bool cpu_time_wanted(const CollectorShared *shared G_GNUC_UNUSED)
 {
 	return true;
 }
@@ -32,24 +32,24 @@ static GHashTable *process_table_new(void)
 	return g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
-static void *usage_open(Scene *scene, GError **error G_GNUC_UNUSED)
+static void *cpu_time_open(CollectorShared *shared, GError **error G_GNUC_UNUSED)
 {
-	Usage *usage = g_new0(Usage, 1);
+	CpuTime *usage = g_new0(CpuTime, 1);
 
-	usage->scene = scene;
+	usage->shared = shared;
 	usage->processes = process_table_new();
 	return usage;
 }
 
-static void usage_close(void *state)
+static void cpu_time_close(void *state)
 {
-	g_hash_table_unref(((Usage *)state)->processes);
+	g_hash_table_unref(((CpuTime *)state)->processes);
 	g_free(state);
 }
 
-static void usage_begin(void *state)
+static void cpu_time_begin(void *state)
 {
-	Usage *usage = state;
+	CpuTime *usage = state;
 
 	g_hash_table_remove_all(usage->processes);
 	usage->settled = (Times){ 0 };
@@ -62,28 +62,29 @@ static void add_times(Times *sum, Times times, int sign)
 }
 
 /* NULL if it has gone, or is in the table already. */
-static Process *read_into(GHashTable *table, pid_t pid)
+static AttachedProcess *read_into(GHashTable *table, pid_t pid)
 {
 	ProcStat stat;
 
 	if (g_hash_table_contains(table, GINT_TO_POINTER(pid)) || !proc_read_stat(pid, 0, &stat))
 		return NULL;
 
-	Process *process = g_new(Process, 1);
-	*process = (Process){ { (int64_t)(stat.user_ns + stat.children_user_ns),
-				(int64_t)(stat.system_ns + stat.children_system_ns) },
-			      stat.parent };
+	AttachedProcess *process = g_new(AttachedProcess, 1);
+	*process = (AttachedProcess){ { (int64_t)(stat.user_ns + stat.children_user_ns),
+					(int64_t)(stat.system_ns + stat.children_system_ns) },
+				      stat.parent };
 	g_hash_table_insert(table, GINT_TO_POINTER(pid), process);
 	return process;
 }
 
-static bool usage_attach(void *state, pid_t pid, GError **error G_GNUC_UNUSED)
+static bool cpu_time_attach(void *state, pid_t pid, GError **error G_GNUC_UNUSED)
 {
-	Usage *usage = state;
-	g_autoptr(GArray) tree = scene_list_new_tree(usage->scene, pid);
+	CpuTime *usage = state;
+	g_autoptr(GArray) tree = shared_list_new_tree(usage->shared, pid);
 
 	for (unsigned i = 0; i < tree->len; i++) {
-		const Process *process = read_into(usage->processes, g_array_index(tree, pid_t, i));
+		const AttachedProcess *process =
+			read_into(usage->processes, g_array_index(tree, pid_t, i));
 
 		if (process)
 			add_times(&usage->settled, process->times, -1);
@@ -92,12 +93,12 @@ static bool usage_attach(void *state, pid_t pid, GError **error G_GNUC_UNUSED)
 }
 
 /* The time of a process that has gone is in its parent's figures, if that is watched. */
-static Times read_times(Usage *usage)
+static Times read_times(CpuTime *usage)
 {
-	g_autoptr(GArray) pids = scene_list_processes(usage->scene);
+	g_autoptr(GArray) pids = shared_list_processes(usage->shared);
 	g_autoptr(GHashTable) before = g_steal_pointer(&usage->processes);
 	GHashTableIter iter;
-	Process *process;
+	AttachedProcess *process;
 	void *pid;
 
 	usage->processes = process_table_new();
@@ -120,38 +121,38 @@ static Times read_times(Usage *usage)
 }
 
 /* /proc counts in hundredths of a second, so it only splits a better total where there is one. */
-static void set_times(Usage *usage)
+static void set_times(CpuTime *usage)
 {
-	const Scene *scene = usage->scene;
-	GArray *metrics = scene->it->metrics;
-	Times times = scene->launcher && ledger_is_whole(scene->ledger) ? (Times){ 0 }
-									: read_times(usage);
+	const CollectorShared *shared = usage->shared;
+	GArray *metrics = shared->it->metrics;
+	Times times = shared->launcher && ledger_is_whole(shared->ledger) ? (Times){ 0 }
+									  : read_times(usage);
 	uint64_t ticked_ns = (uint64_t)(times.user_ns + times.system_ns);
-	double cpu = ns_to_seconds(ledger_is_whole(scene->ledger) ? ledger_cpu_ns(scene->ledger)
-								  : ticked_ns);
+	double cpu = ns_to_seconds(ledger_is_whole(shared->ledger) ? ledger_cpu_ns(shared->ledger)
+								   : ticked_ns);
 	double system = ticked_ns ? cpu * (double)times.system_ns / (double)ticked_ns : 0;
 
 	metrics_set(metrics, "cpu_seconds", cpu);
-	if (scene->launcher)
+	if (shared->launcher)
 		return;
 	metrics_set(metrics, "user_seconds", cpu - system);
 	metrics_set(metrics, "system_seconds", system);
 }
 
-static void usage_update(void *state, Update update)
+static void cpu_time_update(void *state, Update update)
 {
-	Usage *usage = state;
-	const Scene *scene = usage->scene;
+	CpuTime *usage = state;
+	const CollectorShared *shared = usage->shared;
 
-	if (scene_has_processes(scene) && (update != UPDATE_FINAL || !scene->launcher))
+	if (shared_has_processes(shared) && (update != UPDATE_FINAL || !shared->launcher))
 		set_times(usage);
 }
 
-const Collector usage_collector = {
-	.wanted = usage_wanted,
-	.open = usage_open,
-	.begin = usage_begin,
-	.attach = usage_attach,
-	.update = usage_update,
-	.close = usage_close,
+const Collector cpu_time_collector = {
+	.wanted = cpu_time_wanted,
+	.open = cpu_time_open,
+	.begin = cpu_time_begin,
+	.attach = cpu_time_attach,
+	.update = cpu_time_update,
+	.close = cpu_time_close,
 };

@@ -11,22 +11,22 @@ typedef struct {
 } Resident;
 
 typedef struct {
-	const Scene *scene;
+	const CollectorShared *shared;
 	/* The highest mark that a sample has shown of any one process. */
 	uint64_t peak_bytes;
 } Memory;
 
-static bool memory_wanted(const Scene *scene)
+static bool memory_wanted(const CollectorShared *shared)
 {
 	/* Only a command's peak comes from elsewhere. */
-	return scene->options->memory || !scene->launcher;
+	return shared->options->memory || !shared->launcher;
 }
 
-static void *memory_open(Scene *scene, GError **error G_GNUC_UNUSED)
+static void *memory_open(CollectorShared *shared, GError **error G_GNUC_UNUSED)
 {
 	Memory *memory = g_new0(Memory, 1);
 
-	memory->scene = scene;
+	memory->shared = shared;
 	return memory;
 }
 
@@ -66,9 +66,9 @@ static void raise_to(uint64_t *mark, uint64_t bytes)
 /* False if no process is left to read. */
 static bool sample(Memory *memory)
 {
-	const Scene *scene = memory->scene;
-	g_autoptr(GArray) pids = scene_list_processes(scene);
-	Iteration *it = scene->it;
+	const CollectorShared *shared = memory->shared;
+	g_autoptr(GArray) pids = shared_list_processes(shared);
+	Iteration *it = shared->it;
 	uint64_t bytes = 0;
 
 	for (unsigned i = 0; i < pids->len; i++) {
@@ -79,7 +79,7 @@ static bool sample(Memory *memory)
 		bytes += resident.bytes;
 		raise_to(&memory->peak_bytes, resident.peak_bytes);
 	}
-	if (bytes > 0 && scene->options->memory) {
+	if (bytes > 0 && shared->options->memory) {
 		it->rss.bytes = bytes;
 		raise_to(&it->rss.tree_peak_bytes, bytes);
 	}
@@ -91,7 +91,7 @@ static bool memory_attach(void *state, pid_t pid G_GNUC_UNUSED, GError **error G
 	Memory *memory = state;
 
 	/* The first process may be gone before the first sample. */
-	if (memory->scene->roots->len == 1)
+	if (memory->shared->roots->len == 1)
 		sample(memory);
 	return true;
 }
@@ -99,9 +99,9 @@ static bool memory_attach(void *state, pid_t pid G_GNUC_UNUSED, GError **error G
 static void memory_update(void *state, Update update)
 {
 	Memory *memory = state;
-	const Scene *scene = memory->scene;
-	Iteration *it = scene->it;
-	bool alive = (update != UPDATE_FINAL || !scene->launcher) && sample(memory);
+	const CollectorShared *shared = memory->shared;
+	Iteration *it = shared->it;
+	bool alive = (update != UPDATE_FINAL || !shared->launcher) && sample(memory);
 
 	/* wait4()'s figure lags by what the kernel holds back on each CPU, so a sample may top it.
 	 */
@@ -109,14 +109,14 @@ static void memory_update(void *state, Update update)
 
 	/* A command that was too short to sample may have had many processes at once. */
 	if (it->rss.tree_peak_bytes != NOT_MEASURED ||
-	    (scene->options->memory && scene->ledger && scene->ledger->exact &&
-	     scene->ledger->births == 1))
+	    (shared->options->memory && shared->ledger && shared->ledger->exact &&
+	     shared->ledger->births == 1))
 		raise_to(&it->rss.tree_peak_bytes, it->rss.peak_bytes);
 	if (update != UPDATE_FINAL)
 		return;
 	if (it->rss.peak_bytes != NOT_MEASURED)
 		metrics_set(it->metrics, "rss_peak_bytes", (double)it->rss.peak_bytes);
-	if (alive && scene->options->memory)
+	if (alive && shared->options->memory)
 		metrics_set(it->metrics, "rss_bytes", (double)it->rss.bytes);
 }
 

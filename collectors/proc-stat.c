@@ -19,7 +19,7 @@ enum {
 	COLUMNS
 };
 
-static bool add_line(const char *columns, CpuTimes *times)
+static bool add_line(const char *columns, ProcStatTimes *times)
 {
 	uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
 
@@ -36,11 +36,11 @@ static bool add_line(const char *columns, CpuTimes *times)
 	return true;
 }
 
-bool cpu_times_parse(const char *text, const CpuList *cpus, CpuTimes *times)
+bool proc_stat_parse(const char *text, const CpuList *cpus, ProcStatTimes *times)
 {
 	unsigned found = 0;
 
-	*times = (CpuTimes){ 0 };
+	*times = (ProcStatTimes){ 0 };
 	for (const char *line = text; (line = strstr(line, "\ncpu"));) {
 		char *columns;
 		unsigned long cpu = strtoul(line + 4, &columns, 10);
@@ -52,9 +52,9 @@ bool cpu_times_parse(const char *text, const CpuList *cpus, CpuTimes *times)
 	return found == cpu_list_count(cpus);
 }
 
-bool cpu_times_read(const CpuList *cpus, CpuTimes *times)
+bool proc_stat_read(const CpuList *cpus, ProcStatTimes *times)
 {
 	g_autoptr(GString) text = io_read_at(AT_FDCWD, "/proc/stat", 16 << 20, NULL);
 
-	return text && cpu_times_parse(text->str, cpus, times);
+	return text && proc_stat_parse(text->str, cpus, times);
 }

@@ -9,8 +9,8 @@ typedef struct {
 	/* Sampled at each tick. Steal is included. */
 	uint64_t busy_ns;
 	uint64_t steal_ns;
-} CpuTimes;
+} ProcStatTimes;
 
 /* False unless @text has a line for each of @cpus. */
-bool cpu_times_parse(const char *text, const CpuList *cpus, CpuTimes *times);
-bool cpu_times_read(const CpuList *cpus, CpuTimes *times);
+bool proc_stat_parse(const char *text, const CpuList *cpus, ProcStatTimes *times);
+bool proc_stat_read(const CpuList *cpus, ProcStatTimes *times);

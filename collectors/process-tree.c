@@ -6,52 +6,52 @@
 /* A pid that has been given out again between two refreshes goes unnoticed for this long. */
 #define TRUSTED_NS (3 * NS_PER_S)
 
-struct family {
+struct process_tree {
 	/* By pid: the parent's pid, and an array of the children's. */
 	GHashTable *parents, *children;
 	uint64_t read_all_ns;
 };
 
-Family *family_new(void)
+ProcessTree *process_tree_new(void)
 {
-	Family *family = g_new0(Family, 1);
+	ProcessTree *tree = g_new0(ProcessTree, 1);
 
-	family->parents = g_hash_table_new(NULL, NULL);
-	family->children = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-	return family;
+	tree->parents = g_hash_table_new(NULL, NULL);
+	tree->children = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	return tree;
 }
 
-void family_free(Family *family)
+void process_tree_free(ProcessTree *tree)
 {
-	g_hash_table_unref(family->parents);
-	g_hash_table_unref(family->children);
-	g_free(family);
+	g_hash_table_unref(tree->parents);
+	g_hash_table_unref(tree->children);
+	g_free(tree);
 }
 
-static void add_child(Family *family, pid_t parent, pid_t child)
+static void add_child(ProcessTree *tree, pid_t parent, pid_t child)
 {
-	GArray *children = g_hash_table_lookup(family->children, GINT_TO_POINTER(parent));
+	GArray *children = g_hash_table_lookup(tree->children, GINT_TO_POINTER(parent));
 
 	if (!children) {
 		children = g_array_new(FALSE, FALSE, sizeof(pid_t));
-		g_hash_table_insert(family->children, GINT_TO_POINTER(parent), children);
+		g_hash_table_insert(tree->children, GINT_TO_POINTER(parent), children);
 	}
 	g_array_append_val(children, child);
-	g_hash_table_insert(family->parents, GINT_TO_POINTER(child), GINT_TO_POINTER(parent));
+	g_hash_table_insert(tree->parents, GINT_TO_POINTER(child), GINT_TO_POINTER(parent));
 }
 
-void family_refresh(Family *family)
+void process_tree_refresh(ProcessTree *tree)
 {
 	g_autoptr(GArray) pids = proc_list_processes();
-	g_autoptr(GHashTable) before = g_steal_pointer(&family->parents);
+	g_autoptr(GHashTable) before = g_steal_pointer(&tree->parents);
 	g_autoptr(GHashTable) alive = g_hash_table_new(NULL, NULL);
 
-	if (clock_now_ns() - family->read_all_ns > TRUSTED_NS) {
+	if (clock_now_ns() - tree->read_all_ns > TRUSTED_NS) {
 		g_hash_table_remove_all(before);
-		family->read_all_ns = clock_now_ns();
+		tree->read_all_ns = clock_now_ns();
 	}
-	family->parents = g_hash_table_new(NULL, NULL);
-	g_hash_table_remove_all(family->children);
+	tree->parents = g_hash_table_new(NULL, NULL);
+	g_hash_table_remove_all(tree->children);
 	for (unsigned i = 0; i < pids->len; i++)
 		g_hash_table_add(alive, GINT_TO_POINTER(g_array_index(pids, pid_t, i)));
 	for (unsigned i = 0; i < pids->len; i++) {
@@ -61,13 +61,13 @@ void family_refresh(Family *family)
 
 		/* A process gets another parent only when its own has gone. */
 		if (parent && g_hash_table_contains(alive, parent))
-			add_child(family, GPOINTER_TO_INT(parent), pid);
+			add_child(tree, GPOINTER_TO_INT(parent), pid);
 		else if (proc_read_stat(pid, pid, &stat))
-			add_child(family, stat.parent, pid);
+			add_child(tree, stat.parent, pid);
 	}
 }
 
-const GArray *family_children(const Family *family, pid_t parent)
+const GArray *process_tree_children(const ProcessTree *tree, pid_t parent)
 {
-	return g_hash_table_lookup(family->children, GINT_TO_POINTER(parent));
+	return g_hash_table_lookup(tree->children, GINT_TO_POINTER(parent));
 }

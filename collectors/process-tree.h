@@ -3,10 +3,10 @@
 #include <glib.h>
 #include <sys/types.h>
 
-typedef struct family Family;
+typedef struct process_tree ProcessTree;
 
-Family *family_new(void);
-void family_free(Family *family);
-void family_refresh(Family *family);
+ProcessTree *process_tree_new(void);
+void process_tree_free(ProcessTree *tree);
+void process_tree_refresh(ProcessTree *tree);
 /* Of pid_t, or NULL if there are none. Valid until the next refresh. */
-const GArray *family_children(const Family *family, pid_t parent);
+const GArray *process_tree_children(const ProcessTree *tree, pid_t parent);

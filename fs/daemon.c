@@ -27,7 +27,7 @@
 #define EAGER_NS (60 * NS_PER_US)
 
 static struct {
-	Service service;
+	DaemonState daemon;
 	struct fuse_session *session;
 	struct fuse_buf request;
 	bool connected, hurried;
@@ -52,7 +52,7 @@ static gboolean on_request(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition cond
 	int size;
 
 	/* Never eagerly beside a benchmark, whose power, caches or core the daemon may share. */
-	while ((size = receive(state.service.jobs.length == 0)) > 0) {
+	while ((size = receive(state.daemon.jobs.length == 0)) > 0) {
 		fuse_session_process_buf(state.session, &state.request);
 		if (clock_now_ns() > until_ns)
 			break;
@@ -60,14 +60,14 @@ static gboolean on_request(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition cond
 	if (size > 0 || size == -EAGAIN || size == -EINTR)
 		return G_SOURCE_CONTINUE;
 	state.connected = false;
-	state.service.stopping = true;
+	state.daemon.stopping = true;
 	return G_SOURCE_REMOVE;
 }
 
 static gboolean on_signal(G_GNUC_UNUSED void *data)
 {
-	state.hurried = state.service.stopping;
-	state.service.stopping = true;
+	state.hurried = state.daemon.stopping;
+	state.daemon.stopping = true;
 	return G_SOURCE_CONTINUE;
 }
 
@@ -105,12 +105,12 @@ static void serve_until(bool (*done)(void), unsigned timeout_ms)
 
 static bool jobs_are_over(void)
 {
-	return state.service.jobs.length == 0;
+	return state.daemon.jobs.length == 0;
 }
 
 static bool recovery_is_over(void)
 {
-	return jobs_are_over() || state.service.stopping;
+	return jobs_are_over() || state.daemon.stopping;
 }
 
 static bool patience_is_over(void)
@@ -139,7 +139,7 @@ static bool mount_session(const DaemonOptions *options, GError **error)
 		fuse_opt_add_opt(&flags, "allow_other");
 
 	struct fuse_args args = FUSE_ARGS_INIT(3, ((char *[]){ "perfmnt", "-o", flags, NULL }));
-	state.session = fuse_session_new(&args, &tree_ops, sizeof(tree_ops), &state.service);
+	state.session = fuse_session_new(&args, &tree_ops, sizeof(tree_ops), &state.daemon);
 	fuse_opt_free_args(&args);
 	free(flags);
 	if (!state.session || fuse_session_mount(state.session, options->dir) != 0)
@@ -153,7 +153,7 @@ static bool mount_session(const DaemonOptions *options, GError **error)
 	g_unix_set_fd_nonblocking(fd, TRUE, NULL);
 	g_unix_fd_add(fd, G_IO_IN, on_request, NULL);
 	cache_attach(state.session);
-	top_new(&state.service);
+	top_new(&state.daemon);
 	state.connected = true;
 	return true;
 }
@@ -200,10 +200,10 @@ static Store *open_store(const DaemonOptions *options, GError **error)
 static void for_each_job(void (*act)(Job *job))
 {
 	/* Acting on one job frees any other whose recovery then fails to start. */
-	g_autoptr(GList) jobs = g_list_copy(state.service.jobs.head);
+	g_autoptr(GList) jobs = g_list_copy(state.daemon.jobs.head);
 
 	for (const GList *link = jobs; link; link = link->next)
-		if (g_queue_find(&state.service.jobs, link->data))
+		if (g_queue_find(&state.daemon.jobs, link->data))
 			act(link->data);
 }
 
@@ -230,14 +230,14 @@ static void shut_down(const char *dir, dev_t device)
 
 bool daemon_run(const DaemonOptions *options, GError **error)
 {
-	Service *service = &state.service;
+	DaemonState *daemon = &state.daemon;
 	g_autoptr(Store) store = workers_prepare(error) ? open_store(options, error) : NULL;
 
 	if (!store)
 		return false;
 	umask(022);
 	handle_signals();
-	*service = (Service){
+	*daemon = (DaemonState){
 		.config = options->config,
 		.shared = options->shared,
 		.served_uid = options->served_uid,
@@ -245,7 +245,7 @@ bool daemon_run(const DaemonOptions *options, GError **error)
 		.queue = queue_new(),
 		.users = g_hash_table_new(NULL, NULL),
 	};
-	cpu_list_get_affinity(&service->allowed, 0);
+	cpu_list_get_affinity(&daemon->allowed, 0);
 	if (chdir("/") < 0)
 		return fail_errno(error, "cannot enter /");
 	if (!mount_session(options, error))
@@ -255,16 +255,16 @@ bool daemon_run(const DaemonOptions *options, GError **error)
 	if (options->log_to_store)
 		log_to_file(store->fd);
 	log_line("mounted %s, with the store %s", options->dir, store->path);
-	catalog_foreach(entry, service->catalog) {
+	catalog_foreach(entry, daemon->catalog) {
 		if (entry->fault)
 			log_line("run %s: %s", entry->name, entry->fault);
 	}
 	machine_start(options->config);
-	jobs_recover_unfinished(service);
+	jobs_recover_unfinished(daemon);
 	serve_until(recovery_is_over, RECOVERY_WAIT_MS);
 	options->ready(options->data);
 
-	while (!service->stopping)
+	while (!daemon->stopping)
 		g_main_context_iteration(NULL, TRUE);
 	shut_down(options->dir, device);
 	return true;

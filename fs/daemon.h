@@ -7,7 +7,7 @@ typedef struct {
 	const char *dir, *store;
 	const Config *config;
 	bool shared;
-	/* See Service. */
+	/* See DaemonState. */
 	uid_t served_uid;
 	/* Whether to log to a file in the store, rather than to standard error. */
 	bool log_to_store;

@@ -13,11 +13,12 @@
 #define TRIES_MAX 3
 
 /* For an iteration that is kept after all, because it failed. */
-static bool keep_late(Step *step, GError **error)
+static bool keep_late(Trial *trial, GError **error)
 {
-	step->dir_fd = record_iteration_dir(step->context->record, step->it->number, error);
-	return step->dir_fd >= 0 && (!step->command || step->settings->output != OUTPUT_KEEP ||
-				     process_save_output(step->command, step->dir_fd, "", error));
+	trial->dir_fd = record_iteration_dir(trial->context->record, trial->it->number, error);
+	return trial->dir_fd >= 0 &&
+	       (!trial->command || trial->settings->output != OUTPUT_KEEP ||
+		process_save_output(trial->command, trial->dir_fd, "", error));
 }
 
 bool journal_put_files_away(const Journal *journal, unsigned number, bool own, bool keep,
@@ -25,11 +26,11 @@ bool journal_put_files_away(const Journal *journal, unsigned number, bool own, b
 {
 	const RunContext *context = journal->context;
 
-	if (!own && !files_release_shared(context->place, number, keep, error))
+	if (!own && !kept_files_release_shared(context->place, number, keep, error))
 		return false;
-	return !keep || files_seal(context->place->dir_fd, number,
-				   plan_settings(journal->plan)->files_limit_bytes,
-				   record_warnings(context->record), error);
+	return !keep || kept_files_seal(context->place->dir_fd, number,
+					plan_settings(journal->plan)->files_limit_bytes,
+					record_warnings(context->record), error);
 }
 
 static void log_iteration(Record *record, const Iteration *it)
@@ -90,10 +91,10 @@ static void note_disturbance(Iteration *it, const GError *cause)
 }
 
 /* Why the iteration is left out, with what the checks have found. NULL if it is not. */
-static GError *review(Journal *journal, Step *step, const GError *failure, Outcome *outcome)
+static GError *review(Journal *journal, Trial *trial, const GError *failure, Outcome *outcome)
 {
 	unsigned *disturbed = &journal->disturbed[outcome->variant->index];
-	GError *cause = checks_review(step, failure);
+	GError *cause = checks_review(trial, failure);
 
 	if (!cause && failure)
 		cause = g_error_copy(failure);
@@ -107,16 +108,17 @@ static GError *review(Journal *journal, Step *step, const GError *failure, Outco
 	return cause;
 }
 
-static bool enter(Journal *journal, Step *step, const GError *failure, bool repeat, GError **error)
+static bool enter(Journal *journal, Trial *trial, const GError *failure, bool repeat,
+		  GError **error)
 {
 	RunContext *context = journal->context;
-	Iteration *it = step->it;
-	bool own = step->dir_fd >= 0;
+	Iteration *it = trial->it;
+	bool own = trial->dir_fd >= 0;
 	bool keep = own || (failure && !repeat && journal->failures < KEPT_FAILURES_MAX);
 	g_autoptr(GError) storing = NULL;
 
 	if (keep && !own)
-		keep_late(step, &storing);
+		keep_late(trial, &storing);
 	if (!storing)
 		journal_put_files_away(journal, it->number, own, keep, &storing);
 	if (!failure)
@@ -131,21 +133,21 @@ static bool enter(Journal *journal, Step *step, const GError *failure, bool repe
 
 	bool goes_on = !failure || repeat || note_failure(journal, it, failure, error);
 	log_iteration(context->record, it);
-	return record_add(context->record, g_steal_pointer(&step->it), keep,
+	return record_add(context->record, g_steal_pointer(&trial->it), keep,
 			  goes_on ? error : NULL) &&
 	       goes_on;
 }
 
-bool journal_enter(Journal *journal, Step *step, const GError *failure, Outcome *outcome,
+bool journal_enter(Journal *journal, Trial *trial, const GError *failure, Outcome *outcome,
 		   GError **error)
 {
-	const Iteration *it = step->it;
-	g_autoptr(GError) cause = review(journal, step, failure, outcome);
+	const Iteration *it = trial->it;
+	g_autoptr(GError) cause = review(journal, trial, failure, outcome);
 
 	outcome->kind = it->kind;
 	outcome->round = it->round;
 	outcome->primary = !cause && it->kind == KIND_MEASURED
-				   ? metrics_get(it->metrics, step->settings->primary)
+				   ? metrics_get(it->metrics, trial->settings->primary)
 				   : NAN;
-	return enter(journal, step, cause, outcome->repeat, error);
+	return enter(journal, trial, cause, outcome->repeat, error);
 }

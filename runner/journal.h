@@ -25,11 +25,11 @@ typedef struct {
 } Outcome;
 
 /*
- * Takes step->it, which has gone well if @failure is NULL and the checks agree, and fills in
- * @outcome, which has its variant. Afterwards step->dir_fd tells whether it was kept. False if the
+ * Takes trial->it, which has gone well if @failure is NULL and the checks agree, and fills in
+ * @outcome, which has its variant. Afterwards trial->dir_fd tells whether it was kept. False if the
  * run cannot go on.
  */
-bool journal_enter(Journal *journal, Step *step, const GError *failure, Outcome *outcome,
+bool journal_enter(Journal *journal, Trial *trial, const GError *failure, Outcome *outcome,
 		   GError **error);
 /* Keeps or drops what is in an iteration's PERFMNT_FILES, which was its @own or a shared one. */
 bool journal_put_files_away(const Journal *journal, unsigned number, bool own, bool keep,

@@ -68,7 +68,7 @@ static void remove_tree(int parent_fd, const char *name)
 	unlinkat(parent_fd, name, AT_REMOVEDIR);
 }
 
-char *files_open(const RunPlace *place, unsigned iteration, bool kept, GError **error)
+char *kept_files_open(const RunPlace *place, unsigned iteration, bool kept, GError **error)
 {
 	Label path = kept ? own_path(iteration) : shared_path(iteration);
 
@@ -81,7 +81,7 @@ char *files_open(const RunPlace *place, unsigned iteration, bool kept, GError **
 	return g_build_filename(place->path, path.text, NULL);
 }
 
-bool files_release_shared(const RunPlace *place, unsigned iteration, bool keep, GError **error)
+bool kept_files_release_shared(const RunPlace *place, unsigned iteration, bool keep, GError **error)
 {
 	Label from = shared_path(iteration);
 	g_autoptr(DIR) shared = open_dir(place->dir_fd, from.text);
@@ -99,13 +99,13 @@ bool files_release_shared(const RunPlace *place, unsigned iteration, bool keep, 
 			   fail_errno(error, "cannot keep %s", path.text));
 }
 
-void files_remove_shared(int run_dir_fd)
+void kept_files_remove_shared(int run_dir_fd)
 {
 	remove_tree(run_dir_fd, shared_path(0).text);
 	remove_tree(run_dir_fd, shared_path(1).text);
 }
 
-void files_forget_iteration(int run_dir_fd, unsigned iteration)
+void kept_files_forget_iteration(int run_dir_fd, unsigned iteration)
 {
 	g_autofree char *path = g_path_get_dirname(own_path(iteration).text);
 
@@ -172,8 +172,8 @@ static bool seal_entry(Seal *seal, int dir_fd, const char *name, GError **error)
 	       fail_errno(error, "cannot set the mode of %s in files/", name);
 }
 
-bool files_seal(int run_dir_fd, unsigned iteration, uint64_t limit_bytes, Warnings *warnings,
-		GError **error)
+bool kept_files_seal(int run_dir_fd, unsigned iteration, uint64_t limit_bytes, Warnings *warnings,
+		     GError **error)
 {
 	Seal seal = { .iteration = iteration, .warnings = warnings };
 
@@ -188,14 +188,14 @@ bool files_seal(int run_dir_fd, unsigned iteration, uint64_t limit_bytes, Warnin
 		    units_bytes((double)seal.bytes).text, units_bytes((double)limit_bytes).text);
 }
 
-void files_recover(int run_dir_fd)
+void kept_files_recover(int run_dir_fd)
 {
 	g_autoptr(DIR) iterations = open_dir(run_dir_fd, "iterations");
 	g_autoptr(Warnings) unheard = warnings_new();
 	uint64_t number;
 
-	files_remove_shared(run_dir_fd);
+	kept_files_remove_shared(run_dir_fd);
 	for (const char *name; (name = next_name(iterations));)
 		if (units_parse_count(name, 1, UINT_MAX, &number, NULL))
-			files_seal(run_dir_fd, number, UINT64_MAX, unheard, NULL);
+			kept_files_seal(run_dir_fd, number, UINT64_MAX, unheard, NULL);
 }

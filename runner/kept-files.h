@@ -9,18 +9,19 @@
  * Makes sure that it exists, and gives its absolute path; NULL on error. An iteration that is not
  * sure to be @kept gets a directory that all such iterations use in turn, which costs less.
  */
-char *files_open(const RunPlace *place, unsigned iteration, bool kept, GError **error);
+char *kept_files_open(const RunPlace *place, unsigned iteration, bool kept, GError **error);
 /* Empties that shared directory; or with @keep, hands it to @iteration if it holds anything. */
-bool files_release_shared(const RunPlace *place, unsigned iteration, bool keep, GError **error);
+bool kept_files_release_shared(const RunPlace *place, unsigned iteration, bool keep,
+			       GError **error);
 /*
  * Leaves only plain files and directories in the iteration's, with the modes of a run directory.
  * Past @limit_bytes or FILES_ENTRIES_MAX it is EFBIG, and nothing is deleted for that.
  */
-bool files_seal(int run_dir_fd, unsigned iteration, uint64_t limit_bytes, Warnings *warnings,
-		GError **error);
+bool kept_files_seal(int run_dir_fd, unsigned iteration, uint64_t limit_bytes, Warnings *warnings,
+		     GError **error);
 /* Removes iterations/N, for one that was made ready and never ran. */
-void files_forget_iteration(int run_dir_fd, unsigned iteration);
+void kept_files_forget_iteration(int run_dir_fd, unsigned iteration);
 /* At the end of a run. */
-void files_remove_shared(int run_dir_fd);
+void kept_files_remove_shared(int run_dir_fd);
 /* For a run that has lost its supervisor: does what that had yet to do of the above. */
-void files_recover(int run_dir_fd);
+void kept_files_recover(int run_dir_fd);

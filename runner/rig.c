@@ -24,11 +24,13 @@ Rig *rig_new(RunContext *context, const Plan *plan, GError **error)
 		if (!rig->launcher)
 			return NULL;
 	}
-	rig->watch = watch_new(&rig->options, rig->launcher ? launcher_pid(rig->launcher) : 0,
-			       record_warnings(context->record), error);
-	if (!rig->watch)
+	rig->collectors =
+		collector_set_new(&rig->options, rig->launcher ? launcher_pid(rig->launcher) : 0,
+				  record_warnings(context->record), error);
+	if (!rig->collectors)
 		return NULL;
-	record_set_info(context->record, "tenancy_source", watch_tenancy_source(rig->watch));
+	record_set_info(context->record, "tenancy_source",
+			collector_set_tenancy_source(rig->collectors));
 	return g_steal_pointer(&rig);
 }
 
@@ -36,7 +38,7 @@ void rig_free(Rig *rig)
 {
 	if (!rig)
 		return;
-	watch_free(rig->watch);
+	collector_set_free(rig->collectors);
 	launcher_free(rig->launcher);
 	g_free(rig);
 }

@@ -6,7 +6,7 @@ typedef struct {
 	CollectOptions options;
 	/* NULL if the run only observes. */
 	Launcher *launcher;
-	Watch *watch;
+	CollectorSet *collectors;
 } Rig;
 
 /* NULL on error. */

@@ -27,7 +27,7 @@ struct run {
 	RunContext context;
 	uint64_t seed;
 	/* While iterations run. */
-	Iterator *iterator;
+	Executor *executor;
 	RunState state;
 };
 
@@ -145,7 +145,7 @@ static void fail_at_once(void *data, const char *reason)
 {
 	const Run *run = data;
 
-	files_recover(run->place.dir_fd);
+	kept_files_recover(run->place.dir_fd);
 	record_recover(run->place.dir_fd, STATE_FAILED, reason, NULL);
 }
 
@@ -156,12 +156,12 @@ static bool iterate(Run *run, GError **error)
 	g_autoptr(GArray) strangers = orphans_adopt();
 
 	run->context.checks = checks_new(&run->context, run->plan);
-	run->iterator = iterator_new(&run->context, run->plan, random);
+	run->executor = executor_new(&run->context, run->plan, random);
 	background_on_failure(fail_at_once, run);
 
-	bool went_well = schedule_run(&run->context, run->plan, run->iterator, random, error);
+	bool went_well = schedule_run(&run->context, run->plan, run->executor, random, error);
 	background_on_failure(NULL, NULL);
-	iterator_free(g_steal_pointer(&run->iterator));
+	executor_free(g_steal_pointer(&run->executor));
 	g_clear_pointer(&run->context.checks, checks_free);
 	if (launcher_any_died())
 		orphans_kill(strangers);
@@ -266,7 +266,7 @@ void run_render_views(Run *run, FileSet *files)
 {
 	record_set_progress(run->context.record, &run->context.progress);
 	record_render_views(run->context.record,
-			    run->iterator ? iterator_refresh(run->iterator) : NULL, files);
+			    run->executor ? executor_refresh(run->executor) : NULL, files);
 }
 
 void run_render_results(Run *run, FileSet *files)

@@ -10,7 +10,7 @@
 typedef struct {
 	RunContext *context;
 	const Plan *plan;
-	Iterator *iterator;
+	Executor *executor;
 	GRand *random;
 	uint64_t start_ns;
 	/* While rounds run under `iterations = auto`; and the first variant of their group. */
@@ -56,12 +56,12 @@ static bool try_one(Schedule *schedule, const Variant *variant, IterationKind ki
 
 	if (context->abandons_iteration)
 		return context_fail_ended(error);
-	if (iterator_has_lost(schedule->iterator, variant)) {
+	if (executor_has_lost(schedule->executor, variant)) {
 		context->progress.planned--;
 		return true;
 	}
 
-	bool goes_on = iterator_run(schedule->iterator, variant, kind, round, error);
+	bool goes_on = executor_run(schedule->executor, variant, kind, round, error);
 	/* Or one long pause would end a run under `iterations = auto`. */
 	if (schedule->due->len != due || pauses_so_far().of_supervisor != stops)
 		context->unbudgeted_ns = clock_now_ns() - start_ns;
@@ -89,7 +89,7 @@ static bool run_one(Schedule *schedule, const Variant *variant, IterationKind ki
 /* A short iteration may still be running, and may yet have to be repeated. */
 static bool settle(Schedule *schedule, GError **error)
 {
-	while (iterator_settle(schedule->iterator, error)) {
+	while (executor_settle(schedule->executor, error)) {
 		if (schedule->due->len == 0)
 			return true;
 		if (!run_due(schedule, error))
@@ -143,7 +143,7 @@ static bool run_round(Schedule *schedule, Variant *const *group, unsigned size, 
 static bool all_lost(const Schedule *schedule, Variant *const *group, unsigned size)
 {
 	for (unsigned i = 0; i < size; i++)
-		if (!iterator_has_lost(schedule->iterator, group[i]))
+		if (!executor_has_lost(schedule->executor, group[i]))
 			return false;
 	return true;
 }
@@ -188,11 +188,11 @@ static bool run_group(Schedule *schedule, Variant *const *group, unsigned size, 
 		if (!run_after(schedule, group[i], error))
 			return false;
 	for (unsigned i = 0; i < size; i++)
-		iterator_close_variant(schedule->iterator, group[i]);
+		executor_close_variant(schedule->executor, group[i]);
 	return true;
 }
 
-bool schedule_run(RunContext *context, const Plan *plan, Iterator *iterator, GRand *random,
+bool schedule_run(RunContext *context, const Plan *plan, Executor *executor, GRand *random,
 		  GError **error)
 {
 	const GPtrArray *variants = plan_variants(plan);
@@ -201,22 +201,22 @@ bool schedule_run(RunContext *context, const Plan *plan, Iterator *iterator, GRa
 	Schedule schedule = {
 		.context = context,
 		.plan = plan,
-		.iterator = iterator,
+		.executor = executor,
 		.random = random,
 		.due = due,
 		.start_ns = budget_clock_ns(context),
 	};
 	bool went_well = true;
 
-	iterator_listen(iterator, on_ended, &schedule);
+	executor_listen(executor, on_ended, &schedule);
 	for (unsigned first = 0; went_well && first < variants->len; first += size)
 		went_well = run_group(&schedule, (Variant *const *)variants->pdata + first, size,
 				      error);
 	/* A run that ends early may leave one running. */
-	iterator_settle(iterator, NULL);
+	executor_settle(executor, NULL);
 	g_clear_pointer(&schedule.stopping, stopping_free);
 
-	const char *failure = iterator_first_failure(iterator);
+	const char *failure = executor_first_failure(executor);
 	if (went_well && failure && !schedule.any_measured)
 		return fail(error, EIO, "no iteration was measured, as they failed: %s", failure);
 	return went_well;

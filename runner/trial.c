@@ -10,164 +10,164 @@
 
 static const Addon *const addons[ADDONS_MAX] = { &profile_addon, &snapshot_addon, &spikes_addon };
 
-ProcessOptions step_options(const Step *step, const char *command)
+ProcessOptions trial_options(const Trial *trial, const char *command)
 {
-	const Settings *settings = step->settings;
+	const Settings *settings = trial->settings;
 
 	return (ProcessOptions){
 		.command = command,
 		.dir = settings->dir,
-		.env = step->env,
-		.umask = step->context->origin->umask,
-		.cpus = settings->attach ? &step->context->own_cpus : &settings->cpus.list,
+		.env = trial->env,
+		.umask = trial->context->origin->umask,
+		.cpus = settings->attach ? &trial->context->own_cpus : &settings->cpus.list,
 		.keep_bytes = settings->output == OUTPUT_KEEP ? settings->output_limit_bytes : 0,
 		.stop_signal = settings->stop_signal,
 		.stop_timeout_ns = settings->stop_timeout_ns,
 	};
 }
 
-static bool needs_pid(const Step *step)
+static bool needs_pid(const Trial *trial)
 {
 	for (size_t i = 0; i < ADDONS_MAX; i++)
-		if (step->addon_states[i])
+		if (trial->addon_states[i])
 			return true;
-	return step->settings->server;
+	return trial->settings->server;
 }
 
-void step_begin_watch(Step *step)
+void trial_begin_watch(Trial *trial)
 {
-	checks_begin(step);
-	step->it->started_unix_us = g_get_real_time();
-	step->it->start_ns = clock_now_ns();
-	watch_begin(step->watch, step->it);
-	step->watching = true;
+	checks_begin(trial);
+	trial->it->started_unix_us = g_get_real_time();
+	trial->it->start_ns = clock_now_ns();
+	collector_set_begin(trial->collectors, trial->it);
+	trial->watching = true;
 }
 
-void step_end_watch(Step *step, uint64_t end_ns)
+void trial_end_watch(Trial *trial, uint64_t end_ns)
 {
-	step->it->end_ns = end_ns;
-	watch_end(step->watch);
-	step->watching = false;
-	checks_end(step);
+	trial->it->end_ns = end_ns;
+	collector_set_end(trial->collectors);
+	trial->watching = false;
+	checks_end(trial);
 }
 
-static void await_start(Step *step)
+static void await_start(Trial *trial)
 {
-	const LaunchReport *report = process_report(step->command);
+	const LaunchReport *report = process_report(trial->command);
 
-	while (!report->pid && !process_has_ended(step->command))
+	while (!report->pid && !process_has_ended(trial->command))
 		context_wait(NO_DEADLINE);
-	if (process_has_ended(step->command))
+	if (process_has_ended(trial->command))
 		return;
-	step->it->start_ns = report->start_ns;
-	if (step->settings->server)
-		step->env = environment_set_number(step->env, "PERFMNT_PID", report->pid);
-	step_tell_process(step, report->pid);
+	trial->it->start_ns = report->start_ns;
+	if (trial->settings->server)
+		trial->env = environment_set_number(trial->env, "PERFMNT_PID", report->pid);
+	trial_tell_process(trial, report->pid);
 }
 
 static void read_lines(void *data, const char *lines, size_t size)
 {
-	const Step *step = data;
+	const Trial *trial = data;
 
-	metric_scan_feed(step->scan, lines, size);
-	if (step->reader)
-		step->reader(step->reader_data, lines, size);
+	metric_scan_feed(trial->scan, lines, size);
+	if (trial->reader)
+		trial->reader(trial->reader_data, lines, size);
 }
 
-bool step_prepare(Step *step, GError **error)
+bool trial_prepare(Trial *trial, GError **error)
 {
-	const Settings *settings = step->settings;
-	ProcessOptions options = step_options(step, settings->command);
+	const Settings *settings = trial->settings;
+	ProcessOptions options = trial_options(trial, settings->command);
 
 	options.subject = settings->server ? "the server" : "the command";
 	options.shell = settings->shell;
 	options.input = settings->input;
 	options.memory_nodes = &settings->memory_nodes;
-	options.reader = step->reader || settings->metrics->len ? read_lines : NULL;
-	options.reader_data = step;
+	options.reader = trial->reader || settings->metrics->len ? read_lines : NULL;
+	options.reader_data = trial;
 	options.timeout_ns = settings->timeout_ns;
-	options.report_start = needs_pid(step);
-	options.expect_next = step->overlaps;
-	if (step->addon_context.env)
-		options.env = step->addon_context.env;
+	options.report_start = needs_pid(trial);
+	options.expect_next = trial->overlaps;
+	if (trial->addon_context.env)
+		options.env = trial->addon_context.env;
 
-	step->scan = metric_scan_new(settings->metrics);
-	step->command = process_new(&options, error);
-	return step->command && (step->dir_fd < 0 || !options.keep_bytes ||
-				 process_save_output(step->command, step->dir_fd, "", error));
+	trial->scan = metric_scan_new(settings->metrics);
+	trial->command = process_new(&options, error);
+	return trial->command && (trial->dir_fd < 0 || !options.keep_bytes ||
+				  process_save_output(trial->command, trial->dir_fd, "", error));
 }
 
-bool step_go(Step *step, GError **error)
+bool trial_go(Trial *trial, GError **error)
 {
-	step_begin_watch(step);
-	if (!process_launch(step->command, step->launcher, error)) {
-		step_end_watch(step, clock_now_ns());
+	trial_begin_watch(trial);
+	if (!process_launch(trial->command, trial->launcher, error)) {
+		trial_end_watch(trial, clock_now_ns());
 		return false;
 	}
-	if (needs_pid(step))
-		await_start(step);
+	if (needs_pid(trial))
+		await_start(trial);
 	return true;
 }
 
-bool step_launch(Step *step, OutputLines *reader, void *data, GError **error)
+bool trial_launch(Trial *trial, OutputLines *reader, void *data, GError **error)
 {
-	step->reader = reader;
-	step->reader_data = data;
-	return step_prepare(step, error) && step_go(step, error);
+	trial->reader = reader;
+	trial->reader_data = data;
+	return trial_prepare(trial, error) && trial_go(trial, error);
 }
 
-static void warn_of_output(const Step *step, const Output *output, const char *name)
+static void warn_of_output(const Trial *trial, const Output *output, const char *name)
 {
 	OutputFacts facts = output ? output_facts(output) : (OutputFacts){ 0 };
 
-	if (facts.cut && step->dir_fd >= 0 && step->settings->output == OUTPUT_KEEP)
-		iteration_warn(step->it, name,
+	if (facts.cut && trial->dir_fd >= 0 && trial->settings->output == OUTPUT_KEEP)
+		iteration_warn(trial->it, name,
 			       "only the first %s of %s's %s were kept; see \"output-limit\"",
-			       units_bytes((double)step->settings->output_limit_bytes).text, name,
+			       units_bytes((double)trial->settings->output_limit_bytes).text, name,
 			       units_bytes((double)facts.bytes).text);
 	if (facts.filled)
 		iteration_warn(
-			step->it, "output filled",
+			trial->it, "output filled",
 			"the command wrote faster than perfmnt could read, and may have waited; "
 			"set \"output = discard\", or have it print less");
 	if (facts.skipped_long_line)
-		iteration_warn(step->it, "output line",
+		iteration_warn(trial->it, "output line",
 			       "a line of %s was past the limit of 1 MiB, and no pattern saw it",
 			       name);
 }
 
-static void warn_of_end(const Step *step, const LaunchReport *report)
+static void warn_of_end(const Trial *trial, const LaunchReport *report)
 {
 	if (report->leftovers)
-		iteration_warn(step->it, "leftovers",
+		iteration_warn(trial->it, "leftovers",
 			       "the command left %u process%s running, such as \"%s\", which "
 			       "perfmnt ended; "
 			       "have it wait for them, or start them in \"setup\"",
 			       report->leftovers, report->leftovers == 1 ? "" : "es",
 			       report->leftover_name);
-	if (report->killed && !step->context->end_requests)
+	if (report->killed && !trial->context->end_requests)
 		iteration_warn(
-			step->it, "killed",
+			trial->it, "killed",
 			"a process ignored SIG%s for %s and was killed, so its last output may be "
 			"lost; see \"stop-signal\" and \"stop-timeout\"",
-			sigabbrev_np(step->settings->stop_signal)
-				? sigabbrev_np(step->settings->stop_signal)
+			sigabbrev_np(trial->settings->stop_signal)
+				? sigabbrev_np(trial->settings->stop_signal)
 				: "RT",
-			units_seconds(ns_to_seconds(step->settings->stop_timeout_ns)).text);
-	process_warn_of_refusal(step->command, step->it->warnings, step->it->number);
-	warn_of_output(step, process_stdout(step->command), "stdout");
-	warn_of_output(step, process_stderr(step->command), "stderr");
+			units_seconds(ns_to_seconds(trial->settings->stop_timeout_ns)).text);
+	process_warn_of_refusal(trial->command, trial->it->warnings, trial->it->number);
+	warn_of_output(trial, process_stdout(trial->command), "stdout");
+	warn_of_output(trial, process_stderr(trial->command), "stderr");
 }
 
-void step_land(Step *step)
+void trial_land(Trial *trial)
 {
-	const LaunchReport *report = process_report(step->command);
-	Iteration *it = step->it;
+	const LaunchReport *report = process_report(trial->command);
+	Iteration *it = trial->it;
 
-	process_stop(step->command);
-	context_await(step->context, step->command);
+	process_stop(trial->command);
+	context_await(trial->context, trial->command);
 
-	it->exit_code = process_exit_code(step->command);
+	it->exit_code = process_exit_code(trial->command);
 	if (it->exit_code >= 0) {
 		it->start_ns = report->start_ns;
 		it->rss.peak_bytes = report->rss_peak_bytes;
@@ -179,74 +179,74 @@ void step_land(Step *step)
 			    ns_to_seconds(report->user_ns + report->system_ns));
 		metrics_set(it->metrics, "rss_peak_bytes", (double)report->rss_peak_bytes);
 	}
-	step_end_watch(step, report->end_ns);
+	trial_end_watch(trial, report->end_ns);
 }
 
-void step_collect(Step *step)
+void trial_collect(Trial *trial)
 {
-	if (step->watching)
-		step_land(step);
-	step->env = g_environ_unsetenv(step->env, "PERFMNT_PID");
-	process_drain(step->command);
-	metric_scan_apply(step->scan, step->it->metrics, step->it);
-	warn_of_end(step, process_report(step->command));
+	if (trial->watching)
+		trial_land(trial);
+	trial->env = g_environ_unsetenv(trial->env, "PERFMNT_PID");
+	process_drain(trial->command);
+	metric_scan_apply(trial->scan, trial->it->metrics, trial->it);
+	warn_of_end(trial, process_report(trial->command));
 }
 
-bool step_start_addons(Step *step, GError **error)
+bool trial_start_addons(Trial *trial, GError **error)
 {
 	for (size_t i = 0; i < ADDONS_MAX; i++) {
-		if (!addons[i]->wanted(step->settings, step->it->kind))
+		if (!addons[i]->wanted(trial->settings, trial->it->kind))
 			continue;
-		if (!step->addon_context.env)
-			step->addon_context.env = g_strdupv(step->env);
-		step->addon_states[i] = addons[i]->start(&step->addon_context, error);
-		if (!step->addon_states[i])
+		if (!trial->addon_context.env)
+			trial->addon_context.env = g_strdupv(trial->env);
+		trial->addon_states[i] = addons[i]->start(&trial->addon_context, error);
+		if (!trial->addon_states[i])
 			return false;
 	}
 	return true;
 }
 
-bool step_finish_addons(Step *step, GError **error)
+bool trial_finish_addons(Trial *trial, GError **error)
 {
 	for (size_t i = 0; i < ADDONS_MAX; i++)
-		if (step->addon_states[i] && addons[i]->finish &&
-		    !addons[i]->finish(step->addon_states[i], error))
+		if (trial->addon_states[i] && addons[i]->finish &&
+		    !addons[i]->finish(trial->addon_states[i], error))
 			return false;
 	return true;
 }
 
-void step_destroy_addons(Step *step)
+void trial_destroy_addons(Trial *trial)
 {
 	for (size_t i = 0; i < ADDONS_MAX; i++)
-		if (step->addon_states[i])
-			addons[i]->destroy(g_steal_pointer(&step->addon_states[i]));
-	g_clear_pointer(&step->addon_context.env, g_strfreev);
+		if (trial->addon_states[i])
+			addons[i]->destroy(g_steal_pointer(&trial->addon_states[i]));
+	g_clear_pointer(&trial->addon_context.env, g_strfreev);
 }
 
-void step_tell_process(Step *step, pid_t pid)
+void trial_tell_process(Trial *trial, pid_t pid)
 {
 	for (size_t i = 0; i < ADDONS_MAX; i++)
-		if (step->addon_states[i] && addons[i]->process)
-			addons[i]->process(step->addon_states[i], pid);
+		if (trial->addon_states[i] && addons[i]->process)
+			addons[i]->process(trial->addon_states[i], pid);
 }
 
-void step_tell_ready(Step *step)
+void trial_tell_ready(Trial *trial)
 {
 	for (size_t i = 0; i < ADDONS_MAX; i++)
-		if (step->addon_states[i] && addons[i]->ready)
-			addons[i]->ready(step->addon_states[i]);
+		if (trial->addon_states[i] && addons[i]->ready)
+			addons[i]->ready(trial->addon_states[i]);
 }
 
-void step_tell_last_pulse(Step *step, bool begins)
+void trial_tell_last_pulse(Trial *trial, bool begins)
 {
 	for (size_t i = 0; i < ADDONS_MAX; i++)
-		if (step->addon_states[i] && addons[i]->last_pulse)
-			addons[i]->last_pulse(step->addon_states[i], begins);
+		if (trial->addon_states[i] && addons[i]->last_pulse)
+			addons[i]->last_pulse(trial->addon_states[i], begins);
 }
 
-void step_tell_stopping(Step *step)
+void trial_tell_stopping(Trial *trial)
 {
 	for (size_t i = 0; i < ADDONS_MAX; i++)
-		if (step->addon_states[i] && addons[i]->stopping)
-			addons[i]->stopping(step->addon_states[i]);
+		if (trial->addon_states[i] && addons[i]->stopping)
+			addons[i]->stopping(trial->addon_states[i]);
 }

@@ -11,14 +11,14 @@ typedef struct {
 	/* The variant's, with this iteration's {port} and {files}, and every CPU list filled in. */
 	const Settings *settings;
 	Iteration *it;
-	Watch *watch;
+	CollectorSet *collectors;
 	/* The watched one, for the measured command only. NULL when nothing is started. */
 	Launcher *launcher;
 	/* For hooks, loads and services. PERFMNT_PID is set while a server runs. */
 	char **env;
 	/* iterations/N if this iteration is sure to be kept, else -1. */
 	int dir_fd;
-	/* The measured command, from step_launch() on. */
+	/* The measured command, from trial_launch() on. */
 	Process *command;
 	bool watching;
 	/* Why its sample is not the program's, once the watch has ended. Or NULL. Owned. */
@@ -32,43 +32,43 @@ typedef struct {
 
 	AddonContext addon_context;
 	void *addon_states[ADDONS_MAX];
-} Step;
+} Trial;
 
 /*
  * Options for another command beside the measured one: its directory, environment, output limit
  * and way of stopping, on the iteration's CPUs, with no input and no timeout.
  */
-ProcessOptions step_options(const Step *step, const char *command);
+ProcessOptions trial_options(const Trial *trial, const char *command);
 /*
  * Begins the watch and starts the measured command, under `timeout`. @reader, which may be NULL,
- * sees its output until step_collect(), as do the patterns of [metrics]. For a server it returns
+ * sees its output until trial_collect(), as do the patterns of [metrics]. For a server it returns
  * with the pid known, it->start_ns exact and PERFMNT_PID set, unless the command has ended already.
  */
-bool step_launch(Step *step, OutputLines *reader, void *data, GError **error);
+bool trial_launch(Trial *trial, OutputLines *reader, void *data, GError **error);
 /*
  * Stops the command if it still runs, waits for its end, fills in its times, peak RSS and exit
- * code, and ends the watch. Must follow every successful step_launch().
+ * code, and ends the watch. Must follow every successful trial_launch().
  */
-void step_collect(Step *step);
+void trial_collect(Trial *trial);
 
 /*
- * For a step that overlaps others, the same in parts: step_launch() is the first two, and the third
- * is what of step_collect() must be done before the next command starts.
+ * For a trial that overlaps others, the same in parts: trial_launch() is the first two, and the
+ * third is what of trial_collect() must be done before the next command starts.
  */
-bool step_prepare(Step *step, GError **error);
-bool step_go(Step *step, GError **error);
-void step_land(Step *step);
+bool trial_prepare(Trial *trial, GError **error);
+bool trial_go(Trial *trial, GError **error);
+void trial_land(Trial *trial);
 
 /* For an iteration that launches nothing. */
-void step_begin_watch(Step *step);
-void step_end_watch(Step *step, uint64_t end_ns);
+void trial_begin_watch(Trial *trial);
+void trial_end_watch(Trial *trial, uint64_t end_ns);
 
 /* Destroying follows every start, even one that failed. */
-bool step_start_addons(Step *step, GError **error);
-bool step_finish_addons(Step *step, GError **error);
-void step_destroy_addons(Step *step);
+bool trial_start_addons(Trial *trial, GError **error);
+bool trial_finish_addons(Trial *trial, GError **error);
+void trial_destroy_addons(Trial *trial);
 /* These tell the addons: see Addon. */
-void step_tell_process(Step *step, pid_t pid);
-void step_tell_ready(Step *step);
-void step_tell_last_pulse(Step *step, bool begins);
-void step_tell_stopping(Step *step);
+void trial_tell_process(Trial *trial, pid_t pid);
+void trial_tell_ready(Trial *trial);
+void trial_tell_last_pulse(Trial *trial, bool begins);
+void trial_tell_stopping(Trial *trial);

@@ -15,9 +15,9 @@
 #define NOTABLE_SECONDS 0.003
 #define NOTABLE_SHARE 0.05
 
-static bool escapes_wanted(const Scene *scene)
+static bool cpu_accounting_wanted(const CollectorShared *shared)
 {
-	return scene->launcher && scene->ledger;
+	return shared->launcher && shared->ledger;
 }
 
 static bool warn_of_other_cpus(const Ledger *ledger, Iteration *it)
@@ -43,34 +43,34 @@ static bool warn_of_other_cpus(const Ledger *ledger, Iteration *it)
 	return true;
 }
 
-bool escapes_exceed(const Scene *scene, double seen_seconds)
+bool cpu_time_exceeds(const CollectorShared *shared, double seen_seconds)
 {
-	const Iteration *it = scene->it;
+	const Iteration *it = shared->it;
 	double waited = metrics_get(it->metrics, "cpu_seconds");
 	double peak_bytes = it->rss.peak_bytes == NOT_MEASURED ? 0 : (double)it->rss.peak_bytes;
-	bool exact = ledger_is_whole(scene->ledger);
+	bool exact = ledger_is_whole(shared->ledger);
 	double of_threads =
-		exact ? (double)scene->ledger->births * UNSEEN_PER_THREAD_SECONDS : waited / 4;
+		exact ? (double)shared->ledger->births * UNSEEN_PER_THREAD_SECONDS : waited / 4;
 
 	if (it->exit_code < 0)
 		return false;
 	/* A thread that is still in the ledger has ended where the records do not reach. */
-	return seen_seconds == 0 || (exact && scene->ledger->alive->len > 0) ||
+	return seen_seconds == 0 || (exact && shared->ledger->alive->len > 0) ||
 	       waited - seen_seconds > DISAGREEMENT_SECONDS + waited / 4 +
 					       peak_bytes * UNSEEN_PER_BYTE_SECONDS + of_threads;
 }
 
-static void warn_of_unseen_time(const Scene *scene, double waited, double seen)
+static void warn_of_unseen_time(const CollectorShared *shared, double waited, double seen)
 {
-	if (escapes_exceed(scene, seen))
-		iteration_warn(scene->it, "left-cpus",
+	if (cpu_time_exceeds(shared, seen))
+		iteration_warn(shared->it, "left-cpus",
 			       "%s of the command's %s of CPU time was seen: it left its CPUs or "
 			       "ran a set-id program, and the tenancy and counters lack that part; "
 			       "add the CPUs that it chooses to `cpus`",
 			       units_seconds(seen).text, units_seconds(waited).text);
 	else if (waited - seen > fmax(NOTABLE_SECONDS, NOTABLE_SHARE * waited))
 		warnings_add_or_note(
-			scene->warnings, g_str_has_prefix(scene->options->primary, "task-clock"),
+			shared->warnings, g_str_has_prefix(shared->options->primary, "task-clock"),
 			"unseen-exit",
 			"the tenancy and task-clock lack about %s (%.0f%%) of "
 			"cpu_seconds: perf events stop before an exiting process has "
@@ -78,35 +78,36 @@ static void warn_of_unseen_time(const Scene *scene, double waited, double seen)
 			units_seconds(waited - seen).text, 100 * (waited - seen) / waited);
 }
 
-static void warn_of_unwaited_time(const Scene *scene, double waited, double seen)
+static void warn_of_unwaited_time(const CollectorShared *shared, double waited, double seen)
 {
 	/* Records include stolen time, which the kernel's clocks leave out. */
-	double excusable = scene->ledger->kernel_clock
+	double excusable = shared->ledger->kernel_clock
 				   ? seen / 50
-				   : seen / 10 + ns_to_seconds(scene->stolen_ns);
+				   : seen / 10 + ns_to_seconds(shared->stolen_ns);
 
 	if (seen - waited > DISAGREEMENT_SECONDS + excusable)
-		iteration_warn(scene->it, "escaped-rusage",
+		iteration_warn(shared->it, "escaped-rusage",
 			       "cpu_seconds is %s, but the threads ran for %s: some processes were "
 			       "never waited for, as when their parent ignores SIGCHLD; go by "
 			       "task-clock",
 			       units_seconds(waited).text, units_seconds(seen).text);
 }
 
-static void escapes_update(void *state, Update update)
+static void cpu_accounting_update(void *state, Update update)
 {
-	const Scene *scene = state;
+	const CollectorShared *shared = state;
 
-	if (update != UPDATE_FINAL || !ledger_is_whole(scene->ledger))
+	if (update != UPDATE_FINAL || !ledger_is_whole(shared->ledger))
 		return;
 
-	double waited = metrics_get(scene->it->metrics, "cpu_seconds");
-	double seen = ns_to_seconds(ledger_cpu_ns(scene->ledger));
+	double waited = metrics_get(shared->it->metrics, "cpu_seconds");
+	double seen = ns_to_seconds(ledger_cpu_ns(shared->ledger));
 	if (isnan(waited))
 		return;
-	if (!warn_of_other_cpus(scene->ledger, scene->it) && !scene->ledger->kernel_clock)
-		warn_of_unseen_time(scene, waited, seen);
-	warn_of_unwaited_time(scene, waited, seen);
+	if (!warn_of_other_cpus(shared->ledger, shared->it) && !shared->ledger->kernel_clock)
+		warn_of_unseen_time(shared, waited, seen);
+	warn_of_unwaited_time(shared, waited, seen);
 }
 
-const Collector escapes_collector = { .wanted = escapes_wanted, .update = escapes_update };
+const Collector cpu_accounting_collector = { .wanted = cpu_accounting_wanted,
+					     .update = cpu_accounting_update };

@@ -3,4 +3,4 @@
 #include "collectors/collector.h"
 
 /* Whether the ended command used more CPU time than @seen_seconds, and than they can never see. */
-bool escapes_exceed(const Scene *scene, double seen_seconds);
+bool cpu_time_exceeds(const CollectorShared *shared, double seen_seconds);

@@ -18,64 +18,64 @@
 
 typedef struct {
 	uint64_t time_ns;
-	CpuTimes cpus;
+	ProcStatTimes cpus;
 	/* Of the command, and of perfmnt if it shares the CPUs. */
 	double own_seconds;
 } Mark;
 
 typedef struct {
-	Scene *scene;
+	CollectorShared *shared;
 	/* The variants whose latest iteration was too short to be worth the reading of /proc/stat.
 	 */
 	GHashTable *short_variants;
 	bool started, warned;
 	Mark start, previous;
 	unsigned searches;
-} Foreign;
+} Interference;
 
-static bool foreign_wanted(const Scene *scene)
+static bool interference_wanted(const CollectorShared *shared)
 {
-	return scene->launcher && scene_is_sampled(scene);
+	return shared->launcher && shared_is_sampled(shared);
 }
 
-static void *foreign_open(Scene *scene, GError **error G_GNUC_UNUSED)
+static void *interference_open(CollectorShared *shared, GError **error G_GNUC_UNUSED)
 {
-	Foreign *foreign = g_new0(Foreign, 1);
+	Interference *interference = g_new0(Interference, 1);
 
-	foreign->scene = scene;
-	foreign->short_variants = g_hash_table_new(NULL, NULL);
-	return foreign;
+	interference->shared = shared;
+	interference->short_variants = g_hash_table_new(NULL, NULL);
+	return interference;
 }
 
-static void foreign_close(void *state)
+static void interference_close(void *state)
 {
-	g_hash_table_unref(((Foreign *)state)->short_variants);
+	g_hash_table_unref(((Interference *)state)->short_variants);
 	g_free(state);
 }
 
-static bool take_mark(const Foreign *foreign, Mark *mark)
+static bool take_mark(const Interference *interference, Mark *mark)
 {
-	mark->own_seconds = ns_to_seconds(scene_own_cpu_ns(foreign->scene));
+	mark->own_seconds = ns_to_seconds(shared_own_cpu_ns(interference->shared));
 	mark->time_ns = clock_now_ns();
-	return cpu_times_read(&foreign->scene->it->cpus, &mark->cpus);
+	return proc_stat_read(&interference->shared->it->cpus, &mark->cpus);
 }
 
-static void start(Foreign *foreign, double command_seconds)
+static void start(Interference *interference, double command_seconds)
 {
-	foreign->started = take_mark(foreign, &foreign->start);
-	foreign->start.own_seconds += command_seconds;
-	foreign->previous = foreign->start;
+	interference->started = take_mark(interference, &interference->start);
+	interference->start.own_seconds += command_seconds;
+	interference->previous = interference->start;
 }
 
-static void foreign_begin(void *state)
+static void interference_begin(void *state)
 {
-	Foreign *foreign = state;
+	Interference *interference = state;
 
-	foreign->started = false;
-	foreign->scene->stolen_ns = 0;
-	g_hash_table_remove_all(foreign->scene->intruders);
-	if (!g_hash_table_contains(foreign->short_variants, foreign->scene->it->variant))
-		start(foreign, 0);
+	interference->started = false;
+	interference->shared->stolen_ns = 0;
+	g_hash_table_remove_all(interference->shared->intruders);
+	if (!g_hash_table_contains(interference->short_variants, interference->shared->it->variant))
+		start(interference, 0);
 }
 
 static double capacity_seconds(const Iteration *it, const Mark *from, const Mark *to)
@@ -112,27 +112,27 @@ static bool matters(const Iteration *it, const Mark *from, const Mark *to)
 		       ROUNDING_SECONDS * sqrt(cpu_list_count(&it->cpus));
 }
 
-static void blame_if_runnable(const Scene *scene, pid_t pid)
+static void blame_if_runnable(const CollectorShared *shared, pid_t pid)
 {
 	g_autoptr(GArray) tids = proc_list_threads(pid);
 	ProcStat thread, process;
 
 	for (unsigned i = 0; i < tids->len; i++)
 		if (proc_read_stat(pid, g_array_index(tids, pid_t, i), &thread) &&
-		    thread.state == 'R' && cpu_list_has(&scene->it->cpus, thread.cpu) &&
+		    thread.state == 'R' && cpu_list_has(&shared->it->cpus, thread.cpu) &&
 		    proc_read_stat(pid, pid, &process))
-			scene_blame(scene, pid, process.name, 1);
+			shared_blame(shared, pid, process.name, 1);
 }
 
-static void search_for_intruders(Foreign *foreign)
+static void search_for_intruders(Interference *interference)
 {
-	const Scene *scene = foreign->scene;
+	const CollectorShared *shared = interference->shared;
 
-	if (foreign->warned || foreign->searches++ >= SEARCHES_PER_RUN_MAX)
+	if (interference->warned || interference->searches++ >= SEARCHES_PER_RUN_MAX)
 		return;
 
 	g_autoptr(GArray) all = proc_list_processes();
-	g_autoptr(GArray) ours = proc_list_descendants(scene->launcher);
+	g_autoptr(GArray) ours = proc_list_descendants(shared->launcher);
 	g_autoptr(GHashTable) innocent = g_hash_table_new(NULL, NULL);
 
 	for (unsigned i = 0; i < ours->len; i++)
@@ -140,37 +140,37 @@ static void search_for_intruders(Foreign *foreign)
 	for (unsigned i = 0; i < all->len; i++) {
 		pid_t pid = g_array_index(all, pid_t, i);
 
-		if (pid != getpid() && pid != scene->launcher &&
+		if (pid != getpid() && pid != shared->launcher &&
 		    !g_hash_table_contains(innocent, GINT_TO_POINTER(pid)))
-			blame_if_runnable(scene, pid);
+			blame_if_runnable(shared, pid);
 	}
 }
 
-static const Intruder *worst_intruder(const Scene *scene)
+static const Intruder *worst_intruder(const CollectorShared *shared)
 {
 	const Intruder *worst = NULL;
 	Intruder *intruder;
 	GHashTableIter iter;
 
-	for (g_hash_table_iter_init(&iter, scene->intruders);
+	for (g_hash_table_iter_init(&iter, shared->intruders);
 	     g_hash_table_iter_next(&iter, NULL, (void **)&intruder);)
 		if (!worst || intruder->weight > worst->weight)
 			worst = intruder;
 	return worst;
 }
 
-static void warn(Foreign *foreign, const Mark *end)
+static void warn(Interference *interference, const Mark *end)
 {
-	Iteration *it = foreign->scene->it;
-	double seconds = foreign_seconds(it, &foreign->start, end);
+	Iteration *it = interference->shared->it;
+	double seconds = foreign_seconds(it, &interference->start, end);
 
 	g_autoptr(GString) who = g_string_new(NULL);
 
-	if (!worst_intruder(foreign->scene))
-		search_for_intruders(foreign);
+	if (!worst_intruder(interference->shared))
+		search_for_intruders(interference);
 
-	const Intruder *worst = worst_intruder(foreign->scene);
-	bool stolen = ns_to_seconds(foreign->scene->stolen_ns) > seconds / 2;
+	const Intruder *worst = worst_intruder(interference->shared);
+	bool stolen = ns_to_seconds(interference->shared->stolen_ns) > seconds / 2;
 	if (stolen)
 		g_string_append(who, ", mostly the hypervisor's");
 	else if (worst && worst->pid)
@@ -179,67 +179,69 @@ static void warn(Foreign *foreign, const Mark *end)
 		g_string_append_printf(who, ", above all %s", worst->name);
 	iteration_warn(it, "foreign-cpu", "other work took %s (%.0f%%) of the pinned CPUs%s; %s",
 		       units_seconds(seconds).text,
-		       100 * seconds / capacity_seconds(it, &foreign->start, end), who->str,
+		       100 * seconds / capacity_seconds(it, &interference->start, end), who->str,
 		       stolen ? "use a machine whose CPUs are not shared"
 			      : "stop it, or choose other `cpus`");
-	foreign->warned = true;
+	interference->warned = true;
 }
 
 /* On its own CPUs, and with the processes that nobody waited for. */
-static double command_seconds(const Scene *scene)
+static double command_seconds(const CollectorShared *shared)
 {
-	double waited = metrics_get(scene->it->metrics, "cpu_seconds");
+	double waited = metrics_get(shared->it->metrics, "cpu_seconds");
 	uint64_t here_ns = 0, away_ns = 0;
 
-	if (!ledger_is_whole(scene->ledger))
+	if (!ledger_is_whole(shared->ledger))
 		return waited;
-	for (unsigned cpu = 0; cpu < scene->ledger->tallies->len; cpu++)
-		*(cpu_list_has(&scene->it->cpus, cpu) ? &here_ns : &away_ns) +=
-			ledger_tally(scene->ledger, (int)cpu).cpu_ns;
+	for (unsigned cpu = 0; cpu < shared->ledger->tallies->len; cpu++)
+		*(cpu_list_has(&shared->it->cpus, cpu) ? &here_ns : &away_ns) +=
+			ledger_tally(shared->ledger, (int)cpu).cpu_ns;
 
-	double stolen = scene->ledger->kernel_clock ? 0 : ns_to_seconds(scene->stolen_ns);
+	double stolen = shared->ledger->kernel_clock ? 0 : ns_to_seconds(shared->stolen_ns);
 	return fmax(waited - ns_to_seconds(away_ns), ns_to_seconds(here_ns) - stolen);
 }
 
-static void foreign_update(void *state, Update update)
+static void interference_update(void *state, Update update)
 {
-	Foreign *foreign = state;
-	Iteration *it = foreign->scene->it;
+	Interference *interference = state;
+	Iteration *it = interference->shared->it;
 	uint64_t now_ns = clock_now_ns();
 	Mark now;
 
 	if (update == UPDATE_FINAL && it->end_ns - it->start_ns < SHORTEST_NS / 10)
-		g_hash_table_add(foreign->short_variants, (char *)it->variant);
+		g_hash_table_add(interference->short_variants, (char *)it->variant);
 	else if (update == UPDATE_FINAL)
-		g_hash_table_remove(foreign->short_variants, it->variant);
-	else if (!foreign->started)
-		start(foreign, command_seconds(foreign->scene));
-	if (!foreign->started || now_ns < foreign->start.time_ns + SHORTEST_NS ||
-	    !take_mark(foreign, &now))
+		g_hash_table_remove(interference->short_variants, it->variant);
+	else if (!interference->started)
+		start(interference, command_seconds(interference->shared));
+	if (!interference->started || now_ns < interference->start.time_ns + SHORTEST_NS ||
+	    !take_mark(interference, &now))
 		return;
 	if (update == UPDATE_FINAL && it->end_ns - it->start_ns < SHORTEST_NS) {
 		metrics_set(it->metrics, "foreign_cpu_seconds", NAN);
 		return;
 	}
-	foreign->scene->stolen_ns =
-		MAX(now.cpus.steal_ns, foreign->start.cpus.steal_ns) - foreign->start.cpus.steal_ns;
-	now.own_seconds += command_seconds(foreign->scene);
+	interference->shared->stolen_ns =
+		MAX(now.cpus.steal_ns, interference->start.cpus.steal_ns) -
+		interference->start.cpus.steal_ns;
+	now.own_seconds += command_seconds(interference->shared);
 
-	metrics_set(it->metrics, "foreign_cpu_seconds", foreign_seconds(it, &foreign->start, &now));
-	if (update == UPDATE_FINAL && matters(it, &foreign->start, &now))
-		warn(foreign, &now);
+	metrics_set(it->metrics, "foreign_cpu_seconds",
+		    foreign_seconds(it, &interference->start, &now));
+	if (update == UPDATE_FINAL && matters(it, &interference->start, &now))
+		warn(interference, &now);
 	/* The culprit may have gone by the end. */
-	if (update == UPDATE_SAMPLE && !worst_intruder(foreign->scene) &&
-	    matters(it, &foreign->previous, &now))
-		search_for_intruders(foreign);
-	if (update == UPDATE_SAMPLE && now.time_ns >= foreign->previous.time_ns + SHORTEST_NS)
-		foreign->previous = now;
+	if (update == UPDATE_SAMPLE && !worst_intruder(interference->shared) &&
+	    matters(it, &interference->previous, &now))
+		search_for_intruders(interference);
+	if (update == UPDATE_SAMPLE && now.time_ns >= interference->previous.time_ns + SHORTEST_NS)
+		interference->previous = now;
 }
 
-const Collector foreign_collector = {
-	.wanted = foreign_wanted,
-	.open = foreign_open,
-	.begin = foreign_begin,
-	.update = foreign_update,
-	.close = foreign_close,
+const Collector interference_collector = {
+	.wanted = interference_wanted,
+	.open = interference_open,
+	.begin = interference_begin,
+	.update = interference_update,
+	.close = interference_close,
 };

@@ -33,21 +33,21 @@
 #define SAMPLE_NS 5000
 
 typedef struct {
-	Scene *scene;
+	CollectorShared *shared;
 	uint64_t own_start_ns, samples;
 } Overhead;
 
 /* Only an exact ledger knows how many switches and threads there were. */
-static bool overhead_wanted(const Scene *scene)
+static bool overhead_wanted(const CollectorShared *shared)
 {
-	return scene->ledger && scene->ledger->exact;
+	return shared->ledger && shared->ledger->exact;
 }
 
-static void *overhead_open(Scene *scene, GError **error G_GNUC_UNUSED)
+static void *overhead_open(CollectorShared *shared, GError **error G_GNUC_UNUSED)
 {
 	Overhead *overhead = g_new0(Overhead, 1);
 
-	overhead->scene = scene;
+	overhead->shared = shared;
 	return overhead;
 }
 
@@ -63,68 +63,69 @@ typedef struct {
 	double switches, births, samples, own;
 } Costs;
 
-static double watching_a_switch_ns(const Scene *scene, uint64_t switches)
+static double watching_a_switch_ns(const CollectorShared *shared, uint64_t switches)
 {
 	static double measured_ns;
-	double share = (scene->ledger->kernel_clock ? BPF_SWITCH_SHARE : RECORDS_SWITCH_SHARE) +
-		       (scene->inherited_events ? COUNTERS_SWITCH_SHARE : 0);
+	double share = (shared->ledger->kernel_clock ? BPF_SWITCH_SHARE : RECORDS_SWITCH_SHARE) +
+		       (shared->inherited_events ? COUNTERS_SWITCH_SHARE : 0);
 
 	if (measured_ns == 0 && switches >= MANY_SWITCHES)
 		measured_ns = switch_cost_measure();
 	return share * (measured_ns > 0 ? measured_ns : TYPICAL_SWITCH_NS) +
-	       scene->hardware_events * HARDWARE_EVENT_SWITCH_NS;
+	       shared->hardware_events * HARDWARE_EVENT_SWITCH_NS;
 }
 
 static Costs estimate(const Overhead *overhead)
 {
-	const Scene *scene = overhead->scene;
-	const Ledger *ledger = scene->ledger;
+	const CollectorShared *shared = overhead->shared;
+	const Ledger *ledger = shared->ledger;
 	uint64_t switches = 0, busy_cpus = 0;
-	uint64_t own_ns = scene->shares_cpus ? scene_own_cpu_ns(scene) - overhead->own_start_ns : 0;
+	uint64_t own_ns =
+		shared->shares_cpus ? shared_own_cpu_ns(shared) - overhead->own_start_ns : 0;
 	uint64_t birth_ns = (ledger->kernel_clock ? BPF_BIRTH_NS : 0) +
-			    (scene->inherited_events ? INHERITANCE_NS : 0) +
-			    scene->inherited_events * INHERITED_EVENT_NS;
+			    (shared->inherited_events ? INHERITANCE_NS : 0) +
+			    shared->inherited_events * INHERITED_EVENT_NS;
 	uint64_t births = 0;
 
 	for (unsigned cpu = 0; cpu < ledger->tallies->len; cpu++) {
 		switches += ledger_tally(ledger, (int)cpu).switches;
 		busy_cpus += ledger_tally(ledger, (int)cpu).cpu_ns > 0;
 	}
-	for (unsigned i = 0; !scene->launcher && i < ledger->tracks->len; i++)
+	for (unsigned i = 0; !shared->launcher && i < ledger->tracks->len; i++)
 		births += ((const Track *)ledger->tracks->pdata[i])->creator != 0;
 	return (Costs){
-		.switches = ns_to_seconds(switches) * watching_a_switch_ns(scene, switches),
-		.births = ns_to_seconds((scene->launcher ? ledger->births : births) * birth_ns),
+		.switches = ns_to_seconds(switches) * watching_a_switch_ns(shared, switches),
+		.births = ns_to_seconds((shared->launcher ? ledger->births : births) * birth_ns),
 		.samples = ns_to_seconds(overhead->samples * busy_cpus * SAMPLE_NS),
 		.own = ns_to_seconds(own_ns),
 	};
 }
 
-static const char *way_out(const Scene *scene, Costs costs)
+static const char *way_out(const CollectorShared *shared, Costs costs)
 {
-	if (costs.own > costs.switches + costs.births && scene->launcher)
+	if (costs.own > costs.switches + costs.births && shared->launcher)
 		return "leave a CPU to perfmnt, or set `collect = none`";
 	if (costs.own + costs.samples > costs.switches + costs.births)
 		return "set a longer `interval`";
-	if (scene->options->tenancy_source == TENANCY_SWITCH_RECORDS && session_has_rights())
+	if (shared->options->tenancy_source == TENANCY_SWITCH_RECORDS && session_has_rights())
 		return "without `tenancy-source` it costs far less, and `collect = none` costs "
 		       "nothing";
-	if (!scene->ledger->kernel_clock)
+	if (!shared->ledger->kernel_clock)
 		return "it costs far less with BPF, which root and a mount made by root have, or "
 		       "with `collect = totals, memory`; `collect = none` costs nothing";
-	return scene->inherited_events ? "count only the default `events`, or set `collect = none`"
-				       : "`collect = none` costs nothing";
+	return shared->inherited_events ? "count only the default `events`, or set `collect = none`"
+					: "`collect = none` costs nothing";
 }
 
 static void overhead_update(void *state, Update update)
 {
 	Overhead *overhead = state;
-	const Scene *scene = overhead->scene;
-	Iteration *it = scene->it;
+	const CollectorShared *shared = overhead->shared;
+	Iteration *it = shared->it;
 
 	overhead->samples += update != UPDATE_FINAL;
-	if (update != UPDATE_FINAL || !scene_has_processes(scene) ||
-	    !ledger_is_whole(scene->ledger))
+	if (update != UPDATE_FINAL || !shared_has_processes(shared) ||
+	    !ledger_is_whole(shared->ledger))
 		return;
 
 	Costs costs = estimate(overhead);
@@ -135,7 +136,7 @@ static void overhead_update(void *state, Update update)
 	metrics_set(it->metrics, "overhead_seconds", seconds);
 	if (share > WARN_SHARE && it->kind == KIND_MEASURED)
 		iteration_warn(it, "overhead", "watching cost about %s, or %.0f%% of the time; %s",
-			       units_seconds(seconds).text, 100 * share, way_out(scene, costs));
+			       units_seconds(seconds).text, 100 * share, way_out(shared, costs));
 }
 
 const Collector overhead_collector = {

@@ -22,7 +22,7 @@ typedef struct {
 } Window;
 
 typedef struct {
-	Scene *scene;
+	CollectorShared *shared;
 	GPtrArray *counters;
 	/* NULL for ANY_CPU. */
 	const CpuList *cpus;
@@ -49,7 +49,7 @@ static bool open_thread(Walk *walk, ThreadId id, GError **error)
 		counter_open(walk->counters->pdata[i], id.tid, walk->cpus, false, &reason);
 	window->until_ns = clock_now_ns();
 	if (reason && reason->code == EACCES)
-		scene_warn_of_denied(walk->scene, id.pid);
+		shared_warn_of_denied(walk->shared, id.pid);
 	return !reason || reason->code == ESRCH || reason->code == EACCES ||
 	       fail(error, reason->code, "%s", reason->message);
 }
@@ -62,7 +62,7 @@ typedef enum {
 
 static Inheritance find_inheritance(const Walk *walk, pid_t tid)
 {
-	const Ledger *ledger = walk->scene->ledger;
+	const Ledger *ledger = walk->shared->ledger;
 	const Track *track = ledger && ledger->exact ? ledger_find(ledger, tid) : NULL;
 
 	if (!track || !track->creator)
@@ -78,17 +78,17 @@ static Inheritance find_inheritance(const Walk *walk, pid_t tid)
 
 static bool has_exited(const Walk *walk, pid_t tid)
 {
-	const Ledger *ledger = walk->scene->ledger;
+	const Ledger *ledger = walk->shared->ledger;
 
 	return ledger && ledger->exact && !ledger_find(ledger, tid);
 }
 
 static bool open_latecomers(Walk *walk, pid_t root, bool *more, GError **error)
 {
-	g_autoptr(GArray) threads = scene_list_new_threads(walk->scene, root);
+	g_autoptr(GArray) threads = shared_list_new_threads(walk->shared, root);
 
-	if (walk->scene->ledger)
-		tenancy_update_ledger(walk->scene->tenancy);
+	if (walk->shared->ledger)
+		tenancy_update_ledger(walk->shared->tenancy);
 	*more = false;
 	for (unsigned i = 0; i < threads->len; i++) {
 		ThreadId id = g_array_index(threads, ThreadId, i);
@@ -113,30 +113,30 @@ static bool open_latecomers(Walk *walk, pid_t root, bool *more, GError **error)
 static bool choose_cpus(Walk *walk, size_t threads, GError **error)
 {
 	size_t budget = perf_event_budget(), least = threads * walk->counters->len;
-	size_t wanted = least * cpu_list_count(&walk->scene->options->cpus);
+	size_t wanted = least * cpu_list_count(&walk->shared->options->cpus);
 
 	if (least > budget)
 		return fail(error, EMFILE,
 			    "%zu threads need %zu file descriptors; raise `ulimit -n`", threads,
 			    least);
-	if (walk->scene->options->totals_only)
+	if (walk->shared->options->totals_only)
 		return true;
 	if (wanted <= budget)
-		walk->cpus = &walk->scene->options->cpus;
+		walk->cpus = &walk->shared->options->cpus;
 	else
-		warnings_add(walk->scene->warnings, "totals-only", 0,
+		warnings_add(walk->shared->warnings, "totals-only", 0,
 			     "events are counted in all, not per CPU, which would need %zu file "
 			     "descriptors; count fewer events, or raise `ulimit -n`",
 			     wanted);
 	return true;
 }
 
-bool counters_attach_tree(Scene *scene, GPtrArray *counters, pid_t root, bool *totals_only,
-			  GError **error)
+bool counters_attach_tree(CollectorShared *shared, GPtrArray *counters, pid_t root,
+			  bool *totals_only, GError **error)
 {
-	g_autoptr(GArray) threads = scene_list_new_threads(scene, root);
+	g_autoptr(GArray) threads = shared_list_new_threads(shared, root);
 	g_autoptr(GHashTable) windows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	Walk walk = { .scene = scene, .counters = counters, .windows = windows };
+	Walk walk = { .shared = shared, .counters = counters, .windows = windows };
 	bool more = true;
 
 	if (!choose_cpus(&walk, threads->len, error))
@@ -149,7 +149,7 @@ bool counters_attach_tree(Scene *scene, GPtrArray *counters, pid_t root, bool *t
 		if (!open_latecomers(&walk, root, &more, error))
 			return false;
 	if (walk.doubtful)
-		warnings_add(scene->warnings, "attach-doubt", 0,
+		warnings_add(shared->warnings, "attach-doubt", 0,
 			     "%u threads started during the attachment, and the counters may lack "
 			     "their share",
 			     walk.doubtful);

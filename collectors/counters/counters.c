@@ -12,9 +12,9 @@
 #include "util/error.h"
 #include "util/io.h"
 
-static bool counters_wanted(const Scene *scene)
+static bool counters_wanted(const CollectorShared *shared)
 {
-	return scene->options->counters || scene->options->system_wide;
+	return shared->options->counters || shared->options->system_wide;
 }
 
 static void counters_close(void *state)
@@ -28,9 +28,9 @@ static void counters_close(void *state)
 	g_free(counters);
 }
 
-static void *counters_open(Scene *scene, GError **error)
+static void *counters_open(CollectorShared *shared, GError **error)
 {
-	const CollectOptions *options = scene->options;
+	const CollectOptions *options = shared->options;
 
 	if (options->system_wide) {
 		g_autoptr(Counter) trial =
@@ -44,7 +44,7 @@ static void *counters_open(Scene *scene, GError **error)
 
 	Counters *counters = g_new(Counters, 1);
 	*counters = (Counters){
-		.scene = scene,
+		.shared = shared,
 		.events = g_array_new(FALSE, FALSE, sizeof(Event)),
 		.all = g_ptr_array_new_with_free_func((GDestroyNotify)counter_free),
 		.inherited = g_ptr_array_new(),
@@ -52,7 +52,7 @@ static void *counters_open(Scene *scene, GError **error)
 		.totals_only = options->totals_only && !options->system_wide,
 	};
 	/* Switch records may yet give way to polling, when running processes are attached. */
-	if (scene->launcher || !scene->ledger || scene->ledger->kernel_clock)
+	if (shared->launcher || !shared->ledger || shared->ledger->kernel_clock)
 		counters_plan(counters);
 	return counters;
 }
@@ -63,7 +63,7 @@ static void counters_begin(void *state)
 
 	for (unsigned i = 0; i < counters->all->len; i++) {
 		/* A launcher's events have stood still since the last iteration was read. */
-		if (counters->scene->options->system_wide)
+		if (counters->shared->options->system_wide)
 			counter_read(counters->all->pdata[i]);
 		counter_zero(counters->all->pdata[i]);
 	}
@@ -71,17 +71,17 @@ static void counters_begin(void *state)
 
 static bool counters_attach(void *state, pid_t pid, GError **error G_GNUC_UNUSED)
 {
-	g_autoptr(Excuses) excuses = excuses_new();
+	g_autoptr(Uncounted) uncounted = uncounted_new();
 	g_autoptr(GError) reason = NULL;
 	Counters *counters = state;
 
 	if (!counters->planned)
 		counters_plan(counters);
 	if (counters->inherited->len > 0 &&
-	    !counters_attach_tree(counters->scene, counters->inherited, pid, &counters->totals_only,
-				  &reason))
-		counters_give_up_inherited(counters, excuses, reason->message);
-	excuses_tell(excuses, counters->scene->warnings, true);
+	    !counters_attach_tree(counters->shared, counters->inherited, pid,
+				  &counters->totals_only, &reason))
+		counters_give_up_inherited(counters, uncounted, reason->message);
+	uncounted_report(uncounted, counters->shared->warnings, true);
 	return true;
 }
 
@@ -104,7 +104,7 @@ static Count get_count(const Counters *counters, const Event *event, int cpu)
 		return count;
 	}
 
-	CpuTally tally = ledger_tally(counters->scene->ledger, cpu);
+	CpuTally tally = ledger_tally(counters->shared->ledger, cpu);
 	count.value = (double)(event->tally == PERF_COUNT_SW_CONTEXT_SWITCHES ? tally.switches
 			       : event->tally == PERF_COUNT_SW_CPU_MIGRATIONS ? tally.migrations
 									      : tally.cpu_ns);
@@ -123,7 +123,7 @@ static void add_count(const Counters *counters, Event *event, int cpu)
 	event->counted_ns += expected_ns(counters, event, cpu);
 	event->scaled |= count.coverage < 1;
 	if (cpu != ANY_CPU && !(counters->totals_only && event_is_inherited(event)))
-		g_array_append_val(counters->scene->it->counts, count);
+		g_array_append_val(counters->shared->it->counts, count);
 }
 
 static void warn_of_gaps(Iteration *it, const Event *event)
@@ -166,35 +166,35 @@ static double clock_seconds(const Counter *clock)
 /* Whether inherited events, and switch records, have missed a part of the command. */
 static bool perf_lost_track(const Counters *counters, Update update)
 {
-	const Scene *scene = counters->scene;
-	const Ledger *ledger = scene->ledger;
+	const CollectorShared *shared = counters->shared;
+	const Ledger *ledger = shared->ledger;
 
 	if (ledger && ledger->kernel_clock)
 		return ledger->saw_set_id;
-	if (update != UPDATE_FINAL || !scene->launcher)
+	if (update != UPDATE_FINAL || !shared->launcher)
 		return false;
 	if (counters->clock)
-		return escapes_exceed(scene, clock_seconds(counters->clock));
+		return cpu_time_exceeds(shared, clock_seconds(counters->clock));
 	return ledger_is_whole(ledger) &&
-	       escapes_exceed(scene, ns_to_seconds(ledger_cpu_ns(ledger)));
+	       cpu_time_exceeds(shared, ns_to_seconds(ledger_cpu_ns(ledger)));
 }
 
 static bool is_available(const Counters *counters, const Event *event, bool lost_track)
 {
-	const Scene *scene = counters->scene;
-	bool from_tenancy = !event_is_inherited(event) && !scene->options->system_wide;
+	const CollectorShared *shared = counters->shared;
+	bool from_tenancy = !event_is_inherited(event) && !shared->options->system_wide;
 
 	if (event->supplier == FROM_NOWHERE)
 		return false;
-	if (from_tenancy && !ledger_is_whole(scene->ledger)) {
-		iteration_warn(scene->it, "ledger-counts",
+	if (from_tenancy && !ledger_is_whole(shared->ledger)) {
+		iteration_warn(shared->it, "ledger-counts",
 			       "%s and any other count that comes from the tenancy is left out, "
 			       "because some switches were missed",
 			       event->name);
 		return false;
 	}
-	if (lost_track && !(from_tenancy && scene->ledger->kernel_clock)) {
-		iteration_warn(scene->it, "perf-lost-track",
+	if (lost_track && !(from_tenancy && shared->ledger->kernel_clock)) {
+		iteration_warn(shared->it, "perf-lost-track",
 			       "%s and any other count from perf's inherited events is left out: "
 			       "the command ran a set-id program, where the kernel drops them, or "
 			       "left its CPUs; run the program itself, as its user, on its CPUs",
@@ -207,17 +207,17 @@ static bool is_available(const Counters *counters, const Event *event, bool lost
 /* The iteration's CPUs, any other that its threads were seen on, and those of packages. */
 static CpuList list_cpus(const Counters *counters)
 {
-	const Scene *scene = counters->scene;
-	CpuList cpus = scene->it->cpus;
+	const CollectorShared *shared = counters->shared;
+	CpuList cpus = shared->it->cpus;
 
 	for (unsigned i = 0; i < counters->events->len; i++)
 		if (event_at(counters, i)->counter &&
 		    event_at(counters, i)->counter->parts[0].shared)
 			cpu_list_unite(&cpus, &event_at(counters, i)->cpus);
-	if (scene->options->system_wide)
+	if (shared->options->system_wide)
 		return cpus;
-	for (unsigned cpu = 0; scene->ledger && cpu < scene->ledger->tallies->len; cpu++)
-		if (ledger_tally(scene->ledger, (int)cpu).cpu_ns > 0)
+	for (unsigned cpu = 0; shared->ledger && cpu < shared->ledger->tallies->len; cpu++)
+		if (ledger_tally(shared->ledger, (int)cpu).cpu_ns > 0)
 			cpu_list_add(&cpus, cpu);
 	for (unsigned slot = 1; counters->clock && slot < counters->clock->latest->len; slot++)
 		if (counter_get(counters->clock, (int)slot - 1).running_ns > 0)
@@ -249,7 +249,7 @@ static void set_instructions_per_cycle(const Counters *counters)
 	const struct perf_event_attr *a = &instructions->counter->parts[0].attr;
 	const struct perf_event_attr *b = &cycles->counter->parts[0].attr;
 	if (a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel)
-		metrics_set(counters->scene->it->metrics, METRIC_IPC,
+		metrics_set(counters->shared->it->metrics, METRIC_IPC,
 			    instructions->total / cycles->total);
 }
 
@@ -263,7 +263,7 @@ static void start_total(const Counters *counters, Event *event, bool lost_track)
 		return;
 	event->fully_covered =
 		event->counter && !counter_is_software(event->counter) &&
-		coverage_is_full(event->counter, counters->clock, counters->scene->ledger);
+		coverage_is_full(event->counter, counters->clock, counters->shared->ledger);
 	if (counters->totals_only)
 		add_count(counters, event, ANY_CPU);
 }
@@ -271,7 +271,7 @@ static void start_total(const Counters *counters, Event *event, bool lost_track)
 static void counters_update(void *state, Update update)
 {
 	Counters *counters = state;
-	Iteration *it = counters->scene->it;
+	Iteration *it = counters->shared->it;
 
 	for (unsigned i = 0; i < counters->all->len; i++)
 		counter_read(counters->all->pdata[i]);

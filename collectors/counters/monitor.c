@@ -36,7 +36,7 @@ static bool add_counter(Monitor *monitor, const EventName *name, const CpuList *
 Monitor *monitor_new(const char *const *events, const CpuList *cpus, Warnings *warnings)
 {
 	g_autoptr(GArray) names = event_expand_groups(events ? events : events_default);
-	g_autoptr(Excuses) excuses = excuses_new();
+	g_autoptr(Uncounted) uncounted = uncounted_new();
 	Monitor *monitor = g_new0(Monitor, 1);
 
 	monitor->cpus_of = g_new0(CpuList, names->len);
@@ -47,9 +47,9 @@ Monitor *monitor_new(const char *const *events, const CpuList *cpus, Warnings *w
 
 		if ((events || !events_is_optional(name->name)) &&
 		    !add_counter(monitor, name, cpus, &reason))
-			excuses_add(excuses, name->name, reason->message);
+			uncounted_add(uncounted, name->name, reason->message);
 	}
-	excuses_tell(excuses, warnings, true);
+	uncounted_report(uncounted, warnings, true);
 	monitor->given =
 		g_new0(double, (size_t)cpu_list_count(&monitor->cpus) * monitor->counters->len);
 	return monitor;

@@ -17,52 +17,52 @@ static bool is_software(const EventCode *code, uint64_t config)
 	return code->attr.type == PERF_TYPE_SOFTWARE && code->attr.config == config;
 }
 
-static bool ledger_supplies(const Scene *scene, const EventCode *code)
+static bool ledger_supplies(const CollectorShared *shared, const EventCode *code)
 {
-	if (!scene->ledger || !scene->ledger->exact || code->mode_chosen)
+	if (!shared->ledger || !shared->ledger->exact || code->mode_chosen)
 		return false;
 	return is_software(code, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
 	       is_software(code, PERF_COUNT_SW_CPU_MIGRATIONS) ||
-	       (is_software(code, PERF_COUNT_SW_TASK_CLOCK) && scene->ledger->kernel_clock);
+	       (is_software(code, PERF_COUNT_SW_TASK_CLOCK) && shared->ledger->kernel_clock);
 }
 
 static bool open_counter(Counters *counters, Counter *counter, GError **error)
 {
-	Scene *scene = counters->scene;
-	bool system_wide = scene->options->system_wide;
-	const CpuList *cpus = counters->totals_only ? NULL : &scene->options->cpus;
+	CollectorShared *shared = counters->shared;
+	bool system_wide = shared->options->system_wide;
+	const CpuList *cpus = counters->totals_only ? NULL : &shared->options->cpus;
 	unsigned count = cpus ? cpu_list_count(cpus) : 1;
 
-	if (system_wide || scene->launcher) {
+	if (system_wide || shared->launcher) {
 		if (count > perf_event_budget()) {
 			g_autofree char *reason =
 				perf_event_explain(EMFILE, &counter->parts[0].attr, 0);
 
 			return fail(error, EMFILE, "%s", reason);
 		}
-		if (!counter_open(counter, system_wide ? -1 : scene->launcher, cpus, !system_wide,
+		if (!counter_open(counter, system_wide ? -1 : shared->launcher, cpus, !system_wide,
 				  error))
 			return false;
 	}
 	if (system_wide)
 		return true;
 	g_ptr_array_add(counters->inherited, counter);
-	scene->inherited_events += count;
-	scene->hardware_events += !counter_is_software(counter);
+	shared->inherited_events += count;
+	shared->hardware_events += !counter_is_software(counter);
 	return true;
 }
 
 static bool anchor_hardware(Counters *counters, const Counter *counter, GError **error)
 {
-	const Scene *scene = counters->scene;
+	const CollectorShared *shared = counters->shared;
 
-	if (!scene->launcher || counter->scope != COUNTER_THREADS || counter_is_software(counter))
+	if (!shared->launcher || counter->scope != COUNTER_THREADS || counter_is_software(counter))
 		return true;
 	for (unsigned i = 0; i < counter->part_count && counters->hardware_anchor_fd < 0; i++) {
-		CpuList cpus = event_cpus_for(&counter->parts[i], &scene->options->cpus);
+		CpuList cpus = event_cpus_for(&counter->parts[i], &shared->options->cpus);
 
 		counters->hardware_anchor_fd = perf_event_hardware_anchor(
-			scene->launcher, counter->parts[i].attr, cpu_list_next(&cpus, 0));
+			shared->launcher, counter->parts[i].attr, cpu_list_next(&cpus, 0));
 	}
 	return counters->hardware_anchor_fd >= 0 ||
 	       fail_errno(error, "cannot open a perf event on the launcher");
@@ -71,16 +71,16 @@ static bool anchor_hardware(Counters *counters, const Counter *counter, GError *
 /* Takes @taken. With @delegate, the tenancy's source may count it. NULL with a clause. */
 static Counter *add_counter(Counters *counters, Counter *taken, bool delegate, GError **error)
 {
-	const Scene *scene = counters->scene;
+	const CollectorShared *shared = counters->shared;
 	g_autoptr(Counter) counter = taken;
 	/* BPF counts these for a user who may open no perf event at all. */
-	bool needs_no_right = delegate && scene->ledger && scene->ledger->kernel_clock &&
+	bool needs_no_right = delegate && shared->ledger && shared->ledger->kernel_clock &&
 			      event_is_page_faults(&counter->parts[0]);
 
-	if (!needs_no_right || !tenancy_count(scene->tenancy, counter)) {
-		if (!counter_check(counter, &scene->options->cpus, error))
+	if (!needs_no_right || !tenancy_count(shared->tenancy, counter)) {
+		if (!counter_check(counter, &shared->options->cpus, error))
 			return NULL;
-		if (!(delegate && tenancy_count(scene->tenancy, counter)) &&
+		if (!(delegate && tenancy_count(shared->tenancy, counter)) &&
 		    !(anchor_hardware(counters, counter, error) &&
 		      open_counter(counters, counter, error)))
 			return NULL;
@@ -95,16 +95,16 @@ static Counter *add_counter(Counters *counters, Counter *taken, bool delegate, G
 /* An event that @is_free may be supplied by something other than a perf event of its own. */
 static bool plan_event(Counters *counters, const EventName *name, bool is_free, GError **error)
 {
-	const Scene *scene = counters->scene;
-	bool system_wide = scene->options->system_wide;
+	const CollectorShared *shared = counters->shared;
+	bool system_wide = shared->options->system_wide;
 	g_autoptr(Counter) counter = counter_new(
 		name, counters->all, system_wide ? COUNTER_CPUS : COUNTER_THREADS, error);
-	Event event = { .name = name->name, .cpus = scene->options->cpus };
+	Event event = { .name = name->name, .cpus = shared->options->cpus };
 
 	if (!counter)
 		return false;
 	is_free &= !system_wide;
-	if (is_free && ledger_supplies(scene, &counter->parts[0])) {
+	if (is_free && ledger_supplies(shared, &counter->parts[0])) {
 		event.supplier = FROM_LEDGER;
 		event.tally = counter->parts[0].attr.config;
 	} else if (is_free && is_software(&counter->parts[0], PERF_COUNT_SW_TASK_CLOCK)) {
@@ -114,7 +114,7 @@ static bool plan_event(Counters *counters, const EventName *name, bool is_free, 
 		event.counter = add_counter(counters, g_steal_pointer(&counter), is_free, error);
 		if (!event.counter)
 			return false;
-		event.cpus = counter_cpus(event.counter, &scene->options->cpus);
+		event.cpus = counter_cpus(event.counter, &shared->options->cpus);
 	}
 	if (event.supplier == FROM_LEDGER ||
 	    (event.counter && event.counter->scope == COUNTER_AT_SWITCHES &&
@@ -124,12 +124,12 @@ static bool plan_event(Counters *counters, const EventName *name, bool is_free, 
 	return true;
 }
 
-void counters_give_up_inherited(Counters *counters, Excuses *excuses, const char *reason)
+void counters_give_up_inherited(Counters *counters, Uncounted *uncounted, const char *reason)
 {
 	for (unsigned i = 0; i < counters->events->len; i++) {
 		if (!event_is_inherited(event_at(counters, i)))
 			continue;
-		excuses_add(excuses, event_at(counters, i)->name, reason);
+		uncounted_add(uncounted, event_at(counters, i)->name, reason);
 		event_at(counters, i)->supplier = FROM_NOWHERE;
 	}
 	for (unsigned i = 0; i < counters->inherited->len; i++)
@@ -138,7 +138,7 @@ void counters_give_up_inherited(Counters *counters, Excuses *excuses, const char
 	counters->clock = NULL;
 }
 
-static void plan_clock(Counters *counters, Excuses *excuses)
+static void plan_clock(Counters *counters, Uncounted *uncounted)
 {
 	const EventName name = { "task-clock", g_intern_static_string("task-clock"), NULL };
 	g_autoptr(GError) reason = NULL;
@@ -148,21 +148,21 @@ static void plan_clock(Counters *counters, Excuses *excuses)
 		needed |= event_is_inherited(event_at(counters, i));
 	if (needed && !counters->clock &&
 	    !add_counter(counters, counter_new(&name, NULL, COUNTER_THREADS, NULL), true, &reason))
-		counters_give_up_inherited(counters, excuses, reason->message);
+		counters_give_up_inherited(counters, uncounted, reason->message);
 }
 
 /* What the spec did not ask for by name, and decides nothing by, is only noted in `info`. */
-static bool is_asked_for(const Scene *scene)
+static bool is_asked_for(const CollectorShared *shared)
 {
 	g_auto(GStrv) usual = events_list_metrics(NULL);
 
-	return scene->options->events || !scene->launcher ||
-	       g_strv_contains((const char *const *)usual, scene->options->primary);
+	return shared->options->events || !shared->launcher ||
+	       g_strv_contains((const char *const *)usual, shared->options->primary);
 }
 
 static void tell_of_modes_and_units(const Counters *counters)
 {
-	const Scene *scene = counters->scene;
+	const CollectorShared *shared = counters->shared;
 	g_autoptr(GString) names = g_string_new(NULL);
 
 	for (unsigned i = 0; i < counters->all->len; i++) {
@@ -172,11 +172,11 @@ static void tell_of_modes_and_units(const Counters *counters)
 		if (counter->user_only)
 			g_string_append_printf(names, names->len ? ", %s" : "%s", counter->name);
 		if (*counter->parts[0].unit)
-			warnings_note(scene->warnings, key, counter->parts[0].unit);
+			warnings_note(shared->warnings, key, counter->parts[0].unit);
 	}
 	if (names->len)
 		warnings_add_or_note(
-			scene->warnings, is_asked_for(scene), "user-only",
+			shared->warnings, is_asked_for(shared), "user-only",
 			"%s: counted in user mode only; kernel.perf_event_paranoid at 1 "
 			"or lower, or root, would add the kernel's share",
 			names->str);
@@ -222,10 +222,10 @@ static bool hardware_may_be_delegated(const GArray *names)
 
 void counters_plan(Counters *counters)
 {
-	const Scene *scene = counters->scene;
-	const char *const *asked = scene->options->events;
+	const CollectorShared *shared = counters->shared;
+	const char *const *asked = shared->options->events;
 	g_autoptr(GArray) names = event_expand_groups(asked ? asked : events_default);
-	g_autoptr(Excuses) excuses = excuses_new();
+	g_autoptr(Uncounted) uncounted = uncounted_new();
 
 	bool delegates_hardware = hardware_may_be_delegated(names);
 
@@ -237,10 +237,10 @@ void counters_plan(Counters *counters)
 
 		if (!plan_event(counters, name, is_free, &reason) &&
 		    (asked || !events_is_optional(name->name) || reason->code == EMFILE ||
-		     g_str_equal(name->name, scene->options->primary)))
-			excuses_add(excuses, name->name, reason->message);
+		     g_str_equal(name->name, shared->options->primary)))
+			uncounted_add(uncounted, name->name, reason->message);
 	}
-	plan_clock(counters, excuses);
-	excuses_tell(excuses, scene->warnings, is_asked_for(scene));
+	plan_clock(counters, uncounted);
+	uncounted_report(uncounted, shared->warnings, is_asked_for(shared));
 	tell_of_modes_and_units(counters);
 }

@@ -33,7 +33,7 @@ typedef struct {
 } Event;
 
 typedef struct {
-	Scene *scene;
+	CollectorShared *shared;
 	bool planned;
 	GArray *events;
 	/* Of Counter: all of them, and those that are opened on attached threads. */
@@ -58,5 +58,5 @@ static inline bool event_is_inherited(const Event *event)
 
 /* Fills in the events, and opens what can be opened. What cannot be counted is no error. */
 void counters_plan(Counters *counters);
-/* Closes the inherited events, and gives @reason as the excuse for each. */
-void counters_give_up_inherited(Counters *counters, Excuses *excuses, const char *reason);
+/* Closes the inherited events, and gives @reason for each. */
+void counters_give_up_inherited(Counters *counters, Uncounted *uncounted, const char *reason);

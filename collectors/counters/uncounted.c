@@ -5,47 +5,47 @@
 typedef struct {
 	GString *events;
 	char *reason;
-} Excuse;
+} UncountedGroup;
 
-static void excuse_free(void *data)
+static void group_free(void *data)
 {
-	Excuse *excuse = data;
+	UncountedGroup *group = data;
 
-	g_string_free(excuse->events, TRUE);
-	g_free(excuse->reason);
-	g_free(excuse);
+	g_string_free(group->events, TRUE);
+	g_free(group->reason);
+	g_free(group);
 }
 
-Excuses *excuses_new(void)
+Uncounted *uncounted_new(void)
 {
-	return g_ptr_array_new_with_free_func(excuse_free);
+	return g_ptr_array_new_with_free_func(group_free);
 }
 
-void excuses_add(Excuses *excuses, const char *event, const char *reason)
+void uncounted_add(Uncounted *uncounted, const char *event, const char *reason)
 {
-	for (unsigned i = 0; i < excuses->len; i++) {
-		Excuse *excuse = excuses->pdata[i];
+	for (unsigned i = 0; i < uncounted->len; i++) {
+		UncountedGroup *group = uncounted->pdata[i];
 
-		if (strcmp(excuse->reason, reason) == 0) {
-			g_string_append_printf(excuse->events, ", %s", event);
+		if (strcmp(group->reason, reason) == 0) {
+			g_string_append_printf(group->events, ", %s", event);
 			return;
 		}
 	}
 
-	Excuse *excuse = g_new(Excuse, 1);
-	*excuse = (Excuse){ g_string_new(event), g_strdup(reason) };
-	g_ptr_array_add(excuses, excuse);
+	UncountedGroup *group = g_new(UncountedGroup, 1);
+	*group = (UncountedGroup){ g_string_new(event), g_strdup(reason) };
+	g_ptr_array_add(uncounted, group);
 }
 
-void excuses_tell(const Excuses *excuses, Warnings *warnings, bool matter)
+void uncounted_report(const Uncounted *uncounted, Warnings *warnings, bool matter)
 {
-	for (unsigned i = 0; i < excuses->len; i++) {
-		const Excuse *excuse = excuses->pdata[i];
+	for (unsigned i = 0; i < uncounted->len; i++) {
+		const UncountedGroup *group = uncounted->pdata[i];
 		g_autofree char *topic =
-			g_strdup_printf("uncounted-%.*s", (int)strcspn(excuse->events->str, ", "),
-					excuse->events->str);
+			g_strdup_printf("uncounted-%.*s", (int)strcspn(group->events->str, ", "),
+					group->events->str);
 
 		warnings_add_or_note(warnings, matter, topic, "%s cannot be counted: %s",
-				     excuse->events->str, excuse->reason);
+				     group->events->str, group->reason);
 	}
 }

@@ -3,11 +3,11 @@
 #include "results/model/warnings.h"
 #include <stdbool.h>
 
-typedef GPtrArray Excuses;
+typedef GPtrArray Uncounted;
 
-Excuses *excuses_new(void);
-void excuses_add(Excuses *excuses, const char *event, const char *reason);
+Uncounted *uncounted_new(void);
+void uncounted_add(Uncounted *uncounted, const char *event, const char *reason);
 /* As warnings if they @matter, and otherwise as notes. */
-void excuses_tell(const Excuses *excuses, Warnings *warnings, bool matter);
+void uncounted_report(const Uncounted *uncounted, Warnings *warnings, bool matter);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Excuses, g_ptr_array_unref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Uncounted, g_ptr_array_unref)

@@ -13,7 +13,7 @@
 #define FIRST_POLL_NS (5 * NS_PER_MS)
 
 typedef struct {
-	Scene *scene;
+	CollectorShared *shared;
 	GSource *alarm;
 	uint64_t polled_ns;
 	unsigned polls;
@@ -42,7 +42,7 @@ bool source_read_clock(pid_t pid, pid_t tid, uint64_t *cpu_ns)
 /* With @from_now, what a thread that is new to the poller has used so far is left out. */
 static void poll_thread(Poller *poller, pid_t pid, pid_t tid, bool from_now)
 {
-	Ledger *ledger = poller->scene->ledger;
+	Ledger *ledger = poller->shared->ledger;
 	Track *track = ledger_find(ledger, tid);
 	Notes *notes = track ? track->notes : NULL;
 	uint64_t clock_ns = 0;
@@ -87,8 +87,8 @@ static void poll_processes(Poller *poller, const GArray *pids, bool from_now)
 
 static void poll_all(Poller *poller)
 {
-	g_autoptr(GArray) pids = scene_list_processes(poller->scene);
-	Ledger *ledger = poller->scene->ledger;
+	g_autoptr(GArray) pids = shared_list_processes(poller->shared);
+	Ledger *ledger = poller->shared->ledger;
 
 	poller->polls++;
 	poll_processes(poller, pids, false);
@@ -107,16 +107,16 @@ static void poll_early(void *data)
 
 	poll_all(poller);
 
-	uint64_t age_ns = poller->polled_ns - poller->scene->it->start_ns;
-	if (2 * age_ns < poller->scene->options->interval_ns)
+	uint64_t age_ns = poller->polled_ns - poller->shared->it->start_ns;
+	if (2 * age_ns < poller->shared->options->interval_ns)
 		alarm_set(poller->alarm, poller->polled_ns + age_ns);
 }
 
-static void *poller_open(Scene *scene, GError **error G_GNUC_UNUSED)
+static void *poller_open(CollectorShared *shared, GError **error G_GNUC_UNUSED)
 {
 	Poller *poller = g_new0(Poller, 1);
 
-	poller->scene = scene;
+	poller->shared = shared;
 	poller->alarm = alarm_new(poll_early, poller);
 	return poller;
 }
@@ -126,14 +126,14 @@ static void poller_begin(void *state)
 	Poller *poller = state;
 
 	poller->polled_ns = clock_now_ns();
-	if (poller->scene->launcher)
+	if (poller->shared->launcher)
 		alarm_set(poller->alarm, poller->polled_ns + FIRST_POLL_NS);
 }
 
 static bool poller_attach(void *state, pid_t pid, GError **error G_GNUC_UNUSED)
 {
 	Poller *poller = state;
-	g_autoptr(GArray) pids = scene_list_new_tree(poller->scene, pid);
+	g_autoptr(GArray) pids = shared_list_new_tree(poller->shared, pid);
 
 	poll_processes(poller, pids, true);
 	return true;
@@ -143,20 +143,20 @@ static void poller_update(void *state, Update update)
 {
 	Poller *poller = state;
 
-	if (update != UPDATE_FINAL || !poller->scene->launcher)
+	if (update != UPDATE_FINAL || !poller->shared->launcher)
 		poll_all(poller);
 	if (update != UPDATE_FINAL)
 		return;
 	alarm_set(poller->alarm, ALARM_OFF);
 
-	const Scene *scene = poller->scene;
-	bool gives_results = !scene->launcher ||
-			     ledger_role_total(scene->ledger, ROLE_JIT).threads > 0 ||
-			     ledger_role_total(scene->ledger, ROLE_GC).threads > 0;
+	const CollectorShared *shared = poller->shared;
+	bool gives_results = !shared->launcher ||
+			     ledger_role_total(shared->ledger, ROLE_JIT).threads > 0 ||
+			     ledger_role_total(shared->ledger, ROLE_GC).threads > 0;
 
-	if (scene->options->tenancy)
+	if (shared->options->tenancy)
 		warnings_add_or_note(
-			scene->warnings, gives_results, "tenancy-polled",
+			shared->warnings, gives_results, "tenancy-polled",
 			"threads were polled in /proc: their times, and the JIT and GC "
 			"times, lack what a thread did after its last poll, and its CPU "
 			"is the one where a poll found it; a shorter `interval` misses "

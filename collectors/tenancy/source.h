@@ -1,4 +1,4 @@
-/* A way to learn where threads run. It writes to scene->ledger. */
+/* A way to learn where threads run. It writes to shared->ledger. */
 #pragma once
 #include "collectors/collector.h"
 #include "collectors/counters/counter.h"
@@ -10,7 +10,7 @@ typedef struct {
 	bool exact, kernel_clock;
 
 	/* Private state, or NULL with a clause that says why not. */
-	void *(*open)(Scene *scene, GError **error);
+	void *(*open)(CollectorShared *shared, GError **error);
 	/* See tenancy_count(). May be NULL. */
 	bool (*count)(void *state, Counter *counter);
 	/* The ledger is empty. */

@@ -17,16 +17,16 @@ static const Source *const sources[] = {
 };
 
 struct tenancy {
-	Scene *scene;
+	CollectorShared *shared;
 	const Source *source;
 	void *state;
 };
 
-static bool tenancy_wanted(const Scene *scene)
+static bool tenancy_wanted(const CollectorShared *shared)
 {
-	const CollectOptions *options = scene->options;
+	const CollectOptions *options = shared->options;
 
-	if (options->system_wide && !scene->launcher)
+	if (options->system_wide && !shared->launcher)
 		return false;
 	if (options->tenancy || !options->counters || options->system_wide || options->totals_only)
 		return options->tenancy;
@@ -36,22 +36,22 @@ static bool tenancy_wanted(const Scene *scene)
 
 static bool use_source(Tenancy *tenancy, const Source *source, GError **error)
 {
-	Ledger *ledger = tenancy->scene->ledger;
+	Ledger *ledger = tenancy->shared->ledger;
 
 	tenancy->source = source;
 	ledger->source_name = source->name;
 	ledger->exact = source->exact;
 	ledger->kernel_clock = source->kernel_clock;
-	tenancy->state = source->open(tenancy->scene, error);
+	tenancy->state = source->open(tenancy->shared, error);
 	return tenancy->state != NULL;
 }
 
 static void warn_of_polling(const Tenancy *tenancy, const GError *reason)
 {
-	const Scene *scene = tenancy->scene;
+	const CollectorShared *shared = tenancy->shared;
 
-	if (scene->options->tenancy)
-		warnings_add_or_note(scene->warnings, !scene->launcher, "tenancy-source",
+	if (shared->options->tenancy)
+		warnings_add_or_note(shared->warnings, !shared->launcher, "tenancy-source",
 				     "exact tenancy is not available: %s", reason->message);
 }
 
@@ -60,7 +60,7 @@ static void warn_of_bpf_failure(const Tenancy *tenancy, const GError *reason)
 {
 	if (session_has_rights())
 		warnings_add_or_note(
-			tenancy->scene->warnings, reason->code != ENOPKG, "no-bpf",
+			tenancy->shared->warnings, reason->code != ENOPKG, "no-bpf",
 			"BPF is not used, so watching costs more: %s; to do without it, "
 			"set `tenancy-source = switch-records`",
 			reason->message);
@@ -74,7 +74,7 @@ static bool blame_spec(const Tenancy *tenancy, GError **error)
 
 static bool choose_source(Tenancy *tenancy, GError **error)
 {
-	TenancySource forced = tenancy->scene->options->tenancy_source;
+	TenancySource forced = tenancy->shared->options->tenancy_source;
 	g_autoptr(GError) reason = NULL;
 
 	if (forced != TENANCY_AUTO)
@@ -95,8 +95,8 @@ static void tenancy_close(void *state)
 
 	if (tenancy->state)
 		tenancy->source->close(tenancy->state);
-	g_clear_pointer(&tenancy->scene->ledger, ledger_free);
-	tenancy->scene->tenancy = NULL;
+	g_clear_pointer(&tenancy->shared->ledger, ledger_free);
+	tenancy->shared->tenancy = NULL;
 	g_free(tenancy);
 }
 
@@ -110,13 +110,13 @@ bool tenancy_count(Tenancy *tenancy, Counter *counter)
 	return tenancy && tenancy->source->count && tenancy->source->count(tenancy->state, counter);
 }
 
-static void *tenancy_open(Scene *scene, GError **error)
+static void *tenancy_open(CollectorShared *shared, GError **error)
 {
 	Tenancy *tenancy = g_new0(Tenancy, 1);
 
-	tenancy->scene = scene;
-	scene->ledger = ledger_new(scene->options->jit_threads, scene->options->gc_threads);
-	scene->tenancy = tenancy;
+	tenancy->shared = shared;
+	shared->ledger = ledger_new(shared->options->jit_threads, shared->options->gc_threads);
+	shared->tenancy = tenancy;
 	if (choose_source(tenancy, error))
 		return tenancy;
 	tenancy_close(tenancy);
@@ -127,25 +127,25 @@ static void tenancy_begin(void *state)
 {
 	Tenancy *tenancy = state;
 
-	ledger_reset(tenancy->scene->ledger);
+	ledger_reset(tenancy->shared->ledger);
 	tenancy->source->begin(tenancy->state);
 }
 
 /* The threads that are known keep what they have used so far. */
 static bool fall_back_to_polling(Tenancy *tenancy, GError **error)
 {
-	Scene *scene = tenancy->scene;
+	CollectorShared *shared = tenancy->shared;
 
 	tenancy->source->update(tenancy->state, UPDATE_REFRESH);
 	tenancy->source->close(tenancy->state);
-	for (unsigned i = 0; i < scene->ledger->alive->len; i++)
-		g_clear_pointer(&((Track *)scene->ledger->alive->pdata[i])->notes, g_free);
+	for (unsigned i = 0; i < shared->ledger->alive->len; i++)
+		g_clear_pointer(&((Track *)shared->ledger->alive->pdata[i])->notes, g_free);
 
 	bool attached = use_source(tenancy, &proc_source, error);
 	proc_source.begin(tenancy->state);
-	for (unsigned i = 0; attached && i < scene->roots->len; i++)
-		attached = proc_source.attach(tenancy->state, g_array_index(scene->roots, pid_t, i),
-					      error);
+	for (unsigned i = 0; attached && i < shared->roots->len; i++)
+		attached = proc_source.attach(tenancy->state,
+					      g_array_index(shared->roots, pid_t, i), error);
 	return attached;
 }
 
@@ -154,7 +154,7 @@ static bool tenancy_attach(void *state, pid_t pid, GError **error)
 	Tenancy *tenancy = state;
 	g_autoptr(GError) reason = NULL;
 
-	if (tenancy->scene->options->tenancy_source != TENANCY_AUTO)
+	if (tenancy->shared->options->tenancy_source != TENANCY_AUTO)
 		return tenancy->source->attach(tenancy->state, pid, error) ||
 		       blame_spec(tenancy, error);
 	if (tenancy->source->attach(tenancy->state, pid, &reason))
@@ -205,18 +205,18 @@ static void warn_of_limits(const Ledger *ledger, Iteration *it)
 static void tenancy_update(void *state, Update update)
 {
 	Tenancy *tenancy = state;
-	const Scene *scene = tenancy->scene;
+	const CollectorShared *shared = tenancy->shared;
 
-	if (!scene_has_processes(scene))
+	if (!shared_has_processes(shared))
 		return;
 	tenancy->source->update(tenancy->state, update);
-	if (!scene->options->tenancy)
+	if (!shared->options->tenancy)
 		return;
-	set_role_metrics(scene->ledger, scene->it);
+	set_role_metrics(shared->ledger, shared->it);
 	if (update != UPDATE_SAMPLE)
-		ledger_publish(scene->ledger, scene->it);
+		ledger_publish(shared->ledger, shared->it);
 	if (update == UPDATE_FINAL)
-		warn_of_limits(scene->ledger, scene->it);
+		warn_of_limits(shared->ledger, shared->it);
 }
 
 const Collector tenancy_collector = {

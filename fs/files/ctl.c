@@ -24,7 +24,7 @@ static int open_ctl(Call *call)
 		return 0;
 
 	Submission *submission =
-		submission_open(call->service, call->pid, call->uid, call->gid, &error);
+		submission_open(call->daemon, call->pid, call->uid, call->gid, &error);
 	if (!submission)
 		return error->code;
 

@@ -58,8 +58,8 @@ static bool check_reader(const Call *call, Identity *identity, GError **error)
 {
 	if (!identity_read(identity, call->pid, call->uid, call->gid, error))
 		return false;
-	if (service_check_writer(call->service, identity, NULL))
-		return service_check_process(call->service, identity, call->pid, error);
+	if (daemon_check_writer(call->daemon, identity, NULL))
+		return daemon_check_process(call->daemon, identity, call->pid, error);
 	return identity_check_process(identity, call->pid, error) &&
 	       identity_check_unconfined(identity, call->pid, error);
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include "fs/fuse/node.h"
 
-Node *top_new(const Service *service);
+Node *top_new(const DaemonState *daemon);
 
 int ctl_lookup(Call *call, Node **child);
 int runs_lookup(Call *call, Node **child);

@@ -11,7 +11,7 @@ Waiters *index_refresh_views(const Call *call)
 	Waiters *first = NULL;
 
 	/* All are asked before any is waited for. */
-	for (const GList *link = call->service->jobs.head; link; link = link->next) {
+	for (const GList *link = call->daemon->jobs.head; link; link = link->next) {
 		Waiters *waiters = job_refresh(link->data, GROUP_VIEWS, call->arrived_ns);
 
 		first = first ? first : waiters;
@@ -31,20 +31,20 @@ static void append_time(GString *out, int64_t unix_us)
 	g_string_append(out, unix_us ? units_timestamp(unix_us).text : "NA");
 }
 
-static void append_run(Service *service, RunEntry *entry, GString *out)
+static void append_run(DaemonState *daemon, RunEntry *entry, GString *out)
 {
-	RunState state = run_entry_state(service, entry);
-	Details details = *catalog_details(service->catalog, entry);
+	RunState state = run_entry_state(daemon, entry);
+	Details details = *catalog_details(daemon->catalog, entry);
 
 	if (entry->job && state == STATE_RUNNING) {
 		g_autoptr(GArray) progress = fields_parse(
-			snapshot_text(job_live(entry->job, GROUP_VIEWS)->files, "progress"));
+			file_map_text(job_live(entry->job, GROUP_VIEWS)->files, "progress"));
 
 		details.done = field_count(progress, "done");
 		details.planned = field_count(progress, "planned");
 	}
 	g_string_append_printf(out, "%s\t%s\t", entry->name, state_name(state));
-	text_append_cell(out, user_name(service_user(service, entry->uid)));
+	text_append_cell(out, user_name(daemon_user(daemon, entry->uid)));
 	g_string_append_printf(out, "\t%s", details.cpus ? details.cpus : "NA");
 	append_count(out, details.done);
 	append_count(out, details.planned);
@@ -59,11 +59,11 @@ int index_render(Call *call, GString *out)
 
 	if (waiters)
 		return call_wait(call, waiters);
-	catalog_refresh(call->service->catalog);
+	catalog_refresh(call->daemon->catalog);
 	g_string_append(out, "name\tstate\towner\tcpus\tdone\tplanned\tsubmitted\tended\n");
-	catalog_foreach(entry, call->service->catalog) {
+	catalog_foreach(entry, call->daemon->catalog) {
 		if (!entry->removing)
-			append_run(call->service, entry, out);
+			append_run(call->daemon, entry, out);
 	}
 	return 0;
 }

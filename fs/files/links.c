@@ -21,8 +21,8 @@ static int stat_link(Call *call, Node *node, Attributes *attributes)
 
 static int read_last(Call *call, char **target)
 {
-	User *user = service_user(call->service, call->uid);
-	const RunEntry *entry = user_last_run(call->service, user);
+	User *user = daemon_user(call->daemon, call->uid);
+	const RunEntry *entry = user_last_run(call->daemon, user);
 
 	if (entry)
 		*target = g_strconcat("runs/", entry->name, NULL);
@@ -71,7 +71,7 @@ int refusal_lookup(Call *call, Node **child)
 	static const NodeType type = { .lookup = lookup_in_stub,
 				       .list = list_stub,
 				       .clear = clear_stub };
-	const User *user = service_user(call->service, call->uid);
+	const User *user = daemon_user(call->daemon, call->uid);
 	const char *why = user->refusal ? user->refusal : user->earlier_refusal;
 
 	if (!why)
@@ -102,7 +102,7 @@ static const char *series_of(Catalog *catalog, RunEntry *entry)
 
 static int read_latest(Call *call, char **target)
 {
-	Catalog *catalog = call->service->catalog;
+	Catalog *catalog = call->daemon->catalog;
 	const RunEntry *newest = NULL;
 
 	catalog_foreach(entry, catalog) {
@@ -122,14 +122,14 @@ static int lookup_series(Call *call, Node **child)
 {
 	static const NodeType type = { .stat = stat_link, .readlink = read_latest };
 
-	catalog_refresh(call->service->catalog);
+	catalog_refresh(call->daemon->catalog);
 	*child = node_ensure(call->node, call->data, &type, S_IFLNK | 0777);
 	return 0;
 }
 
 static int list_series(Call *call, Listing *listing)
 {
-	Catalog *catalog = call->service->catalog;
+	Catalog *catalog = call->daemon->catalog;
 
 	catalog_refresh(catalog);
 	catalog_foreach(entry, catalog) {

@@ -14,7 +14,7 @@ static struct {
 	Monitor *monitor;
 	/* Of Count, and the files that show them. Reading interrupts every CPU, so it is shared. */
 	GArray *counts;
-	Snapshot *files;
+	FileMap *files;
 	uint64_t read_ns;
 } machine;
 
@@ -45,7 +45,7 @@ const GArray *machine_counts(const Call *call)
 	return machine.counts;
 }
 
-static Snapshot *machine_files(const Call *call)
+static FileMap *machine_files(const Call *call)
 {
 	const GArray *counts = machine_counts(call);
 
@@ -53,7 +53,7 @@ static Snapshot *machine_files(const Call *call)
 		g_autoptr(FileSet) files = file_set_new();
 
 		views_render_counts(counts, files);
-		machine.files = snapshot_from_files(files);
+		machine.files = file_map_from_files(files);
 	}
 	return machine.files;
 }
@@ -67,7 +67,7 @@ static int list_dir(Call *call, Listing *listing)
 {
 	g_autofree char *path = path_of(call->node, NULL);
 
-	snapshot_list(machine_files(call), path, listing_add_view, listing);
+	file_map_list(machine_files(call), path, listing_add_view, listing);
 	return 0;
 }
 
@@ -81,12 +81,12 @@ int machine_lookup(Call *call, Node **child)
 	if (*child)
 		return 0;
 
-	Snapshot *files = machine_files(call);
+	FileMap *files = machine_files(call);
 	g_autofree char *path = path_of(call->node, call->data);
-	GBytes *text = snapshot_file(files, path);
+	GBytes *text = file_map_file(files, path);
 	if (text)
 		return version_lookup_held(call, text, child);
-	if (!g_str_equal(path, "cpu") && !snapshot_has_dir(files, path))
+	if (!g_str_equal(path, "cpu") && !file_map_has_dir(files, path))
 		return ENOENT;
 	*child = node_ensure(call->node, call->data, &dir_type, S_IFDIR | 0755);
 	return 0;

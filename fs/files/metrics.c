@@ -32,7 +32,7 @@ static const struct {
 typedef struct {
 	Exposition *exposition;
 	const char *run;
-	Snapshot *views;
+	FileMap *views;
 	/* While the directory cpu/N is visited. */
 	const char *cpu;
 	unsigned counts;
@@ -47,7 +47,7 @@ static void add_live_count(void *data, const char *name, G_GNUC_UNUSED bool is_d
 
 	g_autofree char *path = g_strjoin("/", "cpu", live->cpu, name, NULL);
 	g_autofree char *event = name_from_file_name(name);
-	const char *text = snapshot_text(live->views, path);
+	const char *text = file_map_text(live->views, path);
 	g_autofree char *digits = g_strchomp(g_strndup(text ? text : "", sizeof(Label)));
 	uint64_t count;
 
@@ -66,7 +66,7 @@ static void add_live_cpu(void *data, const char *name, G_GNUC_UNUSED bool is_dir
 	live->cpu = name;
 	if (live->counts < LIVE_COUNTS_PER_RUN_MAX &&
 	    g_ascii_string_to_unsigned(name, 10, 0, CPU_LIST_MAX - 1, NULL, NULL))
-		snapshot_list(live->views, path, add_live_count, live);
+		file_map_list(live->views, path, add_live_count, live);
 }
 
 static void add_live_run(Exposition *exposition, const RunEntry *entry)
@@ -78,22 +78,22 @@ static void add_live_run(Exposition *exposition, const RunEntry *entry)
 		return;
 	for (size_t i = 0; i < G_N_ELEMENTS(live_values); i++) {
 		g_autofree char *text =
-			g_strndup(snapshot_text(views->files, live_values[i].view), VIEW_BYTES_MAX);
+			g_strndup(file_map_text(views->files, live_values[i].view), VIEW_BYTES_MAX);
 		g_autoptr(GArray) fields = fields_parse(text);
 
 		exposition_add(exposition, live_values[i].name, live_values[i].help,
 			       field_number(fields, live_values[i].key), "run", entry->name, NULL);
 	}
-	snapshot_list(views->files, "cpu", add_live_cpu,
+	file_map_list(views->files, "cpu", add_live_cpu,
 		      &(LiveRun){ exposition, entry->name, views->files, NULL, 0 });
 }
 
-static void add_runs(Exposition *exposition, Service *service)
+static void add_runs(Exposition *exposition, DaemonState *daemon)
 {
 	unsigned runs[STATE_COUNT] = { 0 };
 
-	catalog_foreach(entry, service->catalog) {
-		RunState state = run_entry_state(service, entry);
+	catalog_foreach(entry, daemon->catalog) {
+		RunState state = run_entry_state(daemon, entry);
 
 		runs[state] += !entry->removing;
 		if (entry->job && state == STATE_RUNNING)
@@ -124,10 +124,10 @@ int metrics_render(Call *call, GString *out)
 		return call_wait(call, waiters);
 
 	g_autoptr(Exposition) exposition = exposition_new();
-	catalog_refresh(call->service->catalog);
-	add_runs(exposition, call->service);
+	catalog_refresh(call->daemon->catalog);
+	add_runs(exposition, call->daemon);
 	add_machine(exposition, machine_counts(call));
 	exposition_render(exposition, out);
-	latest_results_render(call->service->catalog, out);
+	latest_results_render(call->daemon->catalog, out);
 	return 0;
 }

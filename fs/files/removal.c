@@ -110,7 +110,7 @@ static int remove_dir(int parent_fd, const char *name, const RunEntry *entry, bo
 
 int removal_remove(const Call *call, RunEntry *entry, const char *path, bool is_dir)
 {
-	Catalog *catalog = call->service->catalog;
+	Catalog *catalog = call->daemon->catalog;
 	const char *slash = strrchr(path, '/');
 
 	if (call->uid != 0 && call->uid != entry->uid)

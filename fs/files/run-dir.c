@@ -68,7 +68,7 @@ static int lookup_own(Call *call, Node **child)
 	if (g_str_equal(call->data, "ctl"))
 		return run_ctl_lookup(call, child);
 	if (g_str_equal(call->data, "state") && (entry->job || entry->fault))
-		return lookup_line(call, state_name(run_entry_state(call->service, entry)), child);
+		return lookup_line(call, state_name(run_entry_state(call->daemon, entry)), child);
 	if (g_str_equal(call->data, "error") && entry->fault)
 		return lookup_line(call, entry->fault, child);
 	return ENOENT;
@@ -88,12 +88,12 @@ static int lookup_view(Call *call, Job *job, Node **child)
 	if (waiters)
 		return call_wait(call, waiters);
 
-	Snapshot *files = job_live(job, group)->files;
+	FileMap *files = job_live(job, group)->files;
 	g_autofree char *path = node_path(stored_top(call->node), call->node, call->data);
-	GBytes *text = snapshot_file(files, path);
+	GBytes *text = file_map_file(files, path);
 	if (text)
 		return version_lookup_held(call, text, child);
-	return snapshot_has_dir(files, path) ? lookup_dir(call, child) : ENOENT;
+	return file_map_has_dir(files, path) ? lookup_dir(call, child) : ENOENT;
 }
 
 /* Of a file or directory that is read in place. */
@@ -110,7 +110,7 @@ static int lookup_seen(Call *call, const struct stat *st, Node **child)
 static int lookup_stored(Call *call, Node **child)
 {
 	const RunEntry *entry = call->node->entry;
-	int store_fd = call->service->catalog->store->fd;
+	int store_fd = call->daemon->catalog->store->fd;
 	g_autofree char *path = stored_path(call->node, call->data);
 	struct stat st;
 
@@ -146,12 +146,12 @@ static int lookup_in_dir(Call *call, Node **child)
 }
 
 /* On a shared mount this directory's mode is all that keeps other users out of the run. */
-static void set_top_access(const Service *service, const RunEntry *entry, struct stat *st)
+static void set_top_access(const DaemonState *daemon, const RunEntry *entry, struct stat *st)
 {
-	if (service->shared && service->config->readers != NO_GROUP) {
+	if (daemon->shared && daemon->config->readers != NO_GROUP) {
 		st->st_mode = S_IFDIR | 0750;
-		st->st_gid = service->config->readers;
-	} else if (service->shared || entry->uid != service->served_uid) {
+		st->st_gid = daemon->config->readers;
+	} else if (daemon->shared || entry->uid != daemon->served_uid) {
 		st->st_mode = S_IFDIR | 0700;
 	}
 }
@@ -164,7 +164,7 @@ static int stat_dir(Call *call, Node *node, Attributes *attributes)
 	if (entry->gone)
 		return ESTALE;
 	if (is_top(node))
-		set_top_access(call->service, entry, &attributes->st);
+		set_top_access(call->daemon, entry, &attributes->st);
 	attributes->seconds = entry->job && !is_top(node) ? LIVE_DIR_SECONDS : CACHE_SECONDS;
 	attributes->name_seconds = attributes->seconds;
 	/* A live directory's time stands still, or tar would say that it changed as it was read. */
@@ -173,7 +173,7 @@ static int stat_dir(Call *call, Node *node, Attributes *attributes)
 
 	g_autofree char *path = stored_path(node, NULL);
 	if (node != call->seen_node &&
-	    !store_stat_at(call->service->catalog->store->fd, path, entry->uid, &st))
+	    !store_stat_at(call->daemon->catalog->store->fd, path, entry->uid, &st))
 		return errno == ENOENT ? ESTALE : errno;
 	attributes->st.st_mtim = st.st_mtim;
 	return 0;
@@ -242,7 +242,7 @@ static int list_views(Call *call, Job *job, Listing *listing)
 
 		Waiters *more = job_refresh(job, group, call->arrived_ns);
 		waiters = waiters ? waiters : more;
-		snapshot_list(job_live(job, group)->files, path, listing_add_view, listing);
+		file_map_list(job_live(job, group)->files, path, listing_add_view, listing);
 	}
 	return waiters ? call_wait(call, waiters) : 0;
 }
@@ -262,7 +262,7 @@ static int list_dir(Call *call, Listing *listing)
 	}
 
 	Walk walk = { call, listing, 0 };
-	if (!store_list_at(call->service->catalog->store->fd, path, entry->uid,
+	if (!store_list_at(call->daemon->catalog->store->fd, path, entry->uid,
 			   mixed ? 0 : listing_position(listing), add_stored, &walk))
 		return errno == ENOENT ? 0 : errno;
 	return walk.seen > NAMES_AT_ONCE_MAX ? EFBIG : 0;

@@ -7,7 +7,7 @@
 
 static int lookup_run(Call *call, Node **child)
 {
-	Catalog *catalog = call->service->catalog;
+	Catalog *catalog = call->daemon->catalog;
 	RunEntry *entry = catalog_find(catalog, call->data);
 
 	if (entry && !catalog_is_stored(catalog, entry))
@@ -21,7 +21,7 @@ static int lookup_run(Call *call, Node **child)
 
 static int list_runs(Call *call, Listing *listing)
 {
-	Catalog *catalog = call->service->catalog;
+	Catalog *catalog = call->daemon->catalog;
 	const RunEntry *entry;
 
 	if (call->offset == 0)
@@ -34,11 +34,11 @@ static int list_runs(Call *call, Listing *listing)
 
 static int remove_run(Call *call, bool is_dir)
 {
-	RunEntry *entry = catalog_find(call->service->catalog, call->data);
+	RunEntry *entry = catalog_find(call->daemon->catalog, call->data);
 	int result = entry ? removal_remove(call, entry, entry->name, is_dir) : ENOENT;
 
 	if (result == 0)
-		catalog_remove(call->service->catalog, entry);
+		catalog_remove(call->daemon->catalog, entry);
 	return result;
 }
 
@@ -53,6 +53,6 @@ int runs_lookup(Call *call, Node **child)
 	};
 
 	*child = node_ensure(call->node, call->data, &type,
-			     S_IFDIR | (call->service->shared ? S_ISVTX | 0777 : 0755));
+			     S_IFDIR | (call->daemon->shared ? S_ISVTX | 0777 : 0755));
 	return 0;
 }

@@ -32,7 +32,7 @@ static int open_stored(const Call *call, const Node *node, int flags, struct sta
 {
 	g_autofree char *path = stored_path(node, NULL);
 	auto_close int fd =
-		store_open_at(call->service->catalog->store->fd, path, flags, node->uid, st);
+		store_open_at(call->daemon->catalog->store->fd, path, flags, node->uid, st);
 
 	if (fd < 0 && errno != ENOENT)
 		return -1;

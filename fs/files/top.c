@@ -9,7 +9,7 @@
 
 static int render_error(Call *call, GString *out)
 {
-	const User *user = service_user(call->service, call->node->uid);
+	const User *user = daemon_user(call->daemon, call->node->uid);
 
 	if (user->refusal)
 		g_string_printf(out, "%s\n", user->refusal);
@@ -34,9 +34,9 @@ static int render_host(G_GNUC_UNUSED Call *call, GString *out)
 
 static bool has_last(Call *call)
 {
-	User *user = service_user(call->service, call->uid);
+	User *user = daemon_user(call->daemon, call->uid);
 
-	return user->refusal || user_last_run(call->service, user);
+	return user->refusal || user_last_run(call->daemon, user);
 }
 
 static bool never(G_GNUC_UNUSED Call *call)
@@ -94,13 +94,13 @@ int stat_constant(G_GNUC_UNUSED Call *call, G_GNUC_UNUSED Node *node, Attributes
 }
 
 /* Under sudo the kernel lets everyone into the mount, and this directory's mode keeps them out. */
-Node *top_new(const Service *service)
+Node *top_new(const DaemonState *daemon)
 {
 	static const NodeType type = { .lookup = lookup_top,
 				       .stat = stat_constant,
 				       .list = list_top };
 
-	if (service->shared)
+	if (daemon->shared)
 		return node_new_root(&type, S_IFDIR | 0755, geteuid());
-	return node_new_root(&type, S_IFDIR | 0700, service->served_uid);
+	return node_new_root(&type, S_IFDIR | 0700, daemon->served_uid);
 }

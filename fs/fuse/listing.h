@@ -18,7 +18,7 @@ bool listing_add_node(Listing *listing, Call *lookup, Node *node, off_t position
 off_t listing_position(const Listing *listing);
 /* For any other: all its names are added, in any order, and may repeat. */
 void listing_add(Listing *listing, const char *name, mode_t type);
-/* The same, as a SnapshotVisitor. */
+/* The same, as a FileMapVisitor. */
 void listing_add_view(void *listing, const char *name, bool is_dir);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)

@@ -17,7 +17,7 @@ typedef struct call Call;
 /* One request of the kernel's. */
 struct call {
 	fuse_req_t req;
-	Service *service;
+	DaemonState *daemon;
 	Node *node;
 	/* Of the thread that asks. */
 	uid_t uid;

@@ -16,7 +16,7 @@ static Call make_call(fuse_req_t req, fuse_ino_t id, const struct fuse_file_info
 
 	return (Call){
 		.req = req,
-		.service = fuse_req_userdata(req),
+		.daemon = fuse_req_userdata(req),
 		.node = node_of_id(id),
 		.uid = asker->uid,
 		.gid = asker->gid,
@@ -293,14 +293,14 @@ static void op_ioctl(fuse_req_t req, fuse_ino_t id, unsigned command, G_GNUC_UNU
 	} else if (call.uid != 0 && call.uid != geteuid()) {
 		fuse_reply_err(req, EPERM);
 	} else {
-		call.service->stopping = true;
+		call.daemon->stopping = true;
 		call.interruptible = true;
 		if (call_wait(&call, &quitters) != CALL_WAITS)
 			fuse_reply_err(req, EINTR);
 	}
 }
 
-static void op_init(G_GNUC_UNUSED void *service, struct fuse_conn_info *connection)
+static void op_init(G_GNUC_UNUSED void *daemon, struct fuse_conn_info *connection)
 {
 	/*
 	 * The release that submits a spec is a background request. With the usual 12 slots for

@@ -1,4 +1,4 @@
-/* Turns the kernel's requests into calls on nodes. The session's user data is the Service. */
+/* Turns the kernel's requests into calls on nodes. The session's user data is the DaemonState. */
 #pragma once
 #include <fuse_lowlevel.h>
 

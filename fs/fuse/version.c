@@ -19,7 +19,7 @@ typedef struct {
 
 static int set_text(const Call *call, Version *version, GBytes *text)
 {
-	User *user = service_user(call->service, call->uid);
+	User *user = daemon_user(call->daemon, call->uid);
 
 	if (user->version_bytes > VERSION_BYTES_MAX)
 		return ENFILE;
@@ -51,7 +51,7 @@ static int need_text(Call *call, Version *version)
 
 	g_autoptr(GBytes) text = g_bytes_new(out->str, out->len);
 	version->rendered_ns = clock_now_ns();
-	version->generation = call->service->catalog->generation;
+	version->generation = call->daemon->catalog->generation;
 	return set_text(call, version, text);
 }
 
@@ -178,7 +178,7 @@ static bool will_do(const Call *call, const Node *node, uint64_t age_ns)
 
 	if (!version || (version->rendered->private && node->uid != call->uid))
 		return false;
-	return !version->text || (version->generation == call->service->catalog->generation &&
+	return !version->text || (version->generation == call->daemon->catalog->generation &&
 				  call->arrived_ns - version->rendered_ns < age_ns);
 }
 

@@ -29,7 +29,7 @@ typedef enum {
 
 struct job {
 	GList link;
-	Service *service;
+	DaemonState *daemon;
 	User *user;
 	RunEntry *entry;
 	Identity identity;
@@ -48,28 +48,28 @@ struct job {
 	Waiters waiters;
 };
 
-static void advance(Service *service);
+static void advance(DaemonState *daemon);
 
-static Job *job_new(Service *service, RunEntry *entry, const Identity *identity)
+static Job *job_new(DaemonState *daemon, RunEntry *entry, const Identity *identity)
 {
 	Job *job = g_new(Job, 1);
 
 	*job = (Job){
 		.link.data = job,
-		.service = service,
-		.user = service_user(service, identity->uid),
+		.daemon = daemon,
+		.user = daemon_user(daemon, identity->uid),
 		.entry = run_entry_ref(entry),
 		.identity = identity_copy(identity),
 		.end_state = STATE_FAILED,
 	};
 	entry->job = job;
-	g_queue_push_tail_link(&service->jobs, &job->link);
+	g_queue_push_tail_link(&daemon->jobs, &job->link);
 	return job;
 }
 
 static void job_free(Job *job)
 {
-	g_queue_unlink(&job->service->jobs, &job->link);
+	g_queue_unlink(&job->daemon->jobs, &job->link);
 	run_entry_unref(job->entry);
 	identity_clear(&job->identity);
 	g_free(job->end_reason);
@@ -86,7 +86,7 @@ static void enter_phase(Job *job, Phase phase)
 	}
 	if (phase > PHASE_SUPERVISED) {
 		g_clear_pointer(&job->broker, worker_dismiss);
-		queue_remove(job->service->queue, job);
+		queue_remove(job->daemon->queue, job);
 		job->user->observing -= job->observes;
 		job->observes = false;
 	}
@@ -97,7 +97,7 @@ static void enter_phase(Job *job, Phase phase)
 /* @fault is what to show if the store does not say that the run has ended. */
 static void finish(Job *job, const char *fault)
 {
-	Catalog *catalog = job->service->catalog;
+	Catalog *catalog = job->daemon->catalog;
 	RunState state;
 
 	enter_phase(job, PHASE_ENDED);
@@ -154,7 +154,7 @@ static void on_message(void *data, WireKind kind, GVariant *body)
 			finish_unrecovered(job, why);
 		else
 			finish(job, *why ? why : "its state could not be stored");
-		advance(job->service);
+		advance(job->daemon);
 	} else if (kind == WIRE_TEXT && !job->logged) {
 		g_autofree char *line = worker_sentence(g_variant_get_bytestring(body));
 
@@ -166,7 +166,7 @@ static void on_message(void *data, WireKind kind, GVariant *body)
 static void on_gone(void *data, const char *how)
 {
 	Job *job = data;
-	Service *service = job->service;
+	DaemonState *daemon = job->daemon;
 	g_autofree char *reason = g_strdup_printf(
 		"its %s %s", job->phase == PHASE_RECOVERING ? "recovery" : "supervisor", how);
 
@@ -181,14 +181,14 @@ static void on_gone(void *data, const char *how)
 			finish_unrecovered(job, reason);
 		job_free(job);
 	}
-	advance(service);
+	advance(daemon);
 }
 
 static bool start_worker(Job *job, const char *role, int bpf_fd, GError **error)
 {
 	static const WorkerEvents events = { on_message, on_gone };
 	struct stat st;
-	auto_close int dir_fd = store_open_at(job->service->catalog->store->fd, job->entry->name,
+	auto_close int dir_fd = store_open_at(job->daemon->catalog->store->fd, job->entry->name,
 					      O_RDONLY | O_DIRECTORY, job->entry->uid, &st);
 
 	if (dir_fd < 0)
@@ -213,8 +213,8 @@ static int start_broker(Job *job)
 	const Identity *who = &job->identity;
 	int ends[2];
 
-	if (!job->service->config->bpf || geteuid() != 0 || who->uid == 0 ||
-	    !session_has_rights() || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+	if (!job->daemon->config->bpf || geteuid() != 0 || who->uid == 0 || !session_has_rights() ||
+	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return -1;
 	/* If it does not start, the supervisor finds the socket closed, and warns. */
 	job->broker = worker_start("bpf", &(Identity){ .gid = getegid() },
@@ -253,20 +253,20 @@ static void start_recovery(Job *job)
 }
 
 /* The checkers that it starts inherit this. */
-static void keep_off_measured_cpus(const Service *service)
+static void keep_off_measured_cpus(const DaemonState *daemon)
 {
-	CpuList busy = queue_busy_cpus(service->queue), idle = service->allowed;
+	CpuList busy = queue_busy_cpus(daemon->queue), idle = daemon->allowed;
 
 	cpu_list_subtract(&idle, &busy);
-	cpu_list_set_affinity(cpu_list_next(&idle, 0) >= 0 ? &idle : &service->allowed, 0);
+	cpu_list_set_affinity(cpu_list_next(&idle, 0) >= 0 ? &idle : &daemon->allowed, 0);
 }
 
 /* Starts whatever can start now. */
-static void advance(Service *service)
+static void advance(DaemonState *daemon)
 {
-	for (Job *job; !service->stopping && (job = queue_start_next(service->queue));)
+	for (Job *job; !daemon->stopping && (job = queue_start_next(daemon->queue));)
 		start_supervisor(job);
-	for (GList *link = service->jobs.head, *next; link; link = next) {
+	for (GList *link = daemon->jobs.head, *next; link; link = next) {
 		Job *job = link->data;
 
 		next = link->next;
@@ -274,7 +274,7 @@ static void advance(Service *service)
 		    job->user->recovering < RECOVERIES_AT_ONCE_MAX)
 			start_recovery(job);
 	}
-	keep_off_measured_cpus(service);
+	keep_off_measured_cpus(daemon);
 }
 
 static bool only_observes(const JobRequest *request)
@@ -334,11 +334,12 @@ static FileSet *queued_files(User *user, const JobRequest *request, const char *
 	return files;
 }
 
-RunEntry *job_submit(Service *service, const JobRequest *request, const char *name, GError **error)
+RunEntry *job_submit(DaemonState *daemon, const JobRequest *request, const char *name,
+		     GError **error)
 {
 	const Identity *who = request->identity;
-	User *user = service_user(service, who->uid);
-	Store *store = service->catalog->store;
+	User *user = daemon_user(daemon, who->uid);
+	Store *store = daemon->catalog->store;
 	int64_t now_us = g_get_real_time();
 	g_autoptr(FileSet) files = queued_files(user, request, name, now_us);
 	g_autofree char *path = g_build_filename(store->path, name, NULL);
@@ -346,13 +347,13 @@ RunEntry *job_submit(Service *service, const JobRequest *request, const char *na
 	if (!store_create_run(store, name, who->uid, who->gid, files, error))
 		return NULL;
 
-	RunEntry *entry = catalog_add(service->catalog, name);
+	RunEntry *entry = catalog_add(daemon->catalog, name);
 	if (!entry) {
 		fail(error, EIO, "cannot read %s, which was just created", path);
 		return NULL;
 	}
 
-	Job *job = job_new(service, entry, who);
+	Job *job = job_new(daemon, entry, who);
 	job->start = g_variant_ref_sink(
 		g_variant_new("(^ay^ayx@ay@*)", name, path, now_us,
 			      wire_bytes(request->spec->str, request->spec->len), request->origin));
@@ -360,22 +361,22 @@ RunEntry *job_submit(Service *service, const JobRequest *request, const char *na
 	user->queued++;
 	user->queued_bytes += g_variant_get_size(job->start);
 	user->observing += job->observes;
-	queue_add(service->queue, job, &request->claim);
-	advance(service);
+	queue_add(daemon->queue, job, &request->claim);
+	advance(daemon);
 	return entry;
 }
 
-void jobs_recover_unfinished(Service *service)
+void jobs_recover_unfinished(DaemonState *daemon)
 {
-	catalog_foreach(entry, service->catalog) {
+	catalog_foreach(entry, daemon->catalog) {
 		if (!state_is_final(entry->state))
 			need_recovery(
-				job_new(service, entry,
+				job_new(daemon, entry,
 					&(Identity){ .uid = entry->uid, .gid = entry->gid }),
 				STATE_INTERRUPTED,
 				"the daemon or the machine went down before the run had ended");
 	}
-	advance(service);
+	advance(daemon);
 }
 
 void job_kill(Job *job)
@@ -395,7 +396,7 @@ void job_end(Job *job, RunEnd how)
 
 	if (job->phase == PHASE_QUEUED) {
 		need_recovery(job, state, early[how]);
-		advance(job->service);
+		advance(job->daemon);
 		return;
 	}
 	if (how == END_CANCEL && !job->cancelled_ns)
@@ -430,12 +431,12 @@ const Live *job_live(const Job *job, ViewGroup group)
 }
 
 /* The supervisor writes `running` once the run's first files are there. */
-RunState run_entry_state(Service *service, RunEntry *entry)
+RunState run_entry_state(DaemonState *daemon, RunEntry *entry)
 {
 	RunState stored;
 
 	if (entry->job && entry->job->phase == PHASE_SUPERVISED && entry->state == STATE_QUEUED &&
-	    catalog_stored_state(service->catalog, entry, &stored) && stored != STATE_QUEUED)
-		catalog_set_state(service->catalog, entry, STATE_RUNNING, NULL);
+	    catalog_stored_state(daemon->catalog, entry, &stored) && stored != STATE_QUEUED)
+		catalog_set_state(daemon->catalog, entry, STATE_RUNNING, NULL);
 	return entry->state;
 }

@@ -22,9 +22,10 @@ typedef struct {
 /* EFBIG if @user is at a limit. With a NULL @request, only at one that no spec could be within. */
 bool job_check_limits(const User *user, const JobRequest *request, GError **error);
 /* Creates the run @name, which is free, and queues it. Borrowed, or NULL on error. */
-RunEntry *job_submit(Service *service, const JobRequest *request, const char *name, GError **error);
+RunEntry *job_submit(DaemonState *daemon, const JobRequest *request, const char *name,
+		     GError **error);
 /* Ends as `interrupted` every run that an earlier daemon left unfinished. */
-void jobs_recover_unfinished(Service *service);
+void jobs_recover_unfinished(DaemonState *daemon);
 
 void job_end(Job *job, RunEnd how);
 /* Kills its worker. What that leaves unfinished is recovered, if it was not being so already. */
@@ -36,4 +37,4 @@ Waiters *job_waiters(Job *job);
 Waiters *job_refresh(Job *job, ViewGroup group, uint64_t asked_ns);
 const Live *job_live(const Job *job, ViewGroup group);
 /* The state to show. It turns final only when the run's files are complete. */
-RunState run_entry_state(Service *service, RunEntry *entry);
+RunState run_entry_state(DaemonState *daemon, RunEntry *entry);

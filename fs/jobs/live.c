@@ -35,7 +35,7 @@ Waiters *live_refresh(Live *live, ViewGroup group, Worker *supervisor, uint64_t 
 	return &live->waiters;
 }
 
-static void settle(Live *live, Snapshot *files)
+static void settle(Live *live, FileMap *files)
 {
 	g_clear_handle_id(&live->deadline_source, g_source_remove);
 	g_clear_pointer(&live->files, g_tree_unref);
@@ -48,7 +48,7 @@ static void settle(Live *live, Snapshot *files)
 void live_receive(Live *live, GVariant *files)
 {
 	if (live->asked)
-		settle(live, snapshot_from_wire(files));
+		settle(live, file_map_from_wire(files));
 }
 
 void live_clear(Live *live)

@@ -11,7 +11,7 @@
 /* All zeros is one that has never been asked for. */
 typedef struct {
 	/* The latest answer, or NULL. */
-	Snapshot *files;
+	FileMap *files;
 	uint64_t answered_ns;
 	bool asked;
 	/* The supervisor is busy or stopped, and nobody waits for it until it has answered. */

@@ -4,23 +4,23 @@
 
 #include "util/error.h"
 
-User *service_user(Service *service, uid_t uid)
+User *daemon_user(DaemonState *daemon, uid_t uid)
 {
-	User *user = g_hash_table_lookup(service->users, GUINT_TO_POINTER(uid));
+	User *user = g_hash_table_lookup(daemon->users, GUINT_TO_POINTER(uid));
 
 	if (!user) {
 		user = g_new0(User, 1);
 		user->uid = uid;
-		g_hash_table_insert(service->users, GUINT_TO_POINTER(uid), user);
+		g_hash_table_insert(daemon->users, GUINT_TO_POINTER(uid), user);
 	}
 	return user;
 }
 
-bool service_check_writer(const Service *service, const Identity *identity, GError **error)
+bool daemon_check_writer(const DaemonState *daemon, const Identity *identity, GError **error)
 {
-	gid_t writers = service->shared ? service->config->writers : NO_GROUP;
+	gid_t writers = daemon->shared ? daemon->config->writers : NO_GROUP;
 
-	if (identity->uid == 0 || identity->uid == service->served_uid)
+	if (identity->uid == 0 || identity->uid == daemon->served_uid)
 		return true;
 	if (writers == NO_GROUP)
 		return fail(error, EACCES,
@@ -34,11 +34,11 @@ bool service_check_writer(const Service *service, const Identity *identity, GErr
 		    identity->uid, writers);
 }
 
-bool service_check_process(const Service *service, const Identity *identity, pid_t tid,
-			   GError **error)
+bool daemon_check_process(const DaemonState *daemon, const Identity *identity, pid_t tid,
+			  GError **error)
 {
 	return identity_check_process(identity, tid, error) &&
-	       (service->config->confined || identity_check_unconfined(identity, tid, error));
+	       (daemon->config->confined || identity_check_unconfined(identity, tid, error));
 }
 
 const char *user_name(User *user)
@@ -65,10 +65,10 @@ static RunEntry *find_latest_run(Catalog *catalog, uid_t uid)
 	return latest;
 }
 
-RunEntry *user_last_run(Service *service, User *user)
+RunEntry *user_last_run(DaemonState *daemon, User *user)
 {
 	if (!user->last_known) {
-		RunEntry *latest = find_latest_run(service->catalog, user->uid);
+		RunEntry *latest = find_latest_run(daemon->catalog, user->uid);
 
 		user->last = latest ? run_entry_ref(latest) : NULL;
 		user->last_known = true;
@@ -76,7 +76,7 @@ RunEntry *user_last_run(Service *service, User *user)
 	return user->last && !user->last->gone ? user->last : NULL;
 }
 
-void user_set_last(Service *service, User *user, RunEntry *entry, const char *refusal)
+void user_set_last(DaemonState *daemon, User *user, RunEntry *entry, const char *refusal)
 {
 	run_entry_unref(user->last);
 	user->last = entry ? run_entry_ref(entry) : NULL;
@@ -86,5 +86,5 @@ void user_set_last(Service *service, User *user, RunEntry *entry, const char *re
 		user->earlier_refusal = user->refusal;
 	}
 	user->refusal = g_strdup(refusal);
-	service->catalog->generation++;
+	daemon->catalog->generation++;
 }

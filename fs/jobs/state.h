@@ -36,19 +36,19 @@ typedef struct {
 	GQueue jobs;
 	GHashTable *users;
 	bool stopping;
-} Service;
+} DaemonState;
 
 /* Made when first wanted, and kept. */
-User *service_user(Service *service, uid_t uid);
+User *daemon_user(DaemonState *daemon, uid_t uid);
 /* EACCES unless @identity may submit. */
-bool service_check_writer(const Service *service, const Identity *identity, GError **error);
+bool daemon_check_writer(const DaemonState *daemon, const Identity *identity, GError **error);
 /* EPERM unless thread @tid is @identity, and may have a run started for it. */
-bool service_check_process(const Service *service, const Identity *identity, pid_t tid,
-			   GError **error);
+bool daemon_check_process(const DaemonState *daemon, const Identity *identity, pid_t tid,
+			  GError **error);
 
 /* The login name, or else the number. Borrowed. */
 const char *user_name(User *user);
 /* The run of the latest submission, or NULL if that was refused or has been removed. Borrowed. */
-RunEntry *user_last_run(Service *service, User *user);
+RunEntry *user_last_run(DaemonState *daemon, User *user);
 /* Records a submission: one of @entry and @refusal is NULL. */
-void user_set_last(Service *service, User *user, RunEntry *entry, const char *refusal);
+void user_set_last(DaemonState *daemon, User *user, RunEntry *entry, const char *refusal);

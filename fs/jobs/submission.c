@@ -20,7 +20,7 @@ typedef struct {
 
 struct submission {
 	GList link;
-	Service *service;
+	DaemonState *daemon;
 	User *user;
 	Identity identity;
 	/* What was wrong with the opener. It counts only if something is written. */
@@ -58,13 +58,13 @@ static void let_go(Submission *submission)
 static void refuse(Submission *submission, const GError *fault)
 {
 	submission->errnum = fault->code;
-	user_set_last(submission->service, submission->user, NULL, fault->message);
+	user_set_last(submission->daemon, submission->user, NULL, fault->message);
 	let_go(submission);
 }
 
 static bool name_is_taken(const Submission *submission, const char *name)
 {
-	Catalog *catalog = submission->service->catalog;
+	Catalog *catalog = submission->daemon->catalog;
 	const RunEntry *entry = catalog_find(catalog, name);
 
 	for (const GList *link = submissions.head; link; link = link->next) {
@@ -183,25 +183,25 @@ static void ask(Submission *submission, WireKind kind, GVariant *body)
 	worker_set_deadline(submission->checker, CHECKER_DEADLINE_SECONDS);
 }
 
-static bool admit(const Service *service, const User *user, const Identity *identity,
+static bool admit(const DaemonState *daemon, const User *user, const Identity *identity,
 		  GError **error)
 {
 	if (user->handles >= SUBMISSIONS_MAX)
 		return fail(error, EMFILE,
 			    "the limit of %d open ctl handles a user is reached; close some",
 			    SUBMISSIONS_MAX);
-	return service_check_writer(service, identity, error);
+	return daemon_check_writer(daemon, identity, error);
 }
 
-Submission *submission_open(Service *service, pid_t tid, uid_t uid, gid_t gid, GError **error)
+Submission *submission_open(DaemonState *daemon, pid_t tid, uid_t uid, gid_t gid, GError **error)
 {
-	User *user = service_user(service, uid);
+	User *user = daemon_user(daemon, uid);
 	g_auto(Identity) identity = { 0 };
 	g_autoptr(GError) refusal = NULL;
 
 	if (!identity_read(&identity, tid, uid, gid, &refusal) ||
-	    !admit(service, user, &identity, &refusal)) {
-		user_set_last(service, user, NULL, refusal->message);
+	    !admit(daemon, user, &identity, &refusal)) {
+		user_set_last(daemon, user, NULL, refusal->message);
 		g_propagate_error(error, g_steal_pointer(&refusal));
 		return NULL;
 	}
@@ -209,12 +209,12 @@ Submission *submission_open(Service *service, pid_t tid, uid_t uid, gid_t gid, G
 	Submission *submission = g_new(Submission, 1);
 	*submission = (Submission){
 		.link.data = submission,
-		.service = service,
+		.daemon = daemon,
 		.user = user,
 		.identity = identity_copy(&identity),
 		.spec = g_string_new(NULL),
 	};
-	service_check_process(service, &identity, tid, &submission->opener_fault);
+	daemon_check_process(daemon, &identity, tid, &submission->opener_fault);
 	user->handles++;
 	g_queue_push_tail_link(&submissions, &submission->link);
 	return submission;
@@ -232,7 +232,7 @@ static bool check_writer(const Submission *submission, pid_t tid, uid_t uid, GEr
 	if (fault)
 		return fail(error, fault->code, "%s", fault->message);
 	/* For a request that the kernel sent on a process's behalf, @tid may be another by now. */
-	if (!service_check_process(submission->service, &submission->identity, tid, error))
+	if (!daemon_check_process(submission->daemon, &submission->identity, tid, error))
 		return false;
 	return uid == submission->identity.uid ||
 	       fail(error, EPERM, "the writer is not the user who opened ctl");
@@ -241,9 +241,9 @@ static bool check_writer(const Submission *submission, pid_t tid, uid_t uid, GEr
 static bool start_checker(Submission *submission, pid_t tid, GError **error)
 {
 	static const WorkerEvents events = { on_message, on_gone };
-	g_autofree char *allowed = cpu_list_format(&submission->service->allowed);
+	g_autofree char *allowed = cpu_list_format(&submission->daemon->allowed);
 
-	if (!store_check_path(submission->service->catalog->store, error) ||
+	if (!store_check_path(submission->daemon->catalog->store, error) ||
 	    !job_check_limits(submission->user, NULL, error))
 		return false;
 	submission->checker =
@@ -301,9 +301,9 @@ static bool check_whole(const Submission *submission, JobRequest *request, GErro
 		.claim = verdict->claim,
 		.iterations = verdict->iterations,
 	};
-	if (submission->service->stopping)
+	if (submission->daemon->stopping)
 		return fail(error, ESHUTDOWN, "perfmnt is being unmounted");
-	return store_check_path(submission->service->catalog->store, error) &&
+	return store_check_path(submission->daemon->catalog->store, error) &&
 	       check_verdict(submission, error) && check_size(submission, error) &&
 	       job_check_limits(submission->user, request, error);
 }
@@ -325,7 +325,7 @@ static char *choose_name(const Submission *submission, GError **error)
 	if (!strstr(pattern, "{n}"))
 		return g_strdup(pattern);
 	for (;;) {
-		uint64_t number = store_take_number(submission->service->catalog->store, error);
+		uint64_t number = store_take_number(submission->daemon->catalog->store, error);
 		g_autofree char *digits = g_strdup_printf("%" PRIu64, number);
 		g_autofree char *name = fill_in(pattern, digits);
 
@@ -346,12 +346,12 @@ const char *submission_submit(Submission *submission)
 
 	g_autofree char *name =
 		check_whole(submission, &request, &error) ? choose_name(submission, &error) : NULL;
-	RunEntry *entry = name ? job_submit(submission->service, &request, name, &error) : NULL;
+	RunEntry *entry = name ? job_submit(submission->daemon, &request, name, &error) : NULL;
 	if (!entry) {
 		refuse(submission, error);
 		return NULL;
 	}
-	user_set_last(submission->service, submission->user, entry, NULL);
+	user_set_last(submission->daemon, submission->user, entry, NULL);
 	let_go(submission);
 	submission->run_name = g_steal_pointer(&name);
 	return submission->run_name;

@@ -11,7 +11,7 @@
 typedef struct submission Submission;
 
 /* For thread @tid, which asks as @uid and @gid. NULL on error, which is recorded as a refusal. */
-Submission *submission_open(Service *service, pid_t tid, uid_t uid, gid_t gid, GError **error);
+Submission *submission_open(DaemonState *daemon, pid_t tid, uid_t uid, gid_t gid, GError **error);
 /* Submits the spec, unless it is empty, refused or submitted already, and frees @submission. */
 void submission_close(Submission *submission);
 

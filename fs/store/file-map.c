@@ -10,31 +10,31 @@ static int compare_paths(const void *a, const void *b, G_GNUC_UNUSED void *data)
 	return strcmp(a, b);
 }
 
-static Snapshot *snapshot_new(void)
+static FileMap *file_map_new(void)
 {
 	return g_tree_new_full(compare_paths, NULL, g_free, (GDestroyNotify)g_bytes_unref);
 }
 
-static void add(Snapshot *snapshot, const char *path, const char *data, size_t size)
+static void add(FileMap *map, const char *path, const char *data, size_t size)
 {
 	char *copy = g_malloc(size + 1);
 
 	if (size > 0)
 		memcpy(copy, data, size);
 	copy[size] = '\0';
-	g_tree_insert(snapshot, g_strdup(path), g_bytes_new_take(copy, size));
+	g_tree_insert(map, g_strdup(path), g_bytes_new_take(copy, size));
 }
 
-Snapshot *snapshot_from_files(const FileSet *files)
+FileMap *file_map_from_files(const FileSet *files)
 {
-	Snapshot *snapshot = snapshot_new();
+	FileMap *map = file_map_new();
 
 	for (unsigned i = 0; i < files->len; i++) {
 		const RenderedFile *file = files->pdata[i];
 
-		add(snapshot, file->path, file->text->str, file->text->len);
+		add(map, file->path, file->text->str, file->text->len);
 	}
-	return snapshot;
+	return map;
 }
 
 static bool is_proper_path(const char *path)
@@ -51,10 +51,10 @@ static bool is_proper_path(const char *path)
 	return false;
 }
 
-Snapshot *snapshot_from_wire(GVariant *files)
+FileMap *file_map_from_wire(GVariant *files)
 {
-	Snapshot *snapshot = snapshot_new();
-	size_t count = MIN(g_variant_n_children(files), SNAPSHOT_FILES_MAX);
+	FileMap *map = file_map_new();
+	size_t count = MIN(g_variant_n_children(files), FILE_MAP_FILES_MAX);
 	/* In a forged message, many files could share the same bytes. */
 	size_t room = g_variant_get_size(files);
 
@@ -70,44 +70,44 @@ Snapshot *snapshot_from_wire(GVariant *files)
 			break;
 		room -= size + strlen(path);
 		if (is_proper_path(path))
-			add(snapshot, path, data, size);
+			add(map, path, data, size);
 	}
-	return snapshot;
+	return map;
 }
 
-GBytes *snapshot_file(Snapshot *snapshot, const char *path)
+GBytes *file_map_file(FileMap *map, const char *path)
 {
-	return snapshot ? g_tree_lookup(snapshot, path) : NULL;
+	return map ? g_tree_lookup(map, path) : NULL;
 }
 
-const char *snapshot_text(Snapshot *snapshot, const char *path)
+const char *file_map_text(FileMap *map, const char *path)
 {
-	GBytes *file = snapshot_file(snapshot, path);
+	GBytes *file = file_map_file(map, path);
 
 	return file ? g_bytes_get_data(file, NULL) : NULL;
 }
 
 /* The first path from @from on, if it starts with @prefix. */
-static const char *first_path(Snapshot *snapshot, const char *from, const char *prefix)
+static const char *first_path(FileMap *map, const char *from, const char *prefix)
 {
-	GTreeNode *node = snapshot ? g_tree_lower_bound(snapshot, from) : NULL;
+	GTreeNode *node = map ? g_tree_lower_bound(map, from) : NULL;
 
 	return node && g_str_has_prefix(g_tree_node_key(node), prefix) ? g_tree_node_key(node)
 								       : NULL;
 }
 
-bool snapshot_has_dir(Snapshot *snapshot, const char *path)
+bool file_map_has_dir(FileMap *map, const char *path)
 {
 	g_autofree char *prefix = g_strconcat(path, "/", NULL);
 
-	return first_path(snapshot, prefix, prefix) != NULL;
+	return first_path(map, prefix, prefix) != NULL;
 }
 
-void snapshot_list(Snapshot *snapshot, const char *path, SnapshotVisitor *visit, void *data)
+void file_map_list(FileMap *map, const char *path, FileMapVisitor *visit, void *data)
 {
 	g_autofree char *prefix = g_strconcat(path, *path ? "/" : "", NULL);
 
-	for (const char *next = first_path(snapshot, prefix, prefix); next;) {
+	for (const char *next = first_path(map, prefix, prefix); next;) {
 		const char *rest = next + strlen(prefix);
 		g_autofree char *name = g_strndup(rest, strcspn(rest, "/"));
 		bool is_dir = rest[strlen(name)] == '/';
@@ -116,6 +116,6 @@ void snapshot_list(Snapshot *snapshot, const char *path, SnapshotVisitor *visit,
 		g_autofree char *after = g_strconcat(prefix, name, is_dir ? "0" : "\1", NULL);
 
 		visit(data, name, is_dir);
-		next = first_path(snapshot, after, prefix);
+		next = first_path(map, after, prefix);
 	}
 }

@@ -33,11 +33,11 @@ static void meet_writer(Checker *checker, GVariant *body)
 	pid_t tid;
 
 	g_variant_get(body, "(i^&ay)", &tid, &allowed_cpus);
-	checker->writer = writer_read(tid, allowed_cpus, &checker->fault);
+	checker->writer = origin_read(tid, allowed_cpus, &checker->fault);
 	if (!checker->writer)
 		return;
 	wire_send(checker->wire, WIRE_ORIGIN, checker->writer);
-	writer_to_origin(checker->writer, &checker->origin);
+	origin_from_wire(checker->writer, &checker->origin);
 	checker->spec = spec_new(&checker->origin);
 }
 
@@ -86,7 +86,7 @@ void role_check(void)
 	while (!checker.over)
 		g_main_context_iteration(NULL, TRUE);
 	spec_free(checker.spec);
-	writer_origin_clear(&checker.origin);
+	origin_clear(&checker.origin);
 	g_clear_pointer(&checker.writer, g_variant_unref);
 	g_clear_error(&checker.fault);
 	wire_free(checker.wire);

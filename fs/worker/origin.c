@@ -44,7 +44,7 @@ static char *drop_lost_cpus(const char *allowed_cpus)
 	return cpu_list_count(&cpus) ? cpu_list_format(&cpus) : g_strdup(allowed_cpus);
 }
 
-GVariant *writer_read(pid_t tid, const char *allowed_cpus, GError **error)
+GVariant *origin_read(pid_t tid, const char *allowed_cpus, GError **error)
 {
 	g_autofree char *cwd_path = g_strdup_printf("/proc/%d/cwd", tid);
 	g_autofree char *env_path = g_strdup_printf("/proc/%d/environ", tid);
@@ -79,7 +79,7 @@ static pid_t nearest_living(GVariant *lineage)
 	return 0;
 }
 
-void writer_to_origin(GVariant *writer, Origin *origin)
+void origin_from_wire(GVariant *writer, Origin *origin)
 {
 	g_autoptr(GVariant) lineage = NULL;
 	const char *allowed_cpus;
@@ -91,7 +91,7 @@ void writer_to_origin(GVariant *writer, Origin *origin)
 	cpu_list_parse(&origin->allowed, allowed_cpus, NULL);
 }
 
-void writer_origin_clear(Origin *origin)
+void origin_clear(Origin *origin)
 {
 	g_free((void *)origin->env);
 	origin->env = NULL;

@@ -3,7 +3,7 @@
 #include "runner/spec/origin.h"
 
 /* Of WIRE_ORIGIN_TYPE, and not floating. NULL, with EPERM, if thread @tid cannot be read. */
-GVariant *writer_read(pid_t tid, const char *allowed_cpus, GError **error);
-/* Fills in @origin, which borrows from @writer. Release it with writer_origin_clear(). */
-void writer_to_origin(GVariant *writer, Origin *origin);
-void writer_origin_clear(Origin *origin);
+GVariant *origin_read(pid_t tid, const char *allowed_cpus, GError **error);
+/* Fills in @origin, which borrows from @writer. Release it with origin_clear(). */
+void origin_from_wire(GVariant *writer, Origin *origin);
+void origin_clear(Origin *origin);

@@ -100,7 +100,7 @@ static void end_without_running(Supervisor *supervisor, RunState state, const ch
 {
 	g_autoptr(GError) error = NULL;
 
-	files_recover(WORKER_DIR_FD);
+	kept_files_recover(WORKER_DIR_FD);
 	record_recover(WORKER_DIR_FD, state, reason, &error);
 	announce_end(supervisor, error);
 }
@@ -129,7 +129,7 @@ static void supervise(Supervisor *supervisor)
 
 	g_variant_get(supervisor->order, "(^&ay^&ayx@ay@*)", &place.name, &place.path,
 		      &place.submitted_unix_us, &text, &writer);
-	writer_to_origin(writer, &origin);
+	origin_from_wire(writer, &origin);
 
 	const char *bytes = g_variant_get_fixed_array(text, &size, 1);
 	g_autoptr(GError) error = NULL;
@@ -143,7 +143,7 @@ static void supervise(Supervisor *supervisor)
 		end_without_running(supervisor, STATE_FAILED, error->message);
 	plan_free(plan);
 	spec_free(spec);
-	writer_origin_clear(&origin);
+	origin_clear(&origin);
 }
 
 static void supervisor_clear(Supervisor *supervisor)

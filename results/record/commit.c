@@ -23,14 +23,14 @@ static bool reserve(int dir_fd, const char *path, off_t size, GError **error)
 	return errno == 0 || fail_errno(error, "cannot set aside room for the run's end");
 }
 
-bool ending_reserve(int dir_fd, GError **error)
+bool commit_reserve(int dir_fd, GError **error)
 {
 	return reserve(dir_fd, ".state", 16, error) &&
 	       reserve(dir_fd, ".error", ERROR_BYTES_MAX + 1, error) &&
 	       reserve(dir_fd, SPARE, SPARE_BYTES, error);
 }
 
-void ending_release_spare(int dir_fd)
+void commit_release_spare(int dir_fd)
 {
 	unlinkat(dir_fd, SPARE, 0);
 }
@@ -46,7 +46,7 @@ static bool sync_fd(int fd)
  * disk's cache. So the files are written out side by side, and only those that the results can be
  * derived from again are synced. A file system with a journal commits the others along with them.
  */
-bool ending_sync(int dir_fd, GError **error)
+bool commit_sync(int dir_fd, GError **error)
 {
 	const struct {
 		const char *path;
@@ -99,8 +99,8 @@ static bool commit_line(int dir_fd, const char *path, const char *line, GError *
 	return false;
 }
 
-bool ending_commit(int dir_fd, RunState state, const char *reason, int64_t ended_unix_us,
-		   GError **error)
+bool commit_state(int dir_fd, RunState state, const char *reason, int64_t ended_unix_us,
+		  GError **error)
 {
 	const struct timespec ended = { ended_unix_us / G_USEC_PER_SEC,
 					ended_unix_us % G_USEC_PER_SEC * 1000 };

@@ -12,11 +12,11 @@
 /* The longest `error`. It fits in the room that is set aside. */
 #define ERROR_BYTES_MAX 4000
 
-bool ending_reserve(int dir_fd, GError **error);
+bool commit_reserve(int dir_fd, GError **error);
 /* Frees some spare room, for the files that matter most. */
-void ending_release_spare(int dir_fd);
+void commit_release_spare(int dir_fd);
 /* Makes the samples durable, and what is needed to read them. */
-bool ending_sync(int dir_fd, GError **error);
+bool commit_sync(int dir_fd, GError **error);
 /* Writes `error` and then `state`, durably, and gives the directory the run's end as its mtime. */
-bool ending_commit(int dir_fd, RunState state, const char *reason, int64_t ended_unix_us,
-		   GError **error);
+bool commit_state(int dir_fd, RunState state, const char *reason, int64_t ended_unix_us,
+		  GError **error);

@@ -182,7 +182,7 @@ bool record_begin(Record *record, const GString *spec, const char *host, GError 
 	pairs_set(data->info, "version", PERFMNT_VERSION);
 	pairs_set(data->info, "started", units_timestamp(g_get_real_time()).text);
 	pairs_parse(data->host, host);
-	if (!ending_reserve(record->dir_fd, error))
+	if (!commit_reserve(record->dir_fd, error))
 		return false;
 	if (!open_log(record))
 		return fail_errno(error, "cannot create log");
@@ -295,7 +295,7 @@ void record_render_views(Record *record, const Iteration *running, FileSet *file
 void record_render_results(Record *record, FileSet *files)
 {
 	update_warnings(record, true);
-	derived_render_results(record->data, files);
+	results_render(record->data, files);
 }
 
 /* Adds @reason to the one line of `error`. */
@@ -323,7 +323,7 @@ static bool write_derived(Record *record, GError **error)
 	render_progress(&record->progress, file_set_add(files, "progress"));
 	views_render(record->latest, files);
 	return file_set_write(files, record->dir_fd, true, error) &&
-	       derived_write(record->data, record->dir_fd, error);
+	       results_write(record->data, record->dir_fd, error);
 }
 
 static bool finish_at(Record *record, RunState state, const char *reason, int64_t ended_unix_us,
@@ -341,15 +341,15 @@ static bool finish_at(Record *record, RunState state, const char *reason, int64_
 	record->progress.variant = NULL;
 	record->progress.eta_seconds = 0;
 
-	ending_release_spare(record->dir_fd);
+	commit_release_spare(record->dir_fd);
 	if (!recovery_fill_gaps(record->dir_fd, &cause) || !write_derived(record, &cause) ||
-	    !ending_sync(record->dir_fd, &cause)) {
+	    !commit_sync(record->dir_fd, &cause)) {
 		data->state = STATE_FAILED;
 		add_reason(data->error, cause->message);
-		derived_retract(data, record->dir_fd);
+		results_retract(data, record->dir_fd);
 	}
-	if (!ending_commit(record->dir_fd, data->state, data->error->str, ended_unix_us,
-			   cause ? NULL : error) &&
+	if (!commit_state(record->dir_fd, data->state, data->error->str, ended_unix_us,
+			  cause ? NULL : error) &&
 	    !cause)
 		return false;
 	if (!cause)
@@ -420,7 +420,7 @@ bool record_recover(int dir_fd, RunState state, const char *reason, GError **err
 	/* Not by `state`, which a power cut may have emptied. */
 	if (faccessat(dir_fd, table_path(TABLE_VARIANTS), F_OK, 0) == 0) {
 		ended_unix_us = recovery_last_write_us(dir_fd, ended_unix_us);
-		ending_release_spare(dir_fd);
+		commit_release_spare(dir_fd);
 		if (!reload_tables(record, &damage)) {
 			state = STATE_FAILED;
 			add_reason(reasons, damage->message);

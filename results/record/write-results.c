@@ -38,7 +38,7 @@ static void render_results(const RunData *data, const GArray *comparisons, FileS
 		render_variant(data->variants->pdata[i], files);
 }
 
-void derived_render_results(const RunData *data, FileSet *files)
+void results_render(const RunData *data, FileSet *files)
 {
 	g_autoptr(GArray) comparisons = comparison_list(data);
 
@@ -85,7 +85,7 @@ static void render_pages(const RunData *data, int dir_fd, FileSet *files)
 	report_render(data, details, dir_fd, file_set_add(files, "report.html"));
 }
 
-bool derived_write(const RunData *data, int dir_fd, GError **error)
+bool results_write(const RunData *data, int dir_fd, GError **error)
 {
 	g_autoptr(GArray) comparisons = comparison_list(data);
 	g_autoptr(FileSet) files = file_set_new();
@@ -97,7 +97,7 @@ bool derived_write(const RunData *data, int dir_fd, GError **error)
 	return file_set_write(files, dir_fd, true, error);
 }
 
-void derived_retract(const RunData *data, int dir_fd)
+void results_retract(const RunData *data, int dir_fd)
 {
 	static const char *const telling[] = { "summary", "results.json", "report.html" };
 	g_autoptr(GString) summary = g_string_new(NULL);

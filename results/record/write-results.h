@@ -4,8 +4,8 @@
 #include "results/render/file-set.h"
 
 /* summary, results/VARIANT/METRIC and results.json. */
-void derived_render_results(const RunData *data, FileSet *files);
+void results_render(const RunData *data, FileSet *files);
 /* Writes those, and the files that only an ended run has. */
-bool derived_write(const RunData *data, int dir_fd, GError **error);
+bool results_write(const RunData *data, int dir_fd, GError **error);
 /* After the state in @data has changed: no file goes on telling the old one. */
-void derived_retract(const RunData *data, int dir_fd);
+void results_retract(const RunData *data, int dir_fd);

@@ -10,14 +10,14 @@ typedef struct {
 	/* Once a run. Private state, or NULL if this run or this host has nothing to check. */
 	void *(*open)(const RunContext *context, const Plan *plan);
 	/* Just before the watch of an iteration begins. */
-	void (*begin)(void *state, const Step *step);
+	void (*begin)(void *state, const Trial *trial);
 	/* Just after it has ended. False, with EDISTURBED, to leave the sample out. */
-	bool (*end)(void *state, const Step *step, GError **error);
+	bool (*end)(void *state, const Trial *trial, GError **error);
 	/*
 	 * When the iteration is over, hooks and all, whether or not it was watched. @failure is
 	 * NULL if it went well. False to fail it, or to give its failure a truer cause.
 	 */
-	bool (*review)(void *state, const Step *step, const GError *failure, GError **error);
+	bool (*review)(void *state, const Trial *trial, const GError *failure, GError **error);
 	void (*close)(void *state);
 } Check;
 

@@ -40,44 +40,44 @@ void checks_free(Checks *checks)
 	g_free(checks);
 }
 
-void checks_begin(const Step *step)
+void checks_begin(const Trial *trial)
 {
-	const Checks *checks = step->context->checks;
+	const Checks *checks = trial->context->checks;
 
 	for (size_t i = 0; i < checks->count; i++)
 		if (checks->open[i].check->begin)
-			checks->open[i].check->begin(checks->open[i].state, step);
+			checks->open[i].check->begin(checks->open[i].state, trial);
 }
 
-void checks_end(Step *step)
+void checks_end(Trial *trial)
 {
-	const Checks *checks = step->context->checks;
+	const Checks *checks = trial->context->checks;
 
 	for (size_t i = 0; i < checks->count; i++)
 		if (checks->open[i].check->end)
-			checks->open[i].check->end(checks->open[i].state, step,
-						   step->disturbance ? NULL : &step->disturbance);
+			checks->open[i].check->end(checks->open[i].state, trial,
+						   trial->disturbance ? NULL : &trial->disturbance);
 
 	/* What was observed cannot be had again. */
-	if (step->disturbance && settings_only_observe(step->settings)) {
-		iteration_warn(step->it, "disturbed",
+	if (trial->disturbance && settings_only_observe(trial->settings)) {
+		iteration_warn(trial->it, "disturbed",
 			       "%s, so the observation has a gap and may have run long; for "
 			       "whole figures, observe again",
-			       step->disturbance->message);
-		g_clear_error(&step->disturbance);
+			       trial->disturbance->message);
+		g_clear_error(&trial->disturbance);
 	}
 }
 
-GError *checks_review(Step *step, const GError *failure)
+GError *checks_review(Trial *trial, const GError *failure)
 {
-	const Checks *checks = step->context->checks;
+	const Checks *checks = trial->context->checks;
 	GError *cause = NULL;
 
 	if (failure && failure->code == ECANCELED)
 		return NULL;
 	for (size_t i = 0; i < checks->count; i++)
 		if (checks->open[i].check->review)
-			checks->open[i].check->review(checks->open[i].state, step, failure,
+			checks->open[i].check->review(checks->open[i].state, trial, failure,
 						      cause ? NULL : &cause);
-	return cause ? cause : g_steal_pointer(&step->disturbance);
+	return cause ? cause : g_steal_pointer(&trial->disturbance);
 }

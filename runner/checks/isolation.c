@@ -57,18 +57,18 @@ static bool may_have_crowded(const CpuList *isolated, const Iteration *it)
 							metrics_get(it->metrics, "wall_seconds");
 }
 
-static bool isolation_end(void *state, const Step *step, GError **error G_GNUC_UNUSED)
+static bool isolation_end(void *state, const Trial *trial, GError **error G_GNUC_UNUSED)
 {
-	const Settings *settings = step->settings;
+	const Settings *settings = trial->settings;
 
-	if (may_have_crowded(state, step->it))
-		check_cpus(state, &step->it->cpus, "the command", step->it);
+	if (may_have_crowded(state, trial->it))
+		check_cpus(state, &trial->it->cpus, "the command", trial->it);
 	for (unsigned i = 0; i < settings->loads->len; i++)
 		check_cpus(state, &((LoadSettings *)settings->loads->pdata[i])->cpus.list, "a load",
-			   step->it);
+			   trial->it);
 	for (unsigned i = 0; i < settings->services->len; i++)
 		check_cpus(state, &((ServiceSettings *)settings->services->pdata[i])->cpus.list,
-			   "a service", step->it);
+			   "a service", trial->it);
 	return true;
 }
 

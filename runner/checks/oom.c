@@ -83,18 +83,18 @@ static char *describe_way_out(void)
 }
 
 /* An iteration that overlaps is reviewed while the next one runs, which is too late to read. */
-static bool oom_end(void *state, const Step *step, GError **error G_GNUC_UNUSED)
+static bool oom_end(void *state, const Trial *trial, GError **error G_GNUC_UNUSED)
 {
-	if (step->overlaps)
-		read_kills(state, process_exit_code(step->command) != 0);
+	if (trial->overlaps)
+		read_kills(state, process_exit_code(trial->command) != 0);
 	return true;
 }
 
-static bool oom_review(void *state, const Step *step, const GError *failure, GError **error)
+static bool oom_review(void *state, const Trial *trial, const GError *failure, GError **error)
 {
 	Oom *oom = state;
 
-	if (!step->overlaps)
+	if (!trial->overlaps)
 		read_kills(oom, failure);
 	if (oom->kills == oom->reviewed_kills)
 		return true;
@@ -109,9 +109,9 @@ static bool oom_review(void *state, const Step *step, const GError *failure, GEr
 	if (failure && failure->code != EDISTURBED)
 		return fail(error, ENOMEM, "%s (%s)", sentence, failure->message);
 	/* The victim may have had nothing to do with the run, or the spec may expect it. */
-	if (!oom->machine_wide && !cpu_list_has(&step->settings->ok_exit, 128 + SIGKILL))
+	if (!oom->machine_wide && !cpu_list_has(&trial->settings->ok_exit, 128 + SIGKILL))
 		return fail(error, ENOMEM, "%s", sentence);
-	iteration_warn(step->it, "oom", "%s", sentence);
+	iteration_warn(trial->it, "oom", "%s", sentence);
 	return true;
 }
 

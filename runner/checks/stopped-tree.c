@@ -19,7 +19,7 @@
 #define LOOK_SHARE 200
 
 typedef struct {
-	Family *family;
+	ProcessTree *process_tree;
 	char *own_cgroups;
 	unsigned timer;
 	/* 0 between watches. */
@@ -48,7 +48,7 @@ static void look_below(Poller *poller, pid_t root)
 	g_array_append_val(pids, root);
 	for (unsigned i = 0; i < pids->len; i++) {
 		pid_t pid = g_array_index(pids, pid_t, i);
-		const GArray *children = family_children(poller->family, pid);
+		const GArray *children = process_tree_children(poller->process_tree, pid);
 		ProcStat stat;
 
 		if (children)
@@ -69,7 +69,7 @@ static gboolean on_timer(void *data)
 
 	/* Short commands are spared the look, and one that is held up is not short for long. */
 	if (poller->begun_ns && clock_now_ns() - poller->begun_ns > SHORTEST_NS) {
-		family_refresh(poller->family);
+		process_tree_refresh(poller->process_tree);
 		look_below(poller, getpid());
 	}
 
@@ -85,13 +85,13 @@ static void *poller_open(const RunContext *context G_GNUC_UNUSED, const Plan *pl
 		return NULL;
 
 	Poller *poller = g_new0(Poller, 1);
-	poller->family = family_new();
+	poller->process_tree = process_tree_new();
 	poller->own_cgroups = io_read_value("/proc/self/cgroup");
 	poller->timer = g_timeout_add(LOOK_EVERY_MS, on_timer, poller);
 	return poller;
 }
 
-static void poller_begin(void *state, const Step *step G_GNUC_UNUSED)
+static void poller_begin(void *state, const Trial *trial G_GNUC_UNUSED)
 {
 	Poller *poller = state;
 
@@ -99,15 +99,15 @@ static void poller_begin(void *state, const Step *step G_GNUC_UNUSED)
 	*poller->stopped = *poller->frozen = '\0';
 }
 
-static bool poller_end(void *state, const Step *step, GError **error)
+static bool poller_end(void *state, const Trial *trial, GError **error)
 {
 	Poller *poller = state;
 
 	poller->begun_ns = 0;
 	/* The command may have stopped it on purpose, so the sample stays. */
-	if (*poller->stopped && !step->disturbance)
+	if (*poller->stopped && !trial->disturbance)
 		iteration_warn(
-			step->it, "stopped process",
+			trial->it, "stopped process",
 			"\"%s\", a process of the run, was stopped by a signal, and the times "
 			"include any wait for it; unless that is meant, run again",
 			poller->stopped);
@@ -121,7 +121,7 @@ static void poller_close(void *state)
 	Poller *poller = state;
 
 	g_source_remove(poller->timer);
-	family_free(poller->family);
+	process_tree_free(poller->process_tree);
 	g_free(poller->own_cgroups);
 	g_free(poller);
 }

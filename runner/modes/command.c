@@ -21,26 +21,26 @@ static bool explain_failure(const Process *command, GError **error)
 		    end);
 }
 
-static bool judge_command(Step *step, GError **error)
+static bool judge_command(Trial *trial, GError **error)
 {
-	step_collect(step);
-	if (process_report(step->command)->stopped)
+	trial_collect(trial);
+	if (process_report(trial->command)->stopped)
 		return context_fail_ended(error);
-	return process_succeeded(step->command, &step->settings->ok_exit) ||
-	       explain_failure(step->command, error);
+	return process_succeeded(trial->command, &trial->settings->ok_exit) ||
+	       explain_failure(trial->command, error);
 }
 
-static bool run_command(Step *step, GError **error)
+static bool run_command(Trial *trial, GError **error)
 {
-	if (!step_launch(step, NULL, NULL, error))
+	if (!trial_launch(trial, NULL, NULL, error))
 		return false;
-	context_await(step->context, step->command);
-	return judge_command(step, error);
+	context_await(trial->context, trial->command);
+	return judge_command(trial, error);
 }
 
-static bool check_undisturbed(const Step *step, GError **error)
+static bool check_undisturbed(const Trial *trial, GError **error)
 {
-	return !step->disturbance || fail(error, EDISTURBED, "%s", step->disturbance->message);
+	return !trial->disturbance || fail(error, EDISTURBED, "%s", trial->disturbance->message);
 }
 
 static bool check_output(const Process *command, GError **error)
@@ -50,10 +50,10 @@ static bool check_output(const Process *command, GError **error)
 		output_check(process_stderr(command), error));
 }
 
-static bool check_metrics(const Step *step, GError **error)
+static bool check_metrics(const Trial *trial, GError **error)
 {
-	const Settings *settings = step->settings;
-	Iteration *it = step->it;
+	const Settings *settings = trial->settings;
+	Iteration *it = trial->it;
 
 	if (it->kind != KIND_MEASURED)
 		return true;
@@ -76,22 +76,22 @@ static bool check_metrics(const Step *step, GError **error)
 		    settings->primary);
 }
 
-bool measure(Step *step, GError **error)
+bool measure(Trial *trial, GError **error)
 {
-	const Settings *settings = step->settings;
-	bool (*iterate)(Step *, GError **) = settings_only_observe(settings) ? observe_iterate
-					     : settings->server		     ? server_iterate
-									     : run_command;
-	bool measured = step_start_addons(step, error) && iterate(step, error) &&
-			check_undisturbed(step, error) && check_output(step->command, error) &&
-			step_finish_addons(step, error) && check_metrics(step, error);
+	const Settings *settings = trial->settings;
+	bool (*iterate)(Trial *, GError **) = settings_only_observe(settings) ? observe_iterate
+					      : settings->server	      ? server_iterate
+									      : run_command;
+	bool measured = trial_start_addons(trial, error) && iterate(trial, error) &&
+			check_undisturbed(trial, error) && check_output(trial->command, error) &&
+			trial_finish_addons(trial, error) && check_metrics(trial, error);
 
-	step_destroy_addons(step);
+	trial_destroy_addons(trial);
 	return measured;
 }
 
-bool measure_judge(Step *step, GError **error)
+bool measure_judge(Trial *trial, GError **error)
 {
-	return judge_command(step, error) && check_undisturbed(step, error) &&
-	       check_output(step->command, error) && check_metrics(step, error);
+	return judge_command(trial, error) && check_undisturbed(trial, error) &&
+	       check_output(trial->command, error) && check_metrics(trial, error);
 }

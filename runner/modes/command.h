@@ -3,6 +3,6 @@
 #include "runner/trial.h"
 
 /* From the addons' start to their finish. An error fails the iteration. */
-bool measure(Step *step, GError **error);
+bool measure(Trial *trial, GError **error);
 /* The same verdict, for a plain command without addons that the caller has seen to its end. */
-bool measure_judge(Step *step, GError **error);
+bool measure_judge(Trial *trial, GError **error);

@@ -27,7 +27,7 @@ typedef struct {
 } Listed;
 
 typedef struct {
-	Step *step;
+	Trial *trial;
 	/* One of the two, or neither if only CPUs are observed. */
 	GArray *listed;
 	Matcher *matcher;
@@ -46,14 +46,14 @@ static void listed_clear(void *data)
 
 static bool attach(Observation *observation, pid_t pid, GError **error)
 {
-	Record *record = observation->step->context->record;
+	Record *record = observation->trial->context->record;
 	g_autofree char *command = proc_command_line(pid);
 
-	if (!watch_attach(observation->step->watch, pid, error))
+	if (!collector_set_attach(observation->trial->collectors, pid, error))
 		return false;
-	step_tell_process(observation->step, pid);
+	trial_tell_process(observation->trial, pid);
 	if (++observation->matches > LISTED_MATCHES_MAX) {
-		iteration_warn(observation->step->it, "matches",
+		iteration_warn(observation->trial->it, "matches",
 			       "info lists only the first %d processes", LISTED_MATCHES_MAX);
 		return true;
 	}
@@ -128,7 +128,7 @@ static void attach_new_matches(Observation *observation)
 		pid_t pid = g_array_index(pids, pid_t, i);
 
 		if (!attach(observation, pid, &error) && error->code != ESRCH)
-			iteration_warn(observation->step->it, "attach",
+			iteration_warn(observation->trial->it, "attach",
 				       "process %d matches, but is left out: %s", pid,
 				       error->message);
 	}
@@ -136,11 +136,11 @@ static void attach_new_matches(Observation *observation)
 
 static bool attach_first(Observation *observation, GError **error)
 {
-	const char *text = observation->step->settings->attach;
+	const char *text = observation->trial->settings->attach;
 	g_autoptr(GArray) pids = text ? value_pids(text) : NULL;
 
 	if (text && !pids) {
-		observation->matcher = matcher_new(text, observation->step->context->origin->pid);
+		observation->matcher = matcher_new(text, observation->trial->context->origin->pid);
 		attach_new_matches(observation);
 	} else if (pids) {
 		observation->listed = g_array_new(FALSE, FALSE, sizeof(Listed));
@@ -154,12 +154,13 @@ static bool attach_first(Observation *observation, GError **error)
 
 static void watch_until_over(Observation *observation)
 {
-	const Step *step = observation->step;
-	uint64_t duration_ns = step->settings->duration_ns;
-	uint64_t end_ns = duration_ns ? step->it->start_ns + duration_ns : NO_DEADLINE;
-	uint64_t look_ns = step->settings->attach ? clock_now_ns() + LOOK_EVERY_NS : NO_DEADLINE;
+	const Trial *trial = observation->trial;
+	uint64_t duration_ns = trial->settings->duration_ns;
+	uint64_t end_ns = duration_ns ? trial->it->start_ns + duration_ns : NO_DEADLINE;
+	uint64_t look_ns = trial->settings->attach ? clock_now_ns() + LOOK_EVERY_NS : NO_DEADLINE;
 
-	for (uint64_t now_ns; !step->context->end_requests && (now_ns = clock_now_ns()) < end_ns;) {
+	for (uint64_t now_ns;
+	     !trial->context->end_requests && (now_ns = clock_now_ns()) < end_ns;) {
 		if (now_ns >= look_ns || observation->one_exited) {
 			observation->one_exited = false;
 			if (observation->listed && !any_listed_lives(observation))
@@ -174,24 +175,26 @@ static void watch_until_over(Observation *observation)
 	}
 }
 
-bool observe_iterate(Step *step, GError **error)
+bool observe_iterate(Trial *trial, GError **error)
 {
-	Observation observation = { .step = step, .attached = g_string_new(NULL) };
-	const RunContext *context = step->context;
+	Observation observation = { .trial = trial, .attached = g_string_new(NULL) };
+	const RunContext *context = trial->context;
 
-	step_begin_watch(step);
+	trial_begin_watch(trial);
 
 	bool attached = attach_first(&observation, error);
 	if (attached) {
-		context_set_phase(step->context, "observing");
+		context_set_phase(trial->context, "observing");
 		watch_until_over(&observation);
 	}
 
 	uint64_t end_ns = clock_now_ns();
-	metrics_set(step->it->metrics, "wall_seconds", ns_to_seconds(end_ns - step->it->start_ns));
-	step_end_watch(step, end_ns);
+	metrics_set(trial->it->metrics, "wall_seconds",
+		    ns_to_seconds(end_ns - trial->it->start_ns));
+	trial_end_watch(trial, end_ns);
 	/* Attaching may have had to fall back to another. */
-	record_set_info(context->record, "tenancy_source", watch_tenancy_source(step->watch));
+	record_set_info(context->record, "tenancy_source",
+			collector_set_tenancy_source(trial->collectors));
 	g_clear_pointer(&observation.listed, g_array_unref);
 	g_clear_pointer(&observation.matcher, matcher_free);
 	g_string_free(observation.attached, TRUE);
@@ -200,12 +203,12 @@ bool observe_iterate(Step *step, GError **error)
 		return false;
 	if (context->end_requests && context->end != END_STOP)
 		return context_fail_ended(error);
-	if (step->settings->attach && observation.matches == 0)
+	if (trial->settings->attach && observation.matches == 0)
 		return fail(error, ESRCH,
 			    "no process that this user may watch matched \"%.200s\"; try the "
 			    "pattern with "
 			    "pgrep -af",
-			    step->settings->attach);
-	step_tell_stopping(step);
+			    trial->settings->attach);
+	trial_tell_stopping(trial);
 	return true;
 }

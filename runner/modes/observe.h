@@ -2,4 +2,4 @@
 #pragma once
 #include "runner/trial.h"
 
-bool observe_iterate(Step *step, GError **error);
+bool observe_iterate(Trial *trial, GError **error);

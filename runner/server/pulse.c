@@ -10,7 +10,7 @@
 #include "util/units.h"
 
 typedef struct {
-	Step *step;
+	Trial *trial;
 	const LoadSettings *load;
 	Pulse *pulse;
 	LoadOutput *output;
@@ -41,32 +41,32 @@ static void take_lines(void *data, const char *lines, size_t size)
 
 static bool start_load(PulseRun *run, Launcher *launcher, GError **error)
 {
-	const Step *step = run->step;
-	g_autofree char *number = g_strdup_printf("%u", step->it->pulses->len);
+	const Trial *trial = run->trial;
+	g_autofree char *number = g_strdup_printf("%u", trial->it->pulses->len);
 	g_autofree char *prefix = g_strdup_printf("pulses/%s/", number);
 	g_autofree char *subject = g_strdup_printf("[load %s]", run->load->name);
-	g_auto(GStrv) env = g_environ_setenv(g_strdupv(step->env), "PERFMNT_PULSE", number, TRUE);
-	ProcessOptions options = step_options(step, run->load->command);
+	g_auto(GStrv) env = g_environ_setenv(g_strdupv(trial->env), "PERFMNT_PULSE", number, TRUE);
+	ProcessOptions options = trial_options(trial, run->load->command);
 
 	options.subject = subject;
 	options.env = env;
 	options.cpus = &run->load->cpus.list;
 	/* `output = discard` is for a talkative server. A load's output is the evidence. */
-	options.keep_bytes = step->settings->output_limit_bytes;
+	options.keep_bytes = trial->settings->output_limit_bytes;
 	options.reader = take_lines;
 	options.reader_data = run;
 	load_meter_init(&run->meter, launcher_pid(launcher));
 	run->process = process_start(launcher, &options, error);
-	return run->process &&
-	       (step->dir_fd < 0 || process_save_output(run->process, step->dir_fd, prefix, error));
+	return run->process && (trial->dir_fd < 0 ||
+				process_save_output(run->process, trial->dir_fd, prefix, error));
 }
 
 static bool await_load(PulseRun *run, GError **error)
 {
-	const RunContext *context = run->step->context;
+	const RunContext *context = run->trial->context;
 
 	while (!process_has_ended(run->process) && !context->end_requests) {
-		if (process_has_ended(run->step->command))
+		if (process_has_ended(run->trial->command))
 			return fail(error, ECHILD, "the server has gone");
 		context_wait(run->meter.due_ns);
 		load_meter_poll(&run->meter);
@@ -85,7 +85,7 @@ static bool await_load(PulseRun *run, GError **error)
 /* The collectors give totals so far, so a pulse's share of each is a difference. */
 static void add_server_metrics(PulseRun *run)
 {
-	const Iteration *it = run->step->it;
+	const Iteration *it = run->trial->it;
 
 	for (unsigned i = 0; i < it->metrics->len; i++) {
 		const Metric *total = &g_array_index(it->metrics, Metric, i);
@@ -114,7 +114,7 @@ static void add_load_use(PulseRun *run)
 {
 	const LaunchReport *end = process_report(run->process);
 	const CpuList *cpus = &run->load->cpus.list;
-	Iteration *it = run->step->it;
+	Iteration *it = run->trial->it;
 	GArray *metrics = run->pulse->metrics;
 
 	run->pulse->start_ns = end->start_ns - it->start_ns;
@@ -141,47 +141,47 @@ static bool check_saved_output(const Process *process, GError **error)
 
 static bool measure(PulseRun *run, Launcher *launcher, GError **error)
 {
-	Step *step = run->step;
+	Trial *trial = run->trial;
 
-	watch_refresh(step->watch);
-	g_array_append_vals(run->before, step->it->metrics->data, step->it->metrics->len);
-	run->pulse->start_ns = clock_now_ns() - step->it->start_ns;
+	collector_set_refresh(trial->collectors);
+	g_array_append_vals(run->before, trial->it->metrics->data, trial->it->metrics->len);
+	run->pulse->start_ns = clock_now_ns() - trial->it->start_ns;
 
 	bool ended = start_load(run, launcher, error) && await_load(run, error);
-	run->pulse->end_ns = clock_now_ns() - step->it->start_ns;
+	run->pulse->end_ns = clock_now_ns() - trial->it->start_ns;
 	if (!ended)
 		return false;
-	watch_refresh(step->watch);
+	collector_set_refresh(trial->collectors);
 
 	LoadReport report = load_output_report(run->output);
-	metric_scan_apply(run->scan, run->pulse->metrics, step->it);
+	metric_scan_apply(run->scan, run->pulse->metrics, trial->it);
 	load_result_add(&report, run->pulse->metrics);
 	add_server_metrics(run);
 	add_load_use(run);
-	return load_result_judge(&report, step->settings, step->it, error) &&
+	return load_result_judge(&report, trial->settings, trial->it, error) &&
 	       check_saved_output(run->process, error);
 }
 
-bool pulse_run(Step *step, Launcher *launcher, const LoadSettings *load, bool measured,
+bool pulse_run(Trial *trial, Launcher *launcher, const LoadSettings *load, bool measured,
 	       GError **error)
 {
 	g_auto(PulseRun) run = {
-		.step = step,
+		.trial = trial,
 		.load = load,
-		.pulse = iteration_add_pulse(step->it, load->name, measured),
+		.pulse = iteration_add_pulse(trial->it, load->name, measured),
 		.output = load_output_new(),
-		.scan = metric_scan_new(step->settings->metrics),
+		.scan = metric_scan_new(trial->settings->metrics),
 		.before = g_array_new(FALSE, FALSE, sizeof(Metric)),
 	};
-	unsigned number = step->it->pulses->len;
+	unsigned number = trial->it->pulses->len;
 
 	if (!measure(&run, launcher, error)) {
-		if (!step->context->end_requests)
+		if (!trial->context->end_requests)
 			g_prefix_error(error, "[load %s] failed in pulse %u: ", load->name, number);
 		return false;
 	}
-	record_log(step->context->record, "iteration %u pulse %u of %s ended: throughput_rps %s",
-		   step->it->number, number, load->name,
+	record_log(trial->context->record, "iteration %u pulse %u of %s ended: throughput_rps %s",
+		   trial->it->number, number, load->name,
 		   units_exact(metrics_get(run.pulse->metrics, "throughput_rps")).text);
 	return true;
 }
@@ -205,15 +205,15 @@ static void take_mean(Iteration *it, const char *name, bool in_all)
 		metrics_set(it->metrics, name, sum / count);
 }
 
-void pulses_take_means(Step *step)
+void pulses_take_means(Trial *trial)
 {
-	const GPtrArray *wanted = step->settings->metrics;
+	const GPtrArray *wanted = trial->settings->metrics;
 
-	take_mean(step->it, "throughput_rps", true);
+	take_mean(trial->it, "throughput_rps", true);
 	for (int i = 0; i < LATENCY_COUNT; i++)
-		take_mean(step->it, latency_metric(i), true);
-	take_mean(step->it, "errors", true);
+		take_mean(trial->it, latency_metric(i), true);
+	take_mean(trial->it, "errors", true);
 	/* Each of the user's may belong to one load only. */
 	for (unsigned i = 0; i < wanted->len; i++)
-		take_mean(step->it, ((const MetricSettings *)wanted->pdata[i])->name, false);
+		take_mean(trial->it, ((const MetricSettings *)wanted->pdata[i])->name, false);
 }

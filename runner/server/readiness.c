@@ -19,7 +19,7 @@ typedef enum {
 } Stage;
 
 struct readiness {
-	const Step *step;
+	const Trial *trial;
 	const ReadySettings *settings;
 	const char *subject;
 	bool waiting;
@@ -118,13 +118,13 @@ static bool open_probes(Readiness *readiness, GError **error)
 			      taken, readiness->subject);
 }
 
-Readiness *readiness_new(const Step *step, const ReadySettings *settings, const char *subject,
+Readiness *readiness_new(const Trial *trial, const ReadySettings *settings, const char *subject,
 			 GError **error)
 {
 	g_autoptr(Readiness) readiness = g_new(Readiness, 1);
 
 	*readiness = (Readiness){
-		.step = step,
+		.trial = trial,
 		.settings = settings,
 		.subject = subject,
 		.waiting = true,
@@ -133,7 +133,7 @@ Readiness *readiness_new(const Step *step, const ReadySettings *settings, const 
 	if (!open_probes(readiness, error))
 		return NULL;
 	if (settings->command) {
-		readiness->launcher = launcher_new(step->context->place->launcher_fd, error);
+		readiness->launcher = launcher_new(trial->context->place->launcher_fd, error);
 		if (!readiness->launcher)
 			return NULL;
 	}
@@ -141,7 +141,7 @@ Readiness *readiness_new(const Step *step, const ReadySettings *settings, const 
 		g_autofree char *path =
 			g_path_is_absolute(settings->log)
 				? g_strdup(settings->log)
-				: g_build_filename(step->settings->dir, settings->log, NULL);
+				: g_build_filename(trial->settings->dir, settings->log, NULL);
 
 		readiness->log = log_tail_new(path, take_lines, readiness, error);
 		if (!readiness->log)
@@ -179,9 +179,9 @@ static uint64_t poll_step_ns(const Readiness *readiness)
 
 static void start_command(Readiness *readiness)
 {
-	ProcessOptions options = step_options(readiness->step, readiness->settings->command);
+	ProcessOptions options = trial_options(readiness->trial, readiness->settings->command);
 
-	options.cpus = &readiness->step->context->own_cpus;
+	options.cpus = &readiness->trial->context->own_cpus;
 	options.keep_bytes = 4096;
 	readiness->command = process_start(readiness->launcher, &options, &readiness->fault);
 	g_prefix_error(&readiness->fault, "ready-command of %s: ", readiness->subject);
@@ -293,7 +293,7 @@ static bool wait_until_ready(Readiness *readiness, const Process *process, GErro
 			polled = readiness->stage;
 			poll_ns = clock_now_ns() + poll_step_ns(readiness);
 		}
-		if (readiness->step->context->end_requests)
+		if (readiness->trial->context->end_requests)
 			return context_fail_ended(error);
 		if (readiness->fault) {
 			g_propagate_error(error, g_steal_pointer(&readiness->fault));

@@ -9,7 +9,7 @@ typedef struct readiness Readiness;
  * already. @subject is for messages, as in "the server". Borrows all until readiness_await() has
  * returned. NULL on error.
  */
-Readiness *readiness_new(const Step *step, const ReadySettings *settings, const char *subject,
+Readiness *readiness_new(const Trial *trial, const ReadySettings *settings, const char *subject,
 			 GError **error);
 /* Accepts NULL. */
 void readiness_free(Readiness *readiness);

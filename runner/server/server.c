@@ -36,54 +36,54 @@ static bool check_load_ports(const Settings *settings, GError **error)
 }
 
 /* Whether the server is still there at @deadline_ns. */
-static bool outlasts(const Step *step, uint64_t deadline_ns, GError **error)
+static bool outlasts(const Trial *trial, uint64_t deadline_ns, GError **error)
 {
 	for (;; context_wait(deadline_ns)) {
-		if (step->context->end_requests)
+		if (trial->context->end_requests)
 			return context_fail_ended(error);
-		if (process_has_ended(step->command))
+		if (process_has_ended(trial->command))
 			return fail(error, ECHILD, "the server has gone");
 		if (clock_now_ns() >= deadline_ns)
 			return true;
 	}
 }
 
-static bool run_load(Step *step, Launcher *launcher, const LoadSettings *load, bool last_load,
+static bool run_load(Trial *trial, Launcher *launcher, const LoadSettings *load, bool last_load,
 		     GError **error)
 {
 	g_autofree char *phase = g_strconcat("load ", load->name, NULL);
 
-	context_set_phase(step->context, g_intern_string(phase));
+	context_set_phase(trial->context, g_intern_string(phase));
 	for (uint64_t left = load->repeat; left > 0; left--) {
 		bool last = last_load && left == 1;
 
-		if (!outlasts(step, clock_now_ns() + load->delay_ns, error))
+		if (!outlasts(trial, clock_now_ns() + load->delay_ns, error))
 			return false;
 		if (last)
-			step_tell_last_pulse(step, true);
+			trial_tell_last_pulse(trial, true);
 
-		bool ok = pulse_run(step, launcher, load, left <= load->measure_last, error);
+		bool ok = pulse_run(trial, launcher, load, left <= load->measure_last, error);
 		if (last)
-			step_tell_last_pulse(step, false);
+			trial_tell_last_pulse(trial, false);
 		if (!ok)
 			return false;
 	}
 	return true;
 }
 
-static bool run_loads(Step *step, GError **error)
+static bool run_loads(Trial *trial, GError **error)
 {
-	const GPtrArray *loads = step->settings->loads;
+	const GPtrArray *loads = trial->settings->loads;
 
 	if (loads->len == 0)
 		return true;
 
-	g_autoptr(Launcher) launcher = launcher_new(step->context->place->launcher_fd, error);
+	g_autoptr(Launcher) launcher = launcher_new(trial->context->place->launcher_fd, error);
 	if (!launcher)
 		return false;
 	for (unsigned i = 0; i < loads->len; i++) {
-		if (!run_load(step, launcher, loads->pdata[i], i + 1 == loads->len, error)) {
-			outlasts(step, clock_now_ns() + DEATH_NEWS_NS, NULL);
+		if (!run_load(trial, launcher, loads->pdata[i], i + 1 == loads->len, error)) {
+			outlasts(trial, clock_now_ns() + DEATH_NEWS_NS, NULL);
 			return false;
 		}
 	}
@@ -91,60 +91,60 @@ static bool run_loads(Step *step, GError **error)
 }
 
 /* From ready until just before the stop. */
-static bool serve(Step *step, uint64_t ready_ns, GError **error)
+static bool serve(Trial *trial, uint64_t ready_ns, GError **error)
 {
-	Iteration *it = step->it;
+	Iteration *it = trial->it;
 	double startup_seconds = ns_to_seconds(MAX(ready_ns, it->start_ns) - it->start_ns);
 
-	record_log(step->context->record, "iteration %u ready after %s", it->number,
+	record_log(trial->context->record, "iteration %u ready after %s", it->number,
 		   units_seconds(startup_seconds).text);
-	step_tell_ready(step);
-	if (!run_loads(step, error))
+	trial_tell_ready(trial);
+	if (!run_loads(trial, error))
 		return false;
 
-	watch_refresh(step->watch);
+	collector_set_refresh(trial->collectors);
 	if (it->rss.bytes != NOT_MEASURED)
 		metrics_set(it->metrics, "rss_bytes", (double)it->rss.bytes);
 	metrics_set(it->metrics, "startup_seconds", startup_seconds);
-	step_tell_stopping(step);
+	trial_tell_stopping(trial);
 	return true;
 }
 
 /* When the server ended by itself, that is the cause of whatever else went wrong. */
-static bool check_was_stopped(const Step *step, GError **error)
+static bool check_was_stopped(const Trial *trial, GError **error)
 {
-	const LaunchReport *report = process_report(step->command);
+	const LaunchReport *report = process_report(trial->command);
 
-	if (step->context->end_requests || (report->stopped && !report->timed_out))
+	if (trial->context->end_requests || (report->stopped && !report->timed_out))
 		return true;
 
-	g_autofree char *end = process_describe_end(step->command);
+	g_autofree char *end = process_describe_end(trial->command);
 	g_clear_error(error);
 	return fail(error, ECHILD, "the server ended before perfmnt stopped it: it %s", end);
 }
 
-bool server_iterate(Step *step, GError **error)
+bool server_iterate(Trial *trial, GError **error)
 {
-	if (!check_load_ports(step->settings, error))
+	if (!check_load_ports(trial->settings, error))
 		return false;
 
 	g_autoptr(Readiness) readiness =
-		readiness_new(step, &step->settings->readiness, "the server", error);
+		readiness_new(trial, &trial->settings->readiness, "the server", error);
 	if (!readiness)
 		return false;
-	context_set_phase(step->context, "starting");
-	if (!step_launch(step, readiness_feed, readiness, error))
+	context_set_phase(trial->context, "starting");
+	if (!trial_launch(trial, readiness_feed, readiness, error))
 		return false;
 
-	uint64_t ready_ns = readiness_await(readiness, step->command, error);
-	bool served = ready_ns && serve(step, ready_ns, error);
+	uint64_t ready_ns = readiness_await(readiness, trial->command, error);
+	bool served = ready_ns && serve(trial, ready_ns, error);
 
-	context_set_phase(step->context, "stopping");
-	step_collect(step);
-	if (!ready_ns || !check_was_stopped(step, error) || !served)
+	context_set_phase(trial->context, "stopping");
+	trial_collect(trial);
+	if (!ready_ns || !check_was_stopped(trial, error) || !served)
 		return false;
-	pulses_take_means(step);
-	if (step->it->kind == KIND_MEASURED)
-		validity_check(step->it);
+	pulses_take_means(trial);
+	if (trial->it->kind == KIND_MEASURED)
+		validity_check(trial->it);
 	return true;
 }

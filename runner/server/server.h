@@ -6,7 +6,7 @@
  * Starts the server, waits until it is ready, runs the loads, and stops it. An error fails the
  * iteration, and says why; it is context_fail_ended() if the run was asked to end meanwhile.
  */
-bool server_iterate(Step *step, GError **error);
+bool server_iterate(Trial *trial, GError **error);
 
 typedef struct services Services;
 
@@ -14,12 +14,12 @@ Services *services_new(RunContext *context);
 /* Stops them gracefully. Accepts NULL. */
 void services_free(Services *services);
 /*
- * Before each iteration's `prepare`: has exactly step->settings->services running and ready, of
+ * Before each iteration's `prepare`: has exactly trial->settings->services running and ready, of
  * which the plan has dropped those whose `when` does not match. One that already runs with the
  * same name, command, CPUs, directory and [env] is left alone. Keeps nothing that points into
- * @step.
+ * @trial.
  */
-bool services_provide(Services *services, const Step *step, GError **error);
+bool services_provide(Services *services, const Trial *trial, GError **error);
 /* After each iteration: an error if one of them has exited, or has lost a CPU. */
 bool services_check(Services *services, GError **error);
 

@@ -99,15 +99,15 @@ static bool save_output(const Service *service, int dir_fd, GError **error)
 	return dir_fd < 0 || process_save_output(service->process, dir_fd, prefix->str, error);
 }
 
-static bool launch(Service *service, const ServiceSettings *settings, const Step *step,
+static bool launch(Service *service, const ServiceSettings *settings, const Trial *trial,
 		   GError **error)
 {
-	ProcessOptions options = step_options(step, settings->command);
+	ProcessOptions options = trial_options(trial, settings->command);
 
-	service->launcher = launcher_new(step->context->place->launcher_fd, error);
+	service->launcher = launcher_new(trial->context->place->launcher_fd, error);
 	if (!service->launcher)
 		return false;
-	service->readiness = readiness_new(step, &settings->readiness, service->subject, error);
+	service->readiness = readiness_new(trial, &settings->readiness, service->subject, error);
 	if (!service->readiness)
 		return false;
 
@@ -120,11 +120,11 @@ static bool launch(Service *service, const ServiceSettings *settings, const Step
 		g_prefix_error(error, "%s: ", service->subject);
 		return false;
 	}
-	return save_output(service, options.keep_bytes ? step->dir_fd : -1, error) &&
+	return save_output(service, options.keep_bytes ? trial->dir_fd : -1, error) &&
 	       readiness_await(service->readiness, service->process, error);
 }
 
-static bool start_service(Services *services, const ServiceSettings *settings, const Step *step,
+static bool start_service(Services *services, const ServiceSettings *settings, const Trial *trial,
 			  GError **error)
 {
 	g_autofree char *phase = g_strconcat("service ", settings->name, NULL);
@@ -132,12 +132,12 @@ static bool start_service(Services *services, const ServiceSettings *settings, c
 
 	*service = (Service){
 		.name = g_strdup(settings->name),
-		.recipe = format_recipe(settings, step->settings),
+		.recipe = format_recipe(settings, trial->settings),
 		.subject = g_strdup_printf("[service %s]", settings->name),
 	};
 	g_ptr_array_add(services->running, service);
 	context_set_phase(services->context, g_intern_string(phase));
-	if (!launch(service, settings, step, error)) {
+	if (!launch(service, settings, trial, error)) {
 		remove_service(services, services->running->len - 1);
 		return false;
 	}
@@ -145,14 +145,14 @@ static bool start_service(Services *services, const ServiceSettings *settings, c
 	return true;
 }
 
-bool services_provide(Services *services, const Step *step, GError **error)
+bool services_provide(Services *services, const Trial *trial, GError **error)
 {
-	const GPtrArray *wanted = step->settings->services;
+	const GPtrArray *wanted = trial->settings->services;
 	g_autoptr(GPtrArray) recipes = g_ptr_array_new_with_free_func(g_free);
 	uint64_t start_ns = clock_now_ns();
 
 	for (unsigned i = 0; i < wanted->len; i++)
-		g_ptr_array_add(recipes, format_recipe(wanted->pdata[i], step->settings));
+		g_ptr_array_add(recipes, format_recipe(wanted->pdata[i], trial->settings));
 	for (unsigned i = services->running->len; i-- > 0;) {
 		const Service *service = services->running->pdata[i];
 
@@ -162,10 +162,10 @@ bool services_provide(Services *services, const Step *step, GError **error)
 	for (unsigned i = 0; i < wanted->len; i++)
 		if (!g_ptr_array_find_with_equal_func(services->running, recipes->pdata[i],
 						      has_recipe, NULL) &&
-		    !start_service(services, wanted->pdata[i], step, error))
+		    !start_service(services, wanted->pdata[i], trial, error))
 			return false;
 	/* The first start is part of setting up. One for each iteration is part of its cost. */
-	if (g_hash_table_add(services->served, (char *)step->it->variant))
+	if (g_hash_table_add(services->served, (char *)trial->it->variant))
 		services->context->unbudgeted_ns += clock_now_ns() - start_ns;
 	return true;
 }

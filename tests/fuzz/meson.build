@@ -1,20 +1,7 @@
-targets = [
-  'targets/config.c',
-  'targets/folded.c',
-  'targets/load-output.c',
-  'targets/pairs.c',
-  'targets/pattern.c',
-  'targets/perf-map.c',
-  'targets/perf-script.c',
-  'targets/sample-records.c',
-  'targets/spec.c',
-  'targets/stored-run.c',
-  'targets/switch-records.c',
-  'targets/thresholds.c',
-  'targets/trace.c',
-  'targets/values.c',
-  'targets/wire.c',
-]
+targets = []
+foreach path : run_command(list_sources, 'tests/fuzz/targets', check: true).stdout().split()
+  targets += 'targets' / path.split('/')[-1]
+endforeach
 
 if not get_option('fuzz')
   # Gives the linters a command for each file.

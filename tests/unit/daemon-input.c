@@ -72,11 +72,11 @@ static void append_name(void *names, const char *name, bool is_dir)
 	g_string_append_printf(names, "%s%s ", name, is_dir ? "/" : "");
 }
 
-static void assert_lists(Snapshot *snapshot, const char *path, const char *expected)
+static void assert_lists(FileMap *snapshot, const char *path, const char *expected)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
 
-	snapshot_list(snapshot, path, append_name, names);
+	file_map_list(snapshot, path, append_name, names);
 	g_assert_cmpstr(names->str, ==, expected);
 }
 
@@ -92,13 +92,13 @@ static void views_keep_only_proper_paths(void)
 		g_variant_builder_add(&builder, "(^ay@ay)", paths[i], wire_bytes("12\n", 3));
 
 	g_autoptr(GVariant) files = g_variant_ref_sink(g_variant_builder_end(&builder));
-	g_autoptr(GTree) snapshot = snapshot_from_wire(files);
+	g_autoptr(GTree) snapshot = file_map_from_wire(files);
 	assert_lists(snapshot, "", "cpu.x cpu/ cpu0 rss ");
 	assert_lists(snapshot, "cpu", "1/ 10/ ");
 	assert_lists(snapshot, "cpu/1", "cs faults ");
-	g_assert_cmpstr(snapshot_text(snapshot, "cpu/10/cs"), ==, "12\n");
-	g_assert_true(snapshot_has_dir(snapshot, "cpu/1"));
-	g_assert_false(snapshot_has_dir(snapshot, "rss"));
+	g_assert_cmpstr(file_map_text(snapshot, "cpu/10/cs"), ==, "12\n");
+	g_assert_true(file_map_has_dir(snapshot, "cpu/1"));
+	g_assert_false(file_map_has_dir(snapshot, "rss"));
 }
 
 static void finds_the_top_mount_on_a_directory(void)

@@ -80,16 +80,16 @@ static void cpu_times_add_up_the_chosen_cpus(void)
 			   "cpu12 500 0 0 500 0 0 0 0 0 0\n"
 			   "cpu127 10 0 0 200 0 0 0 1 0 0\n"
 			   "intr 5 0 0\n";
-	CpuTimes times;
+	ProcStatTimes times;
 	CpuList cpus;
 
 	cpu_list_parse(&cpus, "1,127", NULL);
-	g_assert_true(cpu_times_parse(text, &cpus, &times));
+	g_assert_true(proc_stat_parse(text, &cpus, &times));
 	g_assert_cmpuint(times.idle_ns, ==, 3100 * NS_PER_MS);
 	g_assert_cmpuint(times.busy_ns, ==, 320 * NS_PER_MS);
 	g_assert_cmpuint(times.steal_ns, ==, 70 * NS_PER_MS);
 	cpu_list_add(&cpus, 2);
-	g_assert_false(cpu_times_parse(text, &cpus, &times));
+	g_assert_false(proc_stat_parse(text, &cpus, &times));
 }
 
 static void a_switch_costs_its_share_of_the_cpu_time(void)

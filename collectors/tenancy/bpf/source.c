@@ -14,7 +14,7 @@
 #define SLEEPERS_BETWEEN_READS 256
 
 typedef struct {
-	Scene *scene;
+	CollectorShared *shared;
 	unsigned tree;
 	/* By the program's number: where its counts go, and from which CPUs. Borrowed. */
 	struct {
@@ -72,23 +72,23 @@ static void add_thread(Ledger *ledger, Track *track, const struct thread *thread
 	ledger_rename(ledger, track, thread->name);
 }
 
-static void note_other_work(const Scene *scene, const struct thread *other)
+static void note_other_work(const CollectorShared *shared, const struct thread *other)
 {
 	uint64_t end_ns = time_namespace_from_kernel(other->stay_end_ns);
 
-	if (other->pid != scene->launcher && other->pid != getpid() &&
-	    end_ns > scene->it->start_ns && cpu_list_has(&scene->it->cpus, other->cpu))
-		scene_blame(scene, other->pid, other->name,
-			    MIN(other->cpu_ns, end_ns - scene->it->start_ns));
+	if (other->pid != shared->launcher && other->pid != getpid() &&
+	    end_ns > shared->it->start_ns && cpu_list_has(&shared->it->cpus, other->cpu))
+		shared_blame(shared, other->pid, other->name,
+			     MIN(other->cpu_ns, end_ns - shared->it->start_ns));
 }
 
-static void take_news(const Scene *scene, enum news news, const struct thread *thread)
+static void take_news(const CollectorShared *shared, enum news news, const struct thread *thread)
 {
-	Ledger *ledger = scene->ledger;
+	Ledger *ledger = shared->ledger;
 	Track *track = ledger_find(ledger, thread->tid);
 
 	if (news == NEWS_OTHER_WORK) {
-		note_other_work(scene, thread);
+		note_other_work(shared, thread);
 		return;
 	}
 	if (news == NEWS_WATCHED) {
@@ -111,8 +111,8 @@ static void on_message(void *data, const BpfMessage *message)
 {
 	Bpf *bpf = data;
 
-	if (message->kind == BPF_MESSAGE_THREAD && bpf->scene->it)
-		take_news(bpf->scene, message->thread.news, &message->thread.thread);
+	if (message->kind == BPF_MESSAGE_THREAD && bpf->shared->it)
+		take_news(bpf->shared, message->thread.news, &message->thread.thread);
 	if (message->kind != BPF_MESSAGE_COUNT)
 		return;
 
@@ -137,27 +137,27 @@ static void bpf_close(void *state)
 {
 	Bpf *bpf = state;
 
-	session_request(&(BpfRequest){ .kind = BPF_REQUEST_UNFOLLOW, .pid = bpf->scene->launcher },
+	session_request(&(BpfRequest){ .kind = BPF_REQUEST_UNFOLLOW, .pid = bpf->shared->launcher },
 			NULL, NULL);
 	session_close_tree(bpf->tree);
 	g_clear_error(&bpf->fault);
 	g_free(bpf);
 }
 
-static void *bpf_open(Scene *scene, GError **error)
+static void *bpf_open(CollectorShared *shared, GError **error)
 {
 	g_autofree Bpf *bpf = g_new0(Bpf, 1);
-	int tree = session_open_tree(!scene->launcher, on_message, bpf, error);
+	int tree = session_open_tree(!shared->launcher, on_message, bpf, error);
 	BpfRequest follow = { .kind = BPF_REQUEST_FOLLOW,
 			      .tree = tree,
-			      .pid = scene->launcher,
-			      .cpus = scene->options->cpus };
+			      .pid = shared->launcher,
+			      .cpus = shared->options->cpus };
 
 	if (tree < 0)
 		return NULL;
-	bpf->scene = scene;
+	bpf->shared = shared;
 	bpf->tree = tree;
-	if (scene->launcher && !session_request(&follow, NULL, error))
+	if (shared->launcher && !session_request(&follow, NULL, error))
 		g_clear_pointer(&bpf, bpf_close);
 	return g_steal_pointer(&bpf);
 }
@@ -170,7 +170,7 @@ static bool count_part(Bpf *bpf, const EventCode *part, uint64_t *number)
 		.event = { attr->config, attr->config1, attr->config2, attr->type,
 			   attr->exclude_user, attr->exclude_kernel, attr->exclude_hv,
 			   attr->exclude_guest },
-		.cpus = bpf->scene->options->cpus,
+		.cpus = bpf->shared->options->cpus,
 	};
 
 	/* Page faults take no hardware, so they are counted wherever the command may go. */
@@ -216,8 +216,8 @@ static void bpf_begin(void *state)
 /* Threads that sleep on are never seen by the program, but belong in the tables too. */
 static void add_sleepers(Bpf *bpf, pid_t root, GHashTable *attached)
 {
-	g_autoptr(GArray) threads = scene_list_new_threads(bpf->scene, root);
-	Ledger *ledger = bpf->scene->ledger;
+	g_autoptr(GArray) threads = shared_list_new_threads(bpf->shared, root);
+	Ledger *ledger = bpf->shared->ledger;
 
 	for (unsigned i = 0; i < threads->len; i++) {
 		ThreadId id = g_array_index(threads, ThreadId, i);
@@ -243,7 +243,7 @@ static bool attach_process(Bpf *bpf, pid_t pid, GHashTable *attached, GError **e
 	g_hash_table_insert(attached, GINT_TO_POINTER(pid),
 			    GINT_TO_POINTER(session_request(&request, NULL, &reason)));
 	if (reason && reason->code == EACCES)
-		scene_warn_of_denied(bpf->scene, pid);
+		shared_warn_of_denied(bpf->shared, pid);
 	return !reason || reason->code == ESRCH || reason->code == EACCES ||
 	       fail(error, reason->code, "%s", reason->message);
 }
@@ -256,7 +256,7 @@ static bool bpf_attach(void *state, pid_t root, GError **error)
 
 	/* A process may be born between the listing and its parent's turn. */
 	for (unsigned round = 0; more && round < ATTACH_ROUNDS_MAX; round++) {
-		g_autoptr(GArray) tree = scene_list_new_tree(bpf->scene, root);
+		g_autoptr(GArray) tree = shared_list_new_tree(bpf->shared, root);
 
 		more = false;
 		for (unsigned i = 0; i < tree->len; i++) {
@@ -278,11 +278,11 @@ static bool bpf_attach(void *state, pid_t root, GError **error)
 static void warn_of_loss(const Bpf *bpf)
 {
 	if (bpf->fault)
-		iteration_warn(bpf->scene->it, "bpf-gone",
+		iteration_warn(bpf->shared->it, "bpf-gone",
 			       "threads and counts are missing: %s; submit the run again",
 			       bpf->fault->message);
 	else if (bpf->lost > bpf->lost_before)
-		iteration_warn(bpf->scene->it, "records-lost",
+		iteration_warn(bpf->shared->it, "records-lost",
 			       "%" PRIu64 " records of the BPF program were lost, so threads or "
 			       "stays are missing and switches are not counted; leave a CPU to "
 			       "perfmnt, and keep under %d threads at once",
@@ -292,7 +292,7 @@ static void warn_of_loss(const Bpf *bpf)
 static void bpf_update(void *state, Update update)
 {
 	Bpf *bpf = state;
-	Ledger *ledger = bpf->scene->ledger;
+	Ledger *ledger = bpf->shared->ledger;
 
 	read_tree(bpf, SETTLE_NONE);
 	if (ledger->alive->len > 0)

@@ -15,7 +15,7 @@
 #define ATTACH_ROUNDS_MAX 8
 
 typedef struct {
-	Scene *scene;
+	CollectorShared *shared;
 	StepRings *rings;
 	Replay *replay;
 	GSource *alarm;
@@ -46,14 +46,14 @@ static void calibrate_thread(Records *records, pid_t pid, pid_t tid)
 		return;
 
 	uint64_t now_ns = catch_up(records);
-	Track *track = ledger_find(records->scene->ledger, tid);
+	Track *track = ledger_find(records->shared->ledger, tid);
 	if (track)
 		replay_calibrate(records->replay, track, clock_ns, now_ns);
 }
 
 static void calibrate(Records *records, bool last_chance)
 {
-	const GPtrArray *alive = records->scene->ledger->alive;
+	const GPtrArray *alive = records->shared->ledger->alive;
 	unsigned clocks = 0;
 
 	/* Threads come and go during the loop. One that is passed over has its turn next time. */
@@ -71,10 +71,10 @@ static void calibrate(Records *records, bool last_chance)
 static void calibrate_early(void *data)
 {
 	Records *records = data;
-	uint64_t now_ns = catch_up(records), age_ns = now_ns - records->scene->it->start_ns;
+	uint64_t now_ns = catch_up(records), age_ns = now_ns - records->shared->it->start_ns;
 
 	calibrate(records, false);
-	if (age_ns < records->scene->options->interval_ns)
+	if (age_ns < records->shared->options->interval_ns)
 		alarm_set(records->alarm, now_ns + age_ns / 2);
 }
 
@@ -90,7 +90,7 @@ static void records_close(void *state)
 
 static bool check_budget(const Records *records, size_t threads, GError **error)
 {
-	unsigned cpus = cpu_list_count(&records->scene->options->cpus);
+	unsigned cpus = cpu_list_count(&records->shared->options->cpus);
 
 	if (threads * cpus <= perf_event_budget())
 		return true;
@@ -100,21 +100,22 @@ static bool check_budget(const Records *records, size_t threads, GError **error)
 		    threads * cpus, cpus);
 }
 
-static void *records_open(Scene *scene, GError **error)
+static void *records_open(CollectorShared *shared, GError **error)
 {
 	Records *records = g_new0(Records, 1);
 
-	records->scene = scene;
-	records->replay = replay_new(scene->ledger);
+	records->shared = shared;
+	records->replay = replay_new(shared->ledger);
 	records->alarm = alarm_new(calibrate_early, records);
 	if (check_budget(records, 2, error))
-		records->rings = step_rings_new(&scene->options->cpus, on_filling, records, error);
+		records->rings = step_rings_new(&shared->options->cpus, on_filling, records, error);
 	if (!records->rings ||
-	    (scene->launcher && !step_rings_follow(records->rings, scene->launcher, true, error))) {
+	    (shared->launcher &&
+	     !step_rings_follow(records->rings, shared->launcher, true, error))) {
 		records_close(records);
 		return NULL;
 	}
-	scene->inherited_events += cpu_list_count(&scene->options->cpus);
+	shared->inherited_events += cpu_list_count(&shared->options->cpus);
 	return records;
 }
 
@@ -122,12 +123,12 @@ static void *records_open(Scene *scene, GError **error)
 static bool records_count(void *state, Counter *counter)
 {
 	Records *records = state;
-	const Scene *scene = records->scene;
+	const CollectorShared *shared = records->shared;
 
-	if (records->counts || !scene->launcher || scene->options->totals_only ||
+	if (records->counts || !shared->launcher || shared->options->totals_only ||
 	    counter->parts[0].attr.type != PERF_TYPE_SOFTWARE)
 		return false;
-	records->counts = step_rings_carry(records->rings, scene->launcher, counter);
+	records->counts = step_rings_carry(records->rings, shared->launcher, counter);
 	return records->counts;
 }
 
@@ -136,20 +137,20 @@ static void records_begin(void *state)
 	Records *records = state;
 
 	replay_restart(records->replay);
-	if (records->scene->launcher)
-		alarm_set(records->alarm, records->scene->it->start_ns + FIRST_CALIBRATION_NS);
+	if (records->shared->launcher)
+		alarm_set(records->alarm, records->shared->it->start_ns + FIRST_CALIBRATION_NS);
 }
 
 static bool follow_thread(Records *records, pid_t pid, pid_t tid, GError **error)
 {
-	Ledger *ledger = records->scene->ledger;
+	Ledger *ledger = records->shared->ledger;
 	g_autoptr(GError) reason = NULL;
 	uint64_t clock_ns = UINT64_MAX;
 	ProcStat stat;
 
 	if (!step_rings_follow(records->rings, tid, false, &reason)) {
 		if (reason->code == EACCES && ledger->alive->len > 0) {
-			scene_warn_of_denied(records->scene, pid);
+			shared_warn_of_denied(records->shared, pid);
 			return true;
 		}
 		return reason->code == ESRCH || fail(error, reason->code, "%s", reason->message);
@@ -171,7 +172,7 @@ static bool follow_thread(Records *records, pid_t pid, pid_t tid, GError **error
 static bool follow_round(Records *records, pid_t root, GHashTable *followed, unsigned round,
 			 bool *more, GError **error)
 {
-	g_autoptr(GArray) threads = scene_list_new_threads(records->scene, root);
+	g_autoptr(GArray) threads = shared_list_new_threads(records->shared, root);
 
 	catch_up(records);
 	if (round == 0 && !check_budget(records, threads->len, error))
@@ -179,7 +180,7 @@ static bool follow_round(Records *records, pid_t root, GHashTable *followed, uns
 	*more = false;
 	for (unsigned i = 0; i < threads->len; i++) {
 		ThreadId id = g_array_index(threads, ThreadId, i);
-		bool known = ledger_find(records->scene->ledger, id.tid);
+		bool known = ledger_find(records->shared->ledger, id.tid);
 
 		if ((known && round != 1) || !g_hash_table_add(followed, GINT_TO_POINTER(id.tid)))
 			continue;
@@ -206,7 +207,7 @@ static void warn_of_loss(Records *records)
 	uint64_t lost = step_rings_take_lost(records->rings);
 	g_autofree char *amount = lost ? g_strdup_printf("%" PRIu64, lost) : g_strdup("some");
 
-	iteration_warn(records->scene->it, "records-lost",
+	iteration_warn(records->shared->it, "records-lost",
 		       "%s switch records were lost, so the threads' times are too low and their "
 		       "switches are not counted; leave a CPU to perfmnt, raise `ulimit -l`, or "
 		       "run as root",
@@ -220,13 +221,13 @@ static void records_update(void *state, Update update)
 
 	catch_up(records);
 	/* A command's threads have all gone by its end. */
-	if (!final || !records->scene->launcher) {
+	if (!final || !records->shared->launcher) {
 		calibrate(records, final);
 		replay_settle(records->replay, catch_up(records));
 	}
 	if (final)
 		alarm_set(records->alarm, ALARM_OFF);
-	if (final && records->scene->ledger->lossy)
+	if (final && records->shared->ledger->lossy)
 		warn_of_loss(records);
 }
 

@@ -62,7 +62,7 @@ static void render(int dir_fd, const RunData *data)
 	g_autoptr(Iteration) it =
 		stored_run_load_iteration(dir_fd, data, data->last_iteration, &error);
 
-	derived_render_results(data, files);
+	results_render(data, files);
 	if (fuzz_outcome(it, &error)) {
 		GString *trace = file_set_add(files, "trace.json");
 

@@ -88,13 +88,13 @@ static void check_events(const char *text)
 static void check_proc_files(const char *text)
 {
 	CpuList first_two = { { 3 } };
-	CpuTimes times;
+	ProcStatTimes times;
 	ProcStat stat;
 
 	if (proc_parse_stat(text, &stat))
 		g_assert_nonnull(memchr(stat.name, '\0', sizeof(stat.name)));
 	g_free(proc_status_field(text, "VmRSS"));
-	cpu_times_parse(text, &first_two, &times);
+	proc_stat_parse(text, &first_two, &times);
 }
 
 void fuzz_one(const char *data, size_t size)

@@ -12,7 +12,7 @@
 #include "util/io.h"
 
 typedef struct {
-	Snapshot *snapshot;
+	FileMap *snapshot;
 	const char *dir;
 } Listing;
 
@@ -22,10 +22,10 @@ static void check_name(void *data, const char *name, bool is_dir)
 	g_autofree char *path = g_build_filename(listing->dir, name, NULL);
 
 	g_assert_cmpuint(strspn(name, "."), <, strlen(name));
-	g_assert_true(is_dir ? snapshot_has_dir(listing->snapshot, path)
-			     : snapshot_file(listing->snapshot, path) != NULL);
+	g_assert_true(is_dir ? file_map_has_dir(listing->snapshot, path)
+			     : file_map_file(listing->snapshot, path) != NULL);
 	if (is_dir)
-		snapshot_list(listing->snapshot, path, check_name,
+		file_map_list(listing->snapshot, path, check_name,
 			      &(Listing){ listing->snapshot, path });
 }
 
@@ -35,9 +35,9 @@ static void take_message(void *messages, WireKind kind, GVariant *body)
 	g_variant_print_string(body, messages, FALSE);
 	if (kind == WIRE_VIEWS) {
 		g_autoptr(GVariant) files = g_variant_get_child_value(body, 1);
-		g_autoptr(GTree) snapshot = snapshot_from_wire(files);
+		g_autoptr(GTree) snapshot = file_map_from_wire(files);
 
-		snapshot_list(snapshot, "", check_name, &(Listing){ snapshot, "" });
+		file_map_list(snapshot, "", check_name, &(Listing){ snapshot, "" });
 	} else if (kind == WIRE_TEXT || kind == WIRE_ENDED) {
 		g_autofree char *sentence = worker_sentence(g_variant_get_bytestring(body));
 		g_autoptr(GString) line = g_string_new(sentence);

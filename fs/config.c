@@ -94,9 +94,9 @@ typedef struct {
 	int line;
 	bool seen[G_N_ELEMENTS(keys)];
 	GError *error;
-} Parser;
+} ConfigParser;
 
-static bool set_key(Parser *parser, const char *name, const char *value, GError **error)
+static bool set_key(ConfigParser *parser, const char *name, const char *value, GError **error)
 {
 	const char *names[G_N_ELEMENTS(keys) + 1] = { NULL };
 
@@ -120,7 +120,7 @@ static bool set_key(Parser *parser, const char *name, const char *value, GError 
 
 static int on_key(void *data, const char *section, const char *key, const char *value)
 {
-	Parser *parser = data;
+	ConfigParser *parser = data;
 	g_autofree char *name = g_strdup_printf("[%s] %s", section, key);
 
 	return set_key(parser, name, value ? value : "", &parser->error);
@@ -132,7 +132,7 @@ static int on_key(void *data, const char *section, const char *key, const char *
  */
 static char *next_line(char *buffer, int size, void *data)
 {
-	Parser *parser = data;
+	ConfigParser *parser = data;
 
 	if (parser->error || parser->next == parser->end)
 		return NULL;
@@ -155,7 +155,7 @@ static char *next_line(char *buffer, int size, void *data)
 
 bool config_parse(Config *config, const char *text, size_t size, GError **error)
 {
-	Parser parser = { .config = config, .next = text, .end = text + size };
+	ConfigParser parser = { .config = config, .next = text, .end = text + size };
 
 	*config = (Config){ .writers = NO_GROUP, .readers = NO_GROUP, .bpf = true };
 	/* inih would drop it too, but only after next_line() has missed a comment behind it. */

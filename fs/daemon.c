@@ -21,25 +21,25 @@
 #define STOP_WAIT_MS 60000
 /* For the readers of `wait` to read its end, which fails once the daemon has gone. */
 #define READERS_WAIT_MS 1000
-/* The other sources get their turn after this long. */
+/* The longest that requests are served before the main loop's other sources run. */
 #define SERVING_NS_MAX NS_PER_MS
-/* A program that walks a run asks again within this, and waking the daemon takes about as long. */
+/* How long to poll before sleeping. tar sends its next request sooner than a wake-up takes. */
 #define EAGER_NS (60 * NS_PER_US)
 
 static struct {
 	DaemonState daemon;
 	struct fuse_session *session;
 	struct fuse_buf request;
-	bool connected, hurried;
-} state;
+	bool connected, signalled_twice;
+} loop;
 
-/* A size, or a negative errno. Gives way to the asker, should that be on the same CPU. */
+/* Returns a request's size, or a negative errno. Yields, as the client may be on this CPU. */
 static int receive(bool eagerly)
 {
 	uint64_t until_ns = eagerly ? clock_now_ns() + EAGER_NS : 0;
 	int size;
 
-	while ((size = fuse_session_receive_buf(state.session, &state.request)) == -EAGAIN &&
+	while ((size = fuse_session_receive_buf(loop.session, &loop.request)) == -EAGAIN &&
 	       clock_now_ns() < until_ns)
 		sched_yield();
 	return size;
@@ -51,23 +51,23 @@ static gboolean on_request(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition cond
 	uint64_t until_ns = clock_now_ns() + SERVING_NS_MAX;
 	int size;
 
-	/* Never eagerly beside a benchmark, whose power, caches or core the daemon may share. */
-	while ((size = receive(state.daemon.jobs.length == 0)) > 0) {
-		fuse_session_process_buf(state.session, &state.request);
+	/* Polling would disturb a live run, which may share a core or a cache with the daemon. */
+	while ((size = receive(loop.daemon.jobs.length == 0)) > 0) {
+		fuse_session_process_buf(loop.session, &loop.request);
 		if (clock_now_ns() > until_ns)
 			break;
 	}
 	if (size > 0 || size == -EAGAIN || size == -EINTR)
 		return G_SOURCE_CONTINUE;
-	state.connected = false;
-	state.daemon.stopping = true;
+	loop.connected = false;
+	loop.daemon.stopping = true;
 	return G_SOURCE_REMOVE;
 }
 
 static gboolean on_signal(G_GNUC_UNUSED void *data)
 {
-	state.hurried = state.daemon.stopping;
-	state.daemon.stopping = true;
+	loop.signalled_twice = loop.daemon.stopping;
+	loop.daemon.stopping = true;
 	return G_SOURCE_CONTINUE;
 }
 
@@ -82,7 +82,7 @@ static void handle_signals(void)
 	signal(SIGCHLD, SIG_DFL);
 	g_unix_signal_add(SIGTERM, on_signal, NULL);
 	g_unix_signal_add(SIGINT, on_signal, NULL);
-	/* Unless under nohup. */
+	/* Under nohup, SIGHUP stays ignored. */
 	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
 		g_unix_signal_add(SIGHUP, on_signal, NULL);
 }
@@ -105,22 +105,22 @@ static void serve_until(bool (*done)(void), unsigned timeout_ms)
 
 static bool jobs_are_over(void)
 {
-	return state.daemon.jobs.length == 0;
+	return loop.daemon.jobs.length == 0;
 }
 
 static bool recovery_is_over(void)
 {
-	return jobs_are_over() || state.daemon.stopping;
+	return jobs_are_over() || loop.daemon.stopping;
 }
 
-static bool patience_is_over(void)
+static bool stop_wait_is_over(void)
 {
-	return jobs_are_over() || state.hurried;
+	return jobs_are_over() || loop.signalled_twice;
 }
 
 static bool readers_are_over(void)
 {
-	return !state.connected || run_wait_handles() == 0;
+	return !loop.connected || run_wait_handles() == 0;
 }
 
 static bool serves_others(const DaemonOptions *options)
@@ -139,22 +139,22 @@ static bool mount_session(const DaemonOptions *options, GError **error)
 		fuse_opt_add_opt(&flags, "allow_other");
 
 	struct fuse_args args = FUSE_ARGS_INIT(3, ((char *[]){ "perfmnt", "-o", flags, NULL }));
-	state.session = fuse_session_new(&args, &tree_ops, sizeof(tree_ops), &state.daemon);
+	loop.session = fuse_session_new(&args, &tree_ops, sizeof(tree_ops), &loop.daemon);
 	fuse_opt_free_args(&args);
 	free(flags);
-	if (!state.session || fuse_session_mount(state.session, options->dir) != 0)
+	if (!loop.session || fuse_session_mount(loop.session, options->dir) != 0)
 		return fail(error, EIO,
 			    "cannot mount on %s; \"perfmnt run SPEC\" does the same run without a "
 			    "mount",
 			    options->dir);
 
-	int fd = fuse_session_fd(state.session);
+	int fd = fuse_session_fd(loop.session);
 	/* A request can be withdrawn between the poll and the read. */
 	g_unix_set_fd_nonblocking(fd, TRUE, NULL);
 	g_unix_fd_add(fd, G_IO_IN, on_request, NULL);
-	cache_attach(state.session);
-	top_new(&state.daemon);
-	state.connected = true;
+	cache_attach(loop.session);
+	top_new(&loop.daemon);
+	loop.connected = true;
 	return true;
 }
 
@@ -200,10 +200,10 @@ static Store *open_store(const DaemonOptions *options, GError **error)
 static void for_each_job(void (*act)(Job *job))
 {
 	/* Acting on one job frees any other whose recovery then fails to start. */
-	g_autoptr(GList) jobs = g_list_copy(state.daemon.jobs.head);
+	g_autoptr(GList) jobs = g_list_copy(loop.daemon.jobs.head);
 
 	for (const GList *link = jobs; link; link = link->next)
-		if (g_queue_find(&state.daemon.jobs, link->data))
+		if (g_queue_find(&loop.daemon.jobs, link->data))
 			act(link->data);
 }
 
@@ -217,11 +217,10 @@ static void shut_down(const char *dir, dev_t device)
 	g_autoptr(GError) error = NULL;
 
 	/* After a lazy unmount by hand, the mount that is there now may be another daemon's. */
-	if (mount_point_device(dir) == device && state.connected &&
-	    !mount_point_detach(dir, &error))
+	if (mount_point_device(dir) == device && loop.connected && !mount_point_detach(dir, &error))
 		log_line("%s", error->message);
 	for_each_job(interrupt);
-	serve_until(patience_is_over, STOP_WAIT_MS);
+	serve_until(stop_wait_is_over, STOP_WAIT_MS);
 	for_each_job(job_kill);
 	serve_until(jobs_are_over, RECOVERY_WAIT_MS);
 	serve_until(readers_are_over, READERS_WAIT_MS);
@@ -230,7 +229,7 @@ static void shut_down(const char *dir, dev_t device)
 
 bool daemon_run(const DaemonOptions *options, GError **error)
 {
-	DaemonState *daemon = &state.daemon;
+	DaemonState *daemon = &loop.daemon;
 	g_autoptr(Store) store = workers_prepare(error) ? open_store(options, error) : NULL;
 
 	if (!store)

@@ -1,4 +1,4 @@
-/* The daemon: mounts, serves until it is told to stop, and ends its runs. One a process. */
+/* The daemon: mounts, serves until it is told to stop, and ends its runs. Run it only once. */
 #pragma once
 #include "fs/config.h"
 
@@ -7,7 +7,7 @@ typedef struct {
 	const char *dir, *store;
 	const Config *config;
 	bool shared;
-	/* See DaemonState. */
+	/* Who may submit beside root and the writers: the mounter, or the caller of sudo. */
 	uid_t served_uid;
 	/* Whether to log to a file in the store, rather than to standard error. */
 	bool log_to_store;

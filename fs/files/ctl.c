@@ -10,9 +10,9 @@ typedef struct {
 	Submission *submission;
 	/* How much of the name has been read back. The file's offset counts the writes too. */
 	size_t name_read;
-} Handle;
+} CtlHandle;
 
-/* Of Handle. */
+/* Of CtlHandle. */
 static GQueue handles;
 
 static int open_ctl(Call *call)
@@ -28,8 +28,8 @@ static int open_ctl(Call *call)
 	if (!submission)
 		return error->code;
 
-	Handle *handle = g_new(Handle, 1);
-	*handle = (Handle){ .link.data = handle, .submission = submission };
+	CtlHandle *handle = g_new(CtlHandle, 1);
+	*handle = (CtlHandle){ .link.data = handle, .submission = submission };
 	g_queue_push_tail_link(&handles, &handle->link);
 	call->file.fh = (uintptr_t)handle;
 	return 0;
@@ -37,7 +37,7 @@ static int open_ctl(Call *call)
 
 static int write_ctl(Call *call)
 {
-	Submission *submission = ((Handle *)call_handle(call))->submission;
+	Submission *submission = ((CtlHandle *)call_handle(call))->submission;
 
 	if (!call->begun && !submission_busy(submission)) {
 		if (submission_is_submitted(submission))
@@ -61,7 +61,7 @@ static Waiters *check_whole(Submission *submission)
 /* Shells close copies of the descriptor before and between writes, so this only reports. */
 static int flush_ctl(Call *call)
 {
-	const Handle *handle = call_handle(call);
+	const CtlHandle *handle = call_handle(call);
 	Waiters *waiters = handle ? check_whole(handle->submission) : NULL;
 
 	if (waiters)
@@ -71,7 +71,7 @@ static int flush_ctl(Call *call)
 
 static int read_ctl(Call *call)
 {
-	Handle *handle = call_handle(call);
+	CtlHandle *handle = call_handle(call);
 	Waiters *waiters = handle ? check_whole(handle->submission) : NULL;
 
 	if (waiters)
@@ -91,7 +91,7 @@ static int read_ctl(Call *call)
 
 static void release_ctl(Call *call)
 {
-	Handle *handle = call_handle(call);
+	CtlHandle *handle = call_handle(call);
 
 	if (!handle)
 		return;

@@ -16,12 +16,12 @@ typedef struct {
 	char *text;
 	uint64_t answered_ns;
 	Waiters waiters;
-} Table;
+} EventTable;
 
-/* User id to Table. */
+/* User id to EventTable. */
 static GHashTable *tables;
 
-static void settle(Table *table, const char *text)
+static void set_answer(EventTable *table, const char *text)
 {
 	g_free(table->text);
 	table->text = text ? g_strndup(text, MIN(strlen(text), TABLE_BYTES_MAX)) : NULL;
@@ -32,24 +32,24 @@ static void settle(Table *table, const char *text)
 
 static void on_message(void *data, WireKind kind, GVariant *body)
 {
-	Table *table = data;
+	EventTable *table = data;
 
 	worker_dismiss(table->worker);
-	settle(table, kind == WIRE_TEXT ? g_variant_get_bytestring(body) : NULL);
+	set_answer(table, kind == WIRE_TEXT ? g_variant_get_bytestring(body) : NULL);
 }
 
 static void on_gone(void *table, const char *how)
 {
 	log_line("the worker that lists events %s", how);
-	settle(table, NULL);
+	set_answer(table, NULL);
 }
 
-static Table *table_of(uid_t uid)
+static EventTable *table_of(uid_t uid)
 {
 	if (!tables)
 		tables = g_hash_table_new(NULL, NULL);
 	if (!g_hash_table_contains(tables, GUINT_TO_POINTER(uid)))
-		g_hash_table_insert(tables, GUINT_TO_POINTER(uid), g_new0(Table, 1));
+		g_hash_table_insert(tables, GUINT_TO_POINTER(uid), g_new0(EventTable, 1));
 	return g_hash_table_lookup(tables, GUINT_TO_POINTER(uid));
 }
 
@@ -64,7 +64,7 @@ static bool check_reader(const Call *call, Identity *identity, GError **error)
 	       identity_check_unconfined(identity, call->pid, error);
 }
 
-static bool ask(const Call *call, Table *table, GError **error)
+static bool ask(const Call *call, EventTable *table, GError **error)
 {
 	static const WorkerEvents events = { on_message, on_gone };
 	g_auto(Identity) identity = { 0 };
@@ -79,7 +79,7 @@ static bool ask(const Call *call, Table *table, GError **error)
 
 int events_render(Call *call, GString *out)
 {
-	Table *table = table_of(call->uid);
+	EventTable *table = table_of(call->uid);
 	g_autoptr(GError) error = NULL;
 
 	if (!table->worker && table->answered_ns + TABLE_FRESH_NS < call->arrived_ns &&

@@ -1,4 +1,4 @@
-/* The kinds of node that the tree's directories hand out. Each is like a NodeType's lookup. */
+/* The files and directories of the mount. Each *_lookup() is like a NodeType's lookup. */
 #pragma once
 #include "fs/fuse/node.h"
 

@@ -34,7 +34,7 @@ static void append_time(GString *out, int64_t unix_us)
 static void append_run(DaemonState *daemon, RunEntry *entry, GString *out)
 {
 	RunState state = run_entry_state(daemon, entry);
-	Details details = *catalog_details(daemon->catalog, entry);
+	RunDetails details = *catalog_details(daemon->catalog, entry);
 
 	if (entry->job && state == STATE_RUNNING) {
 		g_autoptr(GArray) progress = fields_parse(

@@ -30,16 +30,16 @@ typedef struct {
 	const char *variant, *metric;
 	/* Its place in own_names, or their number. */
 	size_t rank;
-} Result;
+} ResultFile;
 
 typedef struct {
 	uid_t owner;
 	GStringChunk *names;
 	unsigned seen;
 	const char *variant;
-	/* Of Result. */
+	/* Of ResultFile. */
 	GArray *results;
-} Search;
+} ResultSearch;
 
 char *name_from_file_name(const char *file_name)
 {
@@ -51,8 +51,9 @@ char *name_from_file_name(const char *file_name)
 static bool find_metric(void *data, G_GNUC_UNUSED int dir_fd, const struct dirent64 *item)
 {
 	const char *name = item->d_name;
-	Search *search = data;
-	Result result = { search->variant, g_string_chunk_insert_const(search->names, name), 0 };
+	ResultSearch *search = data;
+	ResultFile result = { search->variant, g_string_chunk_insert_const(search->names, name),
+			      0 };
 
 	while (result.rank < G_N_ELEMENTS(own_names) && !g_str_equal(name, own_names[result.rank]))
 		result.rank++;
@@ -63,7 +64,7 @@ static bool find_metric(void *data, G_GNUC_UNUSED int dir_fd, const struct diren
 static bool find_variant(void *data, int dir_fd, const struct dirent64 *item)
 {
 	const char *name = item->d_name;
-	Search *search = data;
+	ResultSearch *search = data;
 
 	search->variant = g_string_chunk_insert(search->names, name);
 	store_list_at(dir_fd, name, search->owner, 0, find_metric, search);
@@ -74,7 +75,7 @@ static bool find_variant(void *data, int dir_fd, const struct dirent64 *item)
 
 static int by_rank(const void *a, const void *b)
 {
-	const Result *x = a, *y = b;
+	const ResultFile *x = a, *y = b;
 	int order = strcmp(x->metric, y->metric);
 
 	if (x->rank != y->rank)
@@ -83,7 +84,7 @@ static int by_rank(const void *a, const void *b)
 }
 
 static void add_result(Exposition *exposition, const Catalog *catalog, const RunEntry *entry,
-		       const Result *result)
+		       const ResultFile *result)
 {
 	g_autofree char *path = g_strjoin("/", "results", result->variant, result->metric, NULL);
 	g_autoptr(GString) text = catalog_read(catalog, entry, path, RESULT_BYTES_MAX);
@@ -105,14 +106,14 @@ static void add_result(Exposition *exposition, const Catalog *catalog, const Run
 static void add_results(Exposition *exposition, const Catalog *catalog, const RunEntry *entry)
 {
 	g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
-	g_autoptr(GArray) results = g_array_new(FALSE, FALSE, sizeof(Result));
+	g_autoptr(GArray) results = g_array_new(FALSE, FALSE, sizeof(ResultFile));
 	g_autofree char *path = g_strconcat(entry->name, "/results", NULL);
 
 	store_list_at(catalog->store->fd, path, entry->uid, 0, find_variant,
-		      &(Search){ .owner = entry->uid, .names = names, .results = results });
+		      &(ResultSearch){ .owner = entry->uid, .names = names, .results = results });
 	g_array_sort(results, by_rank);
 	for (unsigned i = 0; i < MIN(results->len, RESULTS_PER_RUN_MAX); i++)
-		add_result(exposition, catalog, entry, &g_array_index(results, Result, i));
+		add_result(exposition, catalog, entry, &g_array_index(results, ResultFile, i));
 	if (results->len > RESULTS_PER_RUN_MAX)
 		exposition_add(exposition, "perfmnt_run_omitted_results",
 			       "At least this many of the run's results are left out of this file.",

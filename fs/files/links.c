@@ -85,7 +85,7 @@ int refusal_lookup(Call *call, Node **child)
 	return 0;
 }
 
-/* Its name has to bear out what its `info` says, and spares reading that of most runs. */
+/* `info` can be forged, so a run counts only if its name is also SERIES-NUMBER. */
 static const char *series_of(Catalog *catalog, RunEntry *entry)
 {
 	const char *dash = strrchr(entry->name, '-');

@@ -67,7 +67,7 @@ static int list_dir(Call *call, Listing *listing)
 {
 	g_autofree char *path = path_of(call->node, NULL);
 
-	file_map_list(machine_files(call), path, listing_add_view, listing);
+	file_map_list(machine_files(call), path, listing_add_mapped, listing);
 	return 0;
 }
 

@@ -73,7 +73,7 @@ static void add_live_run(Exposition *exposition, const RunEntry *entry)
 {
 	const Live *views = job_live(entry->job, GROUP_VIEWS);
 
-	/* A gap in a graph is true, and a flat line would not be. */
+	/* Stale values are left out, since a graph would show them as current. */
 	if (views->overdue || !views->files)
 		return;
 	for (size_t i = 0; i < G_N_ELEMENTS(live_values); i++) {

@@ -22,8 +22,8 @@ static int open_dir_with(int store_fd, const char *path, uid_t owner, mode_t bit
 	return g_steal_fd(&fd);
 }
 
-/* The mount has a `state` and an `error` of its own for such a run, which are not listed. */
-static void withdraw_ending(int run_fd, const Node *top)
+/* From here on the mount answers for both names itself, and does not list them. */
+static void remove_state_and_error(int run_fd, const Node *top)
 {
 	static const char *const names[] = { "state", "error" };
 
@@ -38,7 +38,7 @@ static void withdraw_ending(int run_fd, const Node *top)
 	cache_expire_attributes(node_id(top));
 }
 
-/* The mode marks the run in this store. That `state` goes first marks every copy of it too. */
+/* Sets MODE_REMOVING, and removes `state` first so that a copy cannot pass for a whole run. */
 static int begin_removal(Catalog *catalog, const Node *dir)
 {
 	RunEntry *entry = dir->entry;
@@ -47,7 +47,7 @@ static int begin_removal(Catalog *catalog, const Node *dir)
 
 	if (fd < 0)
 		return errno;
-	withdraw_ending(fd, stored_top(dir));
+	remove_state_and_error(fd, stored_top(dir));
 	catalog_set_removing(catalog, entry);
 	return 0;
 }

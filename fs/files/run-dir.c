@@ -58,7 +58,7 @@ static int lookup_line(Call *call, const char *text, Node **child)
 	return version_lookup(call, line, strlen(line), child);
 }
 
-/* These three give ENOENT for a name that is not theirs. */
+/* lookup_own(), lookup_view() and lookup_stored() give ENOENT for a name that is not theirs. */
 static int lookup_own(Call *call, Node **child)
 {
 	RunEntry *entry = call->node->entry;
@@ -97,7 +97,7 @@ static int lookup_view(Call *call, Job *job, Node **child)
 }
 
 /* Of a file or directory that is read in place. */
-static int lookup_seen(Call *call, const struct stat *st, Node **child)
+static int lookup_in_place(Call *call, const struct stat *st, Node **child)
 {
 	int result = S_ISDIR(st->st_mode) ? lookup_dir(call, child)
 					  : stored_file_lookup(call, st, child);
@@ -120,7 +120,7 @@ static int lookup_stored(Call *call, Node **child)
 		return errno;
 	if (S_ISDIR(st.st_mode) || !entry->job || !is_top(call->node) ||
 	    g_str_equal(call->data, "log") || st.st_size > COPIED_BYTES_MAX)
-		return lookup_seen(call, &st, child);
+		return lookup_in_place(call, &st, child);
 
 	/* The supervisor replaces these by rename, and a reader must keep the one that it opened.
 	 */
@@ -195,10 +195,10 @@ typedef struct {
 	const Call *call;
 	Listing *listing;
 	unsigned seen;
-} Walk;
+} DirWalk;
 
-/* Only in an ended run: a live one's files are held at a size from when they are looked up. */
-static bool add_next(const Walk *walk, const struct dirent64 *item, const struct stat *st)
+/* Gives a node with the name only in an ended run: in a live one, a lookup freezes the size. */
+static bool add_next(const DirWalk *walk, const struct dirent64 *item, const struct stat *st)
 {
 	if (!listing_takes_nodes(walk->listing) || walk->call->node->entry->job)
 		return listing_add_next(walk->listing, item->d_name, st->st_mode & S_IFMT,
@@ -208,14 +208,14 @@ static bool add_next(const Walk *walk, const struct dirent64 *item, const struct
 	Node *child;
 
 	lookup.data = item->d_name;
-	lookup_seen(&lookup, st, &child);
+	lookup_in_place(&lookup, st, &child);
 	return listing_add_node(walk->listing, &lookup, child, item->d_off);
 }
 
 static bool add_stored(void *data, int dir_fd, const struct dirent64 *item)
 {
 	const char *name = item->d_name;
-	Walk *walk = data;
+	DirWalk *walk = data;
 	const Node *dir = walk->call->node;
 	bool hidden = is_top(dir) ? !stored_top_name_is_shown(name)
 				  : dir->entry->job && g_str_equal(name, ".staged");
@@ -242,7 +242,7 @@ static int list_views(Call *call, Job *job, Listing *listing)
 
 		Waiters *more = job_refresh(job, group, call->arrived_ns);
 		waiters = waiters ? waiters : more;
-		file_map_list(job_live(job, group)->files, path, listing_add_view, listing);
+		file_map_list(job_live(job, group)->files, path, listing_add_mapped, listing);
 	}
 	return waiters ? call_wait(call, waiters) : 0;
 }
@@ -261,7 +261,7 @@ static int list_dir(Call *call, Listing *listing)
 		listing_add(listing, "error", S_IFREG);
 	}
 
-	Walk walk = { call, listing, 0 };
+	DirWalk walk = { call, listing, 0 };
 	if (!store_list_at(call->daemon->catalog->store->fd, path, entry->uid,
 			   mixed ? 0 : listing_position(listing), add_stored, &walk))
 		return errno == ENOENT ? 0 : errno;

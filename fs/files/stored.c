@@ -21,7 +21,7 @@ char *stored_path(const Node *node, const char *name)
 	return node_path(stored_top(node)->parent, node, name);
 }
 
-/* Those with a dot are being written, and the mount has its own of the other two. */
+/* Dot files are still being written, and the mount provides `wait` and `ctl` itself. */
 bool stored_top_name_is_shown(const char *name)
 {
 	return *name != '.' && !g_str_equal(name, "wait") && !g_str_equal(name, "ctl");

@@ -2,7 +2,7 @@
 #pragma once
 #include "fs/fuse/node.h"
 
-/* Of the stored names that one request goes through, as others wait meanwhile. */
+/* The most stored names that one request goes through, since all other requests wait for it. */
 #define NAMES_AT_ONCE_MAX 16384
 
 /* Like a NodeType's lookup, for the file that @st describes. */

@@ -6,9 +6,9 @@
 #define CACHE_PRUNE_MAX 512
 
 void cache_attach(struct fuse_session *session);
-/* It is to ask for the node's attributes again. */
+/* Makes the kernel ask for the node's attributes again. */
 void cache_expire_attributes(fuse_ino_t id);
-/* Gives it a whole file, which saves it two requests. The file must never have been open. */
+/* Puts a file into the page cache, which saves two requests. It must never have been open. */
 void cache_fill(fuse_ino_t id, const char *bytes, size_t size);
-/* It is to forget those of the nodes that are not in use. False before Linux 6.18. */
+/* Makes the kernel forget those of the nodes that are not in use. False before Linux 6.18. */
 bool cache_prune(const uint64_t *ids, uint32_t count);

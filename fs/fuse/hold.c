@@ -12,7 +12,7 @@ typedef struct {
 	Hold hold;
 } Held;
 
-/* The same ones, as a set and oldest first. No timer ends them, as an idle daemon sleeps. */
+/* Of Held. Each request drops the expired ones, so that an idle daemon needs no timer. */
 static GHashTable *by_key;
 static GQueue by_age;
 

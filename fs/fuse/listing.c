@@ -12,14 +12,14 @@ typedef struct {
 	char *name;
 	mode_t type;
 	off_t position;
-} Name;
+} ListedName;
 
 struct listing {
 	const Call *call;
 	char *buffer;
 	size_t size, used;
 	bool full;
-	/* Of Name: those that have yet to be put in order. */
+	/* Of ListedName: those that have yet to be put in order. */
 	GArray *names;
 	/* Of Node: a reference for each one in the reply. NULL if it takes none. */
 	GPtrArray *nodes;
@@ -55,7 +55,7 @@ static bool append(Listing *listing, const char *name, mode_t type, off_t offset
 
 static void name_clear(void *data)
 {
-	g_free(((Name *)data)->name);
+	g_free(((ListedName *)data)->name);
 }
 
 Listing *listing_new(const Call *call, bool with_nodes)
@@ -64,7 +64,7 @@ Listing *listing_new(const Call *call, bool with_nodes)
 
 	*listing = (Listing){ .call = call, .size = MIN(call->size, REPLY_BYTES_MAX) };
 	listing->buffer = g_malloc(listing->size);
-	listing->names = g_array_new(FALSE, FALSE, sizeof(Name));
+	listing->names = g_array_new(FALSE, FALSE, sizeof(ListedName));
 	listing->nodes = with_nodes ? g_ptr_array_new() : NULL;
 	g_array_set_clear_func(listing->names, name_clear);
 	for (off_t offset = call->offset; offset < DOTS; offset++)
@@ -131,17 +131,18 @@ void listing_add(Listing *listing, const char *name, mode_t type)
 
 	off_t position = (off_t)(hash >> 2) + 1;
 	if (position > listing_position(listing))
-		g_array_append_vals(listing->names, &(Name){ g_strdup(name), type, position }, 1);
+		g_array_append_vals(listing->names, &(ListedName){ g_strdup(name), type, position },
+				    1);
 }
 
-void listing_add_view(void *listing, const char *name, bool is_dir)
+void listing_add_mapped(void *listing, const char *name, bool is_dir)
 {
 	listing_add(listing, name, is_dir ? S_IFDIR : S_IFREG);
 }
 
 static int by_position(const void *a, const void *b)
 {
-	const Name *x = a, *y = b;
+	const ListedName *x = a, *y = b;
 
 	return (x->position > y->position) - (x->position < y->position);
 }
@@ -150,7 +151,7 @@ void listing_reply(Listing *listing)
 {
 	g_array_sort(listing->names, by_position);
 	for (unsigned i = 0; i < listing->names->len && !listing->full; i++) {
-		const Name *name = &g_array_index(listing->names, Name, i);
+		const ListedName *name = &g_array_index(listing->names, ListedName, i);
 
 		if (i == 0 || strcmp(name->name, name[-1].name) != 0)
 			listing_add_next(listing, name->name, name->type, name->position);

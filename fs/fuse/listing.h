@@ -19,6 +19,6 @@ off_t listing_position(const Listing *listing);
 /* For any other: all its names are added, in any order, and may repeat. */
 void listing_add(Listing *listing, const char *name, mode_t type);
 /* The same, as a FileMapVisitor. */
-void listing_add_view(void *listing, const char *name, bool is_dir);
+void listing_add_mapped(void *listing, const char *name, bool is_dir);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)

@@ -12,12 +12,12 @@
 
 static struct {
 	Node *root;
-	/* Of Node. The kernel alone knows the unnamed ones, and forgets none on unmounting. */
+	/* Of Node, oldest first, including those that a newer node of their name has replaced. */
 	GQueue all;
 	uint64_t made;
 } tree;
 
-/* Directories go once their files have. What is in use stays, and waits for its next turn. */
+/* The kernel keeps nodes that are in use or have children. They move to the back of the list. */
 static void prune_oldest(void)
 {
 	static bool unsupported;
@@ -134,7 +134,7 @@ int node_stat(Call *call, Node *node, Attributes *attributes)
 
 	int result = node->type->stat ? node->type->stat(call, node, attributes) : 0;
 	st->st_atim = st->st_ctim = st->st_mtim;
-	/* With fewer, archivers would look for holes. */
+	/* With fewer blocks than its size needs, archivers would take the file for sparse. */
 	st->st_blocks = st->st_size / 512 + (st->st_size % 512 != 0);
 	return result;
 }

@@ -285,7 +285,7 @@ static void op_ioctl(fuse_req_t req, fuse_ino_t id, unsigned command, G_GNUC_UNU
 		     G_GNUC_UNUSED size_t output_size)
 {
 	/* Never woken: the kernel ends these calls when the daemon has gone. */
-	static Waiters quitters;
+	static Waiters unmounters;
 	Call call = make_call(req, id, file);
 
 	if (id != FUSE_ROOT_ID || command != MOUNT_IOCTL_QUIT) {
@@ -295,7 +295,7 @@ static void op_ioctl(fuse_req_t req, fuse_ino_t id, unsigned command, G_GNUC_UNU
 	} else {
 		call.daemon->stopping = true;
 		call.interruptible = true;
-		if (call_wait(&call, &quitters) != CALL_WAITS)
+		if (call_wait(&call, &unmounters) != CALL_WAITS)
 			fuse_reply_err(req, EINTR);
 	}
 }
@@ -308,7 +308,7 @@ static void op_init(G_GNUC_UNUSED void *daemon, struct fuse_conn_info *connectio
 	 */
 	connection->max_background = UINT16_MAX;
 	connection->congestion_threshold = UINT16_MAX;
-	/* So is asynchronous I/O, and readers of `wait` could fill any number of slots with it. */
+	/* Asynchronous reads are background requests too: readers of `wait` would use up slots. */
 	connection->want &= ~FUSE_CAP_ASYNC_DIO;
 }
 

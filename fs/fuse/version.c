@@ -12,7 +12,7 @@ typedef struct {
 	GBytes *text;
 	const Rendered *rendered;
 	uint64_t rendered_ns, generation;
-	User *payer;
+	User *charged_to;
 	unsigned opens;
 	bool retired;
 } Version;
@@ -24,7 +24,7 @@ static int set_text(const Call *call, Version *version, GBytes *text)
 	if (user->version_bytes > VERSION_BYTES_MAX)
 		return ENFILE;
 	version->text = g_bytes_ref(text);
-	version->payer = user;
+	version->charged_to = user;
 	user->version_bytes += g_bytes_get_size(text);
 	return 0;
 }
@@ -32,7 +32,7 @@ static int set_text(const Call *call, Version *version, GBytes *text)
 static void drop_text(Version *version)
 {
 	if (version->text)
-		version->payer->version_bytes -= g_bytes_get_size(version->text);
+		version->charged_to->version_bytes -= g_bytes_get_size(version->text);
 	g_clear_pointer(&version->text, g_bytes_unref);
 }
 
@@ -64,7 +64,7 @@ static int stat_version(Call *call, Node *node, Attributes *attributes)
 		attributes->st.st_size = (off_t)g_bytes_get_size(version->text);
 		attributes->seconds = CACHE_SECONDS;
 	}
-	/* Whoever may not read it may still list it. */
+	/* `ls -l` must work for a process that is refused the content. */
 	return result == EPERM ? 0 : result;
 }
 
@@ -172,7 +172,7 @@ void version_retire(Node *node)
 }
 
 /* Whether @node may be shown to the caller, if it is to be no older than @age_ns. */
-static bool will_do(const Call *call, const Node *node, uint64_t age_ns)
+static bool is_current_for(const Call *call, const Node *node, uint64_t age_ns)
 {
 	const Version *version = node ? node->data : NULL;
 
@@ -185,11 +185,11 @@ static bool will_do(const Call *call, const Node *node, uint64_t age_ns)
 int version_lookup_rendered(Call *call, const Rendered *rendered, Node **child)
 {
 	*child = version_held(call);
-	if (will_do(call, *child, UINT64_MAX))
+	if (is_current_for(call, *child, UINT64_MAX))
 		return 0;
 
 	*child = node_child(call->node, call->data, &version_type);
-	if (!will_do(call, *child, LIVE_FRESH_NS / 2)) {
+	if (!is_current_for(call, *child, LIVE_FRESH_NS / 2)) {
 		*child = new_version(call, &(Version){ .rendered = rendered });
 		if (rendered->private) {
 			(*child)->uid = call->uid;

@@ -15,8 +15,8 @@
 
 #define RECOVERIES_AT_ONCE_MAX 4
 #define SECOND_CANCEL_NS (10 * NS_PER_S)
-/* For a supervisor to heed that second cancel. */
-#define LAST_CHANCE_SECONDS 2
+/* A second cancel, that long after the first, kills the supervisor after this grace. */
+#define KILL_GRACE_SECONDS 2
 
 typedef enum {
 	PHASE_QUEUED,
@@ -142,7 +142,7 @@ static void on_message(void *data, WireKind kind, GVariant *body)
 {
 	Job *job = data;
 
-	/* It has heeded a second cancel, and may go on to publish. */
+	/* Lift the deadline of a second cancel: the supervisor may still have to publish. */
 	if (kind == WIRE_ENDED)
 		worker_set_deadline(job->worker, 0);
 	if (kind == WIRE_VIEWS) {
@@ -252,7 +252,7 @@ static void start_recovery(Job *job)
 	enter_phase(job, PHASE_RECOVERING);
 }
 
-/* The checkers that it starts inherit this. */
+/* Checkers inherit the daemon's affinity. */
 static void keep_off_measured_cpus(const DaemonState *daemon)
 {
 	CpuList busy = queue_busy_cpus(daemon->queue), idle = daemon->allowed;
@@ -404,7 +404,7 @@ void job_end(Job *job, RunEnd how)
 	else if (how == END_CANCEL && clock_now_ns() <= job->cancelled_ns + SECOND_CANCEL_NS)
 		return;
 	else if (how == END_CANCEL && job->worker)
-		worker_set_deadline(job->worker, LAST_CHANCE_SECONDS);
+		worker_set_deadline(job->worker, KILL_GRACE_SECONDS);
 	if (job->phase != PHASE_SUPERVISED)
 		return;
 	if (how != END_STOP)

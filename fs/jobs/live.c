@@ -35,7 +35,7 @@ Waiters *live_refresh(Live *live, ViewGroup group, Worker *supervisor, uint64_t 
 	return &live->waiters;
 }
 
-static void settle(Live *live, FileMap *files)
+static void set_answer(Live *live, FileMap *files)
 {
 	g_clear_handle_id(&live->deadline_source, g_source_remove);
 	g_clear_pointer(&live->files, g_tree_unref);
@@ -48,10 +48,10 @@ static void settle(Live *live, FileMap *files)
 void live_receive(Live *live, GVariant *files)
 {
 	if (live->asked)
-		settle(live, file_map_from_wire(files));
+		set_answer(live, file_map_from_wire(files));
 }
 
 void live_clear(Live *live)
 {
-	settle(live, NULL);
+	set_answer(live, NULL);
 }

@@ -1,4 +1,4 @@
-/* What the daemon knows and does, apart from FUSE: the store, the runs, and their users. */
+/* The daemon's state apart from FUSE: the store, the runs, and their users. */
 #pragma once
 #include "fs/config.h"
 #include "fs/jobs/queue.h"
@@ -17,7 +17,7 @@ typedef struct {
 	RunEntry *last;
 	bool last_known;
 
-	/* What there are limits on. */
+	/* The user's current use of each limited resource. */
 	unsigned handles, queued, observing, recovering;
 	size_t queued_bytes, version_bytes;
 } User;

@@ -16,7 +16,7 @@ typedef struct {
 	unsigned name_line;
 	CpuList cpus, claim;
 	uint64_t iterations;
-} Verdict;
+} CheckResult;
 
 struct submission {
 	GList link;
@@ -31,8 +31,8 @@ struct submission {
 	GVariant *origin;
 	bool busy;
 	Waiters waiters;
-	/* The latest, and whether it is on the whole spec. */
-	Verdict verdict;
+	/* The checker's latest answer, and whether that is on the whole spec. */
+	CheckResult result;
 	bool whole;
 
 	char *reserved_name, *run_name;
@@ -43,13 +43,13 @@ struct submission {
 /* Of Submission. Their reserved names count as taken. */
 static GQueue submissions;
 
-static void verdict_clear(Verdict *verdict)
+static void result_clear(CheckResult *result)
 {
-	g_clear_error(&verdict->fault);
-	g_clear_pointer(&verdict->name, g_free);
+	g_clear_error(&result->fault);
+	g_clear_pointer(&result->name, g_free);
 }
 
-static void let_go(Submission *submission)
+static void release_checker_and_name(Submission *submission)
 {
 	g_clear_pointer(&submission->checker, worker_dismiss);
 	g_clear_pointer(&submission->reserved_name, g_free);
@@ -59,7 +59,7 @@ static void refuse(Submission *submission, const GError *fault)
 {
 	submission->errnum = fault->code;
 	user_set_last(submission->daemon, submission->user, NULL, fault->message);
-	let_go(submission);
+	release_checker_and_name(submission);
 }
 
 static bool name_is_taken(const Submission *submission, const char *name)
@@ -86,50 +86,50 @@ static char *fill_in(const char *pattern, const char *number)
 
 static bool check_name(const Submission *submission, GError **error)
 {
-	const Verdict *verdict = &submission->verdict;
-	g_autofree char *widest = fill_in(verdict->name, WIDEST_NUMBER);
+	const CheckResult *result = &submission->result;
+	g_autofree char *widest = fill_in(result->name, WIDEST_NUMBER);
 
 	if (!store_name_is_valid(widest))
 		return fail(error, EINVAL,
 			    "line %u: the name does not fit a directory; use up to 200 letters, "
 			    "digits, \".\", \"_\" and \"-\"",
-			    verdict->name_line);
-	if (g_str_equal(widest, verdict->name) && name_is_taken(submission, widest))
+			    result->name_line);
+	if (g_str_equal(widest, result->name) && name_is_taken(submission, widest))
 		return fail(error, EEXIST,
 			    "line %u: the name \"%s\" is taken; choose another, number it as "
 			    "\"%s-{n}\", or remove the old run with rm -r",
-			    verdict->name_line, widest, widest);
+			    result->name_line, widest, widest);
 	return true;
 }
 
-static bool check_verdict(const Submission *submission, GError **error)
+static bool check_result(const Submission *submission, GError **error)
 {
-	const GError *fault = submission->verdict.fault;
+	const GError *fault = submission->result.fault;
 
-	/* A name that was accepted came before the fault. */
+	/* The name's line comes before the fault's, so its error is reported first. */
 	if (!check_name(submission, error))
 		return false;
 	return !fault || fail(error, fault->code, "%s", fault->message);
 }
 
-static void read_verdict(Verdict *verdict, GVariant *body)
+static void read_result(CheckResult *result, GVariant *body)
 {
 	const char *message, *name, *cpus, *claim;
 	int errnum;
 
-	verdict_clear(verdict);
-	g_variant_get(body, "(i^&ay^&ayu^&ay^&ayt)", &errnum, &message, &name, &verdict->name_line,
-		      &cpus, &claim, &verdict->iterations);
-	verdict->name = g_strndup(*name ? name : "{n}", NAME_MAX + 1);
+	result_clear(result);
+	g_variant_get(body, "(i^&ay^&ayu^&ay^&ayt)", &errnum, &message, &name, &result->name_line,
+		      &cpus, &claim, &result->iterations);
+	result->name = g_strndup(*name ? name : "{n}", NAME_MAX + 1);
 	if (errnum != 0) {
 		g_autofree char *sentence = worker_sentence(message);
 
 		/* Others, such as ENOSYS, would mean something to the kernel. */
-		fail(&verdict->fault, errnum == EFBIG || errnum == EPERM ? errnum : EINVAL, "%s",
+		fail(&result->fault, errnum == EFBIG || errnum == EPERM ? errnum : EINVAL, "%s",
 		     sentence);
-	} else if (!cpu_list_parse(&verdict->cpus, cpus, NULL) ||
-		   !cpu_list_parse(&verdict->claim, claim, NULL)) {
-		fail(&verdict->fault, EIO, "the spec's checker gave no list of CPUs");
+	} else if (!cpu_list_parse(&result->cpus, cpus, NULL) ||
+		   !cpu_list_parse(&result->claim, claim, NULL)) {
+		fail(&result->fault, EIO, "the spec's checker gave no list of CPUs");
 	}
 }
 
@@ -149,18 +149,18 @@ static void on_message(void *data, WireKind kind, GVariant *body)
 
 	if (kind == WIRE_ORIGIN && !submission->origin)
 		submission->origin = g_variant_ref(body);
-	if (kind != WIRE_VERDICT || !submission->busy)
+	if (kind != WIRE_CHECKED || !submission->busy)
 		return;
 
 	worker_set_deadline(submission->checker, 0);
-	read_verdict(&submission->verdict, body);
-	if (!submission->origin && !submission->verdict.fault)
-		fail(&submission->verdict.fault, EIO, "the spec's checker did not see the writer");
-	if (!submission->whole && !check_verdict(submission, &error))
+	read_result(&submission->result, body);
+	if (!submission->origin && !submission->result.fault)
+		fail(&submission->result.fault, EIO, "the spec's checker did not see the writer");
+	if (!submission->whole && !check_result(submission, &error))
 		refuse(submission, error);
 	else if (!submission->whole && !submission->reserved_name &&
-		 store_name_is_valid(submission->verdict.name))
-		submission->reserved_name = g_strdup(submission->verdict.name);
+		 store_name_is_valid(submission->result.name))
+		submission->reserved_name = g_strdup(submission->result.name);
 	on_answered(submission);
 }
 
@@ -290,21 +290,21 @@ void submission_check(Submission *submission)
 
 static bool check_whole(const Submission *submission, JobRequest *request, GError **error)
 {
-	const Verdict *verdict = &submission->verdict;
+	const CheckResult *result = &submission->result;
 
 	*request = (JobRequest){
 		.identity = &submission->identity,
-		.name = verdict->name,
+		.name = result->name,
 		.spec = submission->spec,
 		.origin = submission->origin,
-		.cpus = verdict->cpus,
-		.claim = verdict->claim,
-		.iterations = verdict->iterations,
+		.cpus = result->cpus,
+		.claim = result->claim,
+		.iterations = result->iterations,
 	};
 	if (submission->daemon->stopping)
 		return fail(error, ESHUTDOWN, "perfmnt is being unmounted");
 	return store_check_path(submission->daemon->catalog->store, error) &&
-	       check_verdict(submission, error) && check_size(submission, error) &&
+	       check_result(submission, error) && check_size(submission, error) &&
 	       job_check_limits(submission->user, request, error);
 }
 
@@ -320,7 +320,7 @@ int submission_errno_if_ended(Submission *submission)
 
 static char *choose_name(const Submission *submission, GError **error)
 {
-	const char *pattern = submission->verdict.name;
+	const char *pattern = submission->result.name;
 
 	if (!strstr(pattern, "{n}"))
 		return g_strdup(pattern);
@@ -352,7 +352,7 @@ const char *submission_submit(Submission *submission)
 		return NULL;
 	}
 	user_set_last(submission->daemon, submission->user, entry, NULL);
-	let_go(submission);
+	release_checker_and_name(submission);
 	submission->run_name = g_steal_pointer(&name);
 	return submission->run_name;
 }
@@ -362,7 +362,7 @@ bool submission_is_submitted(const Submission *submission)
 	return submission->run_name != NULL;
 }
 
-/* A close has had the spec checked, so it is rare that this has to wait. */
+/* The flush before a release has had the spec checked, or else on_answered() calls this again. */
 void submission_close(Submission *submission)
 {
 	submission->closed = true;
@@ -374,7 +374,7 @@ void submission_close(Submission *submission)
 
 	g_queue_unlink(&submissions, &submission->link);
 	submission->user->handles--;
-	verdict_clear(&submission->verdict);
+	result_clear(&submission->result);
 	identity_clear(&submission->identity);
 	g_clear_error(&submission->opener_fault);
 	g_clear_pointer(&submission->origin, g_variant_unref);

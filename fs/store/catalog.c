@@ -10,7 +10,7 @@
 #define STATE_BYTES_MAX 64
 #define FAULT_REMOVING "a part of the run has been removed; remove the rest with rm -r"
 
-static void details_clear(Details *details)
+static void details_clear(RunDetails *details)
 {
 	g_clear_pointer(&details->cpus, g_free);
 	g_clear_pointer(&details->series, g_free);
@@ -125,17 +125,17 @@ void catalog_remove(Catalog *catalog, RunEntry *entry)
 typedef struct {
 	RunEntry *entry;
 	struct timespec ended;
-} Found;
+} FoundRun;
 
 typedef struct {
 	Catalog *catalog;
-	/* Of Found. */
+	/* Of FoundRun. */
 	GArray *found;
 	/* Of RunEntry: those that were known, and are still there. */
 	GHashTable *present;
 	/* Whether something could yet become a whole run, or a live run's directory is missing. */
-	bool unsettled;
-} Scan;
+	bool needs_rescan;
+} StoreScan;
 
 bool catalog_is_stored(const Catalog *catalog, const RunEntry *entry)
 {
@@ -148,7 +148,7 @@ bool catalog_is_stored(const Catalog *catalog, const RunEntry *entry)
 static bool scan_name(void *data, G_GNUC_UNUSED int dir_fd, const struct dirent64 *item)
 {
 	const char *name = item->d_name;
-	Scan *scan = data;
+	StoreScan *scan = data;
 	RunEntry *known = catalog_find(scan->catalog, name);
 	struct stat st;
 
@@ -159,15 +159,15 @@ static bool scan_name(void *data, G_GNUC_UNUSED int dir_fd, const struct dirent6
 
 	RunEntry *entry = load_entry(scan->catalog, name, &st);
 	if (entry)
-		g_array_append_vals(scan->found, &(Found){ entry, st.st_mtim }, 1);
+		g_array_append_vals(scan->found, &(FoundRun){ entry, st.st_mtim }, 1);
 	else if (store_name_is_valid(name))
-		scan->unsettled = true;
+		scan->needs_rescan = true;
 	return true;
 }
 
 static int by_end(const void *a, const void *b)
 {
-	const Found *x = a, *y = b;
+	const FoundRun *x = a, *y = b;
 
 	if (x->ended.tv_sec != y->ended.tv_sec)
 		return x->ended.tv_sec < y->ended.tv_sec ? -1 : 1;
@@ -176,14 +176,14 @@ static int by_end(const void *a, const void *b)
 	return strverscmp(x->entry->name, y->entry->name);
 }
 
-static void drop_absent(Scan *scan)
+static void drop_absent(StoreScan *scan)
 {
 	for (RunEntry *entry = catalog_after(scan->catalog, 0), *next; entry; entry = next) {
 		next = catalog_after(scan->catalog, entry->serial);
 		if (g_hash_table_contains(scan->present, entry))
 			continue;
 		if (entry->job)
-			scan->unsettled = true;
+			scan->needs_rescan = true;
 		else
 			catalog_remove(scan->catalog, entry);
 	}
@@ -192,9 +192,9 @@ static void drop_absent(Scan *scan)
 /* With @only_whole, a run that has not ended may still be being unpacked, and is left for later. */
 static void scan_store(Catalog *catalog, bool only_whole)
 {
-	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Found));
+	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(FoundRun));
 	g_autoptr(GHashTable) present = g_hash_table_new(NULL, NULL);
-	Scan scan = { catalog, found, present, false };
+	StoreScan scan = { catalog, found, present, false };
 	struct stat st;
 
 	if (fstat(catalog->store->fd, &st) < 0 || (st.st_mtim.tv_sec == catalog->scanned.tv_sec &&
@@ -205,13 +205,13 @@ static void scan_store(Catalog *catalog, bool only_whole)
 	    store_list_at(catalog->store->fd, ".", ANY_OWNER, 0, scan_name, &scan))
 		drop_absent(&scan);
 	else
-		scan.unsettled = true;
+		scan.needs_rescan = true;
 	g_array_sort(found, by_end);
 	for (unsigned i = 0; i < found->len; i++) {
-		RunEntry *entry = g_array_index(found, Found, i).entry;
+		RunEntry *entry = g_array_index(found, FoundRun, i).entry;
 
 		if (only_whole && (entry->fault || !state_is_final(entry->state))) {
-			scan.unsettled = true;
+			scan.needs_rescan = true;
 			run_entry_unref(entry);
 		} else {
 			insert(catalog, entry);
@@ -219,7 +219,7 @@ static void scan_store(Catalog *catalog, bool only_whole)
 	}
 	/* File times are coarse: another change within the same tick would leave the mtime alone.
 	 */
-	if (!scan.unsettled && g_get_real_time() / G_USEC_PER_SEC > st.st_mtim.tv_sec + 1)
+	if (!scan.needs_rescan && g_get_real_time() / G_USEC_PER_SEC > st.st_mtim.tv_sec + 1)
 		catalog->scanned = st.st_mtim;
 }
 
@@ -239,15 +239,6 @@ Catalog *catalog_new(Store *store)
 	catalog->in_order = g_tree_new(compare_serials);
 	scan_store(catalog, false);
 	return catalog;
-}
-
-void catalog_free(Catalog *catalog)
-{
-	for (RunEntry *entry; (entry = catalog_after(catalog, 0));)
-		catalog_remove(catalog, entry);
-	g_hash_table_unref(catalog->by_name);
-	g_tree_unref(catalog->in_order);
-	g_free(catalog);
 }
 
 void catalog_refresh(Catalog *catalog)
@@ -292,7 +283,7 @@ static char *checked_series(const Pairs *info)
 	return text && store_name_is_valid(text) ? g_strdup(text) : NULL;
 }
 
-const Details *catalog_details(const Catalog *catalog, RunEntry *entry)
+const RunDetails *catalog_details(const Catalog *catalog, RunEntry *entry)
 {
 	if (entry->detailed)
 		return &entry->details;
@@ -301,7 +292,7 @@ const Details *catalog_details(const Catalog *catalog, RunEntry *entry)
 	g_autoptr(GArray) progress = read_fields(catalog, entry, "progress");
 
 	details_clear(&entry->details);
-	entry->details = (Details){
+	entry->details = (RunDetails){
 		.cpus = checked_cpus(info),
 		.series = checked_series(info),
 		.done = field_count(progress, "done"),

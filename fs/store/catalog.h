@@ -1,4 +1,4 @@
-/* The runs that the daemon knows: little enough of each to hold all of them in memory. */
+/* The daemon's in-memory list of the runs in the store. */
 #pragma once
 #include "fs/store/store.h"
 #include "results/model/state.h"
@@ -14,7 +14,7 @@ typedef struct {
 	/* Each may be NOT_MEASURED. */
 	uint64_t done, planned;
 	int64_t submitted_unix_us, ended_unix_us;
-} Details;
+} RunDetails;
 
 typedef struct {
 	char *name;
@@ -31,7 +31,7 @@ typedef struct {
 	bool removing, gone;
 	/* Use catalog_details(). */
 	bool detailed;
-	Details details;
+	RunDetails details;
 } RunEntry;
 
 typedef struct {
@@ -48,11 +48,10 @@ typedef struct {
 
 /* Borrows @store, and reads it. Runs that are not over are left for the caller to recover. */
 Catalog *catalog_new(Store *store);
-void catalog_free(Catalog *catalog);
 /* Notices ended runs that were put into the store by hand, and any that were taken out. */
 void catalog_refresh(Catalog *catalog);
 
-/* These lend out their results. Each may give NULL. */
+/* The next three return a borrowed entry, or NULL. */
 RunEntry *catalog_find(const Catalog *catalog, const char *name);
 /* The first one whose serial is above @serial. */
 RunEntry *catalog_after(const Catalog *catalog, uint64_t serial);
@@ -68,7 +67,7 @@ bool catalog_stored_state(const Catalog *catalog, const RunEntry *entry, RunStat
 GString *catalog_read(const Catalog *catalog, const RunEntry *entry, const char *path,
 		      size_t limit);
 /* Read when first wanted, and again after a change of state. */
-const Details *catalog_details(const Catalog *catalog, RunEntry *entry);
+const RunDetails *catalog_details(const Catalog *catalog, RunEntry *entry);
 /* Takes a copy of @fault, which may be NULL. */
 void catalog_set_state(Catalog *catalog, RunEntry *entry, RunState state, const char *fault);
 /* From now on it counts as failed, and is in no list of runs but the directory's. */

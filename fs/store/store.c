@@ -269,7 +269,7 @@ static void remove_staging(const Store *store)
 		unlinkat(store->fd, STAGING_DIR, AT_REMOVEDIR);
 }
 
-static bool hand_over(int fd, uid_t uid, gid_t gid)
+static bool set_owner(int fd, uid_t uid, gid_t gid)
 {
 	return geteuid() != 0 || fchown(fd, uid, gid) == 0;
 }
@@ -290,12 +290,12 @@ static bool stage_run(const Store *store, const char *name, uid_t uid, gid_t gid
 			openat(dir_fd, file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 
 		if (fd < 0 || !io_write_all(fd, file->text->str, file->text->len) ||
-		    !hand_over(fd, uid, gid))
+		    !set_owner(fd, uid, gid))
 			return false;
 	}
 	if (renameat(store->fd, STAGING_DIR, store->fd, name) < 0)
 		return false;
-	if (hand_over(dir_fd, uid, gid))
+	if (set_owner(dir_fd, uid, gid))
 		return true;
 
 	int errnum = errno;

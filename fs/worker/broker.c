@@ -4,30 +4,30 @@
 typedef struct {
 	Viewer viewer;
 	bool knows_viewer, over;
-} Order;
+} BrokerRole;
 
 static void on_message(void *data, WireKind kind, GVariant *body)
 {
-	Order *order = data;
+	BrokerRole *role = data;
 
 	if (kind != WIRE_VIEWER)
 		return;
-	g_variant_get(body, "(uu)", &order->viewer.uid, &order->viewer.gid);
-	order->knows_viewer = true;
+	g_variant_get(body, "(uu)", &role->viewer.uid, &role->viewer.gid);
+	role->knows_viewer = true;
 }
 
-static void on_closed(void *order)
+static void on_closed(void *role)
 {
-	((Order *)order)->over = true;
+	((BrokerRole *)role)->over = true;
 }
 
 void role_broker(void)
 {
 	static const WireEvents events = { on_message, on_closed };
-	Order order = { 0 };
-	g_autoptr(Wire) wire = wire_new(WORKER_WIRE_FD, &events, &order);
+	BrokerRole role = { 0 };
+	g_autoptr(Wire) wire = wire_new(WORKER_WIRE_FD, &events, &role);
 
-	while (!order.knows_viewer && !order.over)
+	while (!role.knows_viewer && !role.over)
 		g_main_context_iteration(NULL, TRUE);
-	broker_serve(WORKER_BPF_FD, order.viewer, &order.over);
+	broker_serve(WORKER_BPF_FD, role.viewer, &role.over);
 }

@@ -14,20 +14,20 @@ typedef struct {
 } Checker;
 
 /* Any of the last three may be NULL. */
-static void send_verdict(Checker *checker, const Spec *spec, const Plan *plan, const GError *fault)
+static void send_result(Checker *checker, const Spec *spec, const Plan *plan, const GError *fault)
 {
 	unsigned line = 0;
 	const char *name = spec ? spec_name(spec, &line) : NULL;
 	g_autofree char *cpus = plan ? cpu_list_format(plan_cpus(plan)) : g_strdup("");
 	g_autofree char *claim = plan ? cpu_list_format(plan_claimed_cpus(plan)) : g_strdup("");
 
-	wire_send(checker->wire, WIRE_VERDICT,
+	wire_send(checker->wire, WIRE_CHECKED,
 		  g_variant_new("(i^ay^ayu^ay^ayt)", fault ? MAX(fault->code, 1) : 0,
 				fault ? fault->message : "", name ? name : "", line, cpus, claim,
 				plan ? plan_iterations(plan) : UINT64_C(0)));
 }
 
-static void meet_writer(Checker *checker, GVariant *body)
+static void read_writer(Checker *checker, GVariant *body)
 {
 	const char *allowed_cpus;
 	pid_t tid;
@@ -48,10 +48,10 @@ static void check_lines(Checker *checker, GVariant *body)
 
 	if (!checker->fault)
 		spec_feed(checker->spec, bytes, size, &checker->fault);
-	send_verdict(checker, checker->spec, NULL, checker->fault);
+	send_result(checker, checker->spec, NULL, checker->fault);
 }
 
-/* On a copy, because more may follow. */
+/* Parses a copy, since the writer may still add lines. */
 static void check_whole(Checker *checker)
 {
 	const GString *text = spec_text(checker->spec);
@@ -59,13 +59,13 @@ static void check_whole(Checker *checker)
 	g_autoptr(Spec) spec = spec_parse(text->str, text->len, &checker->origin, &error);
 	g_autoptr(Plan) plan = spec ? plan_new(spec, &error) : NULL;
 
-	send_verdict(checker, spec, plan, error);
+	send_result(checker, spec, plan, error);
 }
 
 static void on_message(void *checker, WireKind kind, GVariant *body)
 {
 	if (kind == WIRE_WRITER)
-		meet_writer(checker, body);
+		read_writer(checker, body);
 	else if (kind == WIRE_FEED)
 		check_lines(checker, body);
 	else if (kind == WIRE_CHECK)

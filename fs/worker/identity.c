@@ -22,8 +22,7 @@ static char *read_status(pid_t tid, GError **error)
 	if (!status)
 		fail(error, EPERM,
 		     "the writer is not in the daemon's /proc; write from its pid namespace, or "
-		     "use "
-		     "perfmnt run");
+		     "use perfmnt run");
 	return status;
 }
 

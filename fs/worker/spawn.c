@@ -31,7 +31,6 @@ static struct {
 	int program_fd, launcher_fd, null_fd;
 	struct rlimit descriptors;
 	char **env;
-	unsigned alive;
 } shared;
 
 /* Beside PATH, only what the program itself may need in order to start. */
@@ -61,11 +60,6 @@ bool workers_prepare(GError **error)
 	setrlimit(RLIMIT_NOFILE,
 		  &(struct rlimit){ shared.descriptors.rlim_max, shared.descriptors.rlim_max });
 	return shared.launcher_fd >= 0;
-}
-
-unsigned workers_alive(void)
-{
-	return shared.alive;
 }
 
 /* Makes @fds[N] descriptor N, and closes all others. */
@@ -154,7 +148,6 @@ static void on_exit_status(G_GNUC_UNUSED GPid pid, int status, void *data)
 	g_autofree char *how = describe_exit(worker, status);
 
 	worker->pid = 0;
-	shared.alive--;
 	wire_drain(worker->wire);
 	if (worker->events)
 		worker->events->gone(worker->data, how);
@@ -187,7 +180,6 @@ Worker *worker_start(const char *role, const Identity *identity, const RunDescri
 	*worker = (Worker){ .pid = pid, .events = events, .data = data };
 	worker->wire = wire_new(g_steal_fd(&ours), &wire_events, worker);
 	g_child_watch_add(pid, on_exit_status, worker);
-	shared.alive++;
 	return worker;
 }
 

@@ -27,14 +27,12 @@ typedef struct {
  * process's limit on descriptors. Workers get the old limit.
  */
 bool workers_prepare(GError **error);
-/* The number that have yet to exit, dismissed ones included. */
-unsigned workers_alive(void);
 
 /* @run may be NULL. NULL on error. */
 Worker *worker_start(const char *role, const Identity *identity, const RunDescriptors *run,
 		     const WorkerEvents *events, void *data, GError **error);
 void worker_send(Worker *worker, WireKind kind, GVariant *body);
-/* It is killed unless this is called again in time. 0 is never. */
+/* Kills the worker after @seconds, unless this is called again first. 0 removes the deadline. */
 void worker_set_deadline(Worker *worker, unsigned seconds);
 void worker_signal(Worker *worker, int signal);
 /* Kills it, and frees it once it has gone. */

@@ -10,13 +10,13 @@
 #include "runner/run.h"
 #include "runner/server/server.h"
 
-/* What a file adds to a message beside its path and its text, generously. */
+/* An upper bound on the bytes that a file adds to a message beside its path and its text. */
 #define FRAMING_BYTES 32
 
 typedef struct {
 	Wire *wire;
 	/* The daemon's WIRE_START or WIRE_RECOVER, once it has come. */
-	GVariant *order;
+	GVariant *request;
 	/* NULL before and after the run. */
 	Run *run;
 	bool interrupted;
@@ -36,7 +36,7 @@ static void send_views(Supervisor *supervisor, ViewGroup group)
 		const RenderedFile *file = files->pdata[i];
 		size_t size = strlen(file->path) + file->text->len + FRAMING_BYTES;
 
-		/* Such a file appears when the run has ended. */
+		/* A file that is too large to send is shown from the store once the run ends. */
 		if (size > room)
 			continue;
 		room -= size;
@@ -51,7 +51,7 @@ static void on_message(void *data, WireKind kind, GVariant *body)
 	Supervisor *supervisor = data;
 
 	if (kind == WIRE_START || kind == WIRE_RECOVER)
-		supervisor->order = g_variant_ref(body);
+		supervisor->request = g_variant_ref(body);
 	else if (kind == WIRE_ASK)
 		send_views(supervisor, g_variant_get_uint32(body));
 	else if (kind == WIRE_END && supervisor->run)
@@ -73,15 +73,15 @@ static gboolean on_signal(void *supervisor)
 	return G_SOURCE_CONTINUE;
 }
 
-/* False if the daemon went first. One message is delivered a turn, so no later one is lost. */
-static bool await_order(Supervisor *supervisor)
+/* False if the daemon has gone. Later messages stay in the socket until the run can take them. */
+static bool await_request(Supervisor *supervisor)
 {
 	static const WireEvents events = { on_message, interrupt };
 
 	supervisor->wire = wire_new(WORKER_WIRE_FD, &events, supervisor);
-	while (!supervisor->order && !supervisor->interrupted)
+	while (!supervisor->request && !supervisor->interrupted)
 		g_main_context_iteration(NULL, TRUE);
-	return supervisor->order != NULL;
+	return supervisor->request != NULL;
 }
 
 static void send_text(Supervisor *supervisor, WireKind kind, const char *text)
@@ -127,7 +127,7 @@ static void supervise(Supervisor *supervisor)
 	Origin origin;
 	size_t size;
 
-	g_variant_get(supervisor->order, "(^&ay^&ayx@ay@*)", &place.name, &place.path,
+	g_variant_get(supervisor->request, "(^&ay^&ayx@ay@*)", &place.name, &place.path,
 		      &place.submitted_unix_us, &text, &writer);
 	origin_from_wire(writer, &origin);
 
@@ -148,7 +148,7 @@ static void supervise(Supervisor *supervisor)
 
 static void supervisor_clear(Supervisor *supervisor)
 {
-	g_clear_pointer(&supervisor->order, g_variant_unref);
+	g_clear_pointer(&supervisor->request, g_variant_unref);
 	wire_free(supervisor->wire);
 }
 
@@ -162,7 +162,7 @@ void role_supervise(void)
 		session_use_broker(WORKER_BPF_FD);
 	/* The limit on a file's size is then an error like a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
-	if (await_order(&supervisor)) {
+	if (await_request(&supervisor)) {
 		g_unix_signal_add(SIGTERM, on_signal, &supervisor);
 		g_unix_signal_add(SIGINT, on_signal, &supervisor);
 		g_unix_signal_add(SIGHUP, on_signal, &supervisor);
@@ -177,8 +177,8 @@ void role_recover(void)
 	const char *reason;
 	uint32_t state;
 
-	if (await_order(&supervisor)) {
-		g_variant_get(supervisor.order, "(u^&ay)", &state, &reason);
+	if (await_request(&supervisor)) {
+		g_variant_get(supervisor.request, "(u^&ay)", &state, &reason);
 		/* The supervisor of a daemon that was killed may still be ending the run itself. */
 		flock(WORKER_DIR_FD, LOCK_EX);
 		leftovers_end(WORKER_DIR_FD);

@@ -10,7 +10,7 @@
 
 typedef struct {
 	uint32_t kind, size;
-} Header;
+} WireHeader;
 
 struct wire {
 	int fd;
@@ -18,7 +18,7 @@ struct wire {
 	void *data;
 	unsigned read_source, write_source;
 	/* The message that is arriving, and how much of it has, the header included. */
-	Header header;
+	WireHeader header;
 	char *body;
 	size_t received;
 	/* NULL while nothing waits to be sent. */
@@ -31,7 +31,7 @@ static const char *const types[WIRE_KIND_COUNT] = {
 	[WIRE_FEED] = "ay",
 	[WIRE_CHECK] = "()",
 	[WIRE_ORIGIN] = WIRE_ORIGIN_TYPE,
-	[WIRE_VERDICT] = "(iayayuayayt)",
+	[WIRE_CHECKED] = "(iayayuayayt)",
 	[WIRE_START] = ("(ayayxay" WIRE_ORIGIN_TYPE ")"),
 	[WIRE_END] = "u",
 	[WIRE_ASK] = "u",
@@ -80,8 +80,8 @@ static void deliver(Wire *wire)
 static bool receive(Wire *wire)
 {
 	while (wire->fd >= 0) {
-		size_t total = sizeof(Header) + (wire->body ? wire->header.size : 0);
-		char *next = wire->body ? wire->body + (wire->received - sizeof(Header))
+		size_t total = sizeof(WireHeader) + (wire->body ? wire->header.size : 0);
+		char *next = wire->body ? wire->body + (wire->received - sizeof(WireHeader))
 					: (char *)&wire->header + wire->received;
 
 		if (wire->received < total) {
@@ -118,7 +118,7 @@ static void send_some(Wire *wire)
 
 	if (size > 0)
 		wire->sent += size;
-	/* That the other end has gone is for the reading side to notice, after its last words. */
+	/* receive() reports a closed socket, once it has delivered the messages still in it. */
 	if (wire->sent == wire->unsent->len || (size < 0 && errno != EAGAIN))
 		drop_unsent(wire);
 }
@@ -148,7 +148,7 @@ void wire_free(Wire *wire)
 void wire_send(Wire *wire, WireKind kind, GVariant *body)
 {
 	g_autoptr(GVariant) held = g_variant_ref_sink(body);
-	Header header = { kind, g_variant_get_size(held) };
+	WireHeader header = { kind, g_variant_get_size(held) };
 
 	g_assert(g_variant_is_of_type(held, G_VARIANT_TYPE(types[kind])));
 	if (wire->fd < 0)
@@ -173,7 +173,7 @@ void wire_flush(Wire *wire)
 
 void wire_drain(Wire *wire)
 {
-	/* Or a process that the worker handed the socket to could keep us here for ever. */
+	/* The worker may have passed the socket to a process that never stops writing. */
 	if (wire->fd >= 0)
 		shutdown(wire->fd, SHUT_RD);
 	while (receive(wire))

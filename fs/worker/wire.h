@@ -24,14 +24,14 @@ enum {
 typedef enum {
 	/* To a checker: the writer's thread id, and the allowed CPUs. It sends WIRE_ORIGIN. */
 	WIRE_WRITER,
-	/* To a checker: more of the spec. It sends WIRE_VERDICT on the complete lines. */
+	/* To a checker: more of the spec. It sends WIRE_CHECKED on the complete lines. */
 	WIRE_FEED,
-	/* To a checker: it sends WIRE_VERDICT on the spec as it would be if it ended here. */
+	/* To a checker: it sends WIRE_CHECKED on the spec as it would be if it ended here. */
 	WIRE_CHECK,
 	/* The daemon keeps it unread, for the supervisor. */
 	WIRE_ORIGIN,
 	/* Errno, message, name, the name's line, CPUs, claimed CPUs, iterations. */
-	WIRE_VERDICT,
+	WIRE_CHECKED,
 	/* To a supervisor: name, path, time of submission, spec, origin. */
 	WIRE_START,
 	/* To a supervisor: a RunEnd. */

@@ -19,13 +19,14 @@ is_counted_once() {
 	watch_crowd "$SOURCE" "events = task-clock, $1"
 	after=$(grep -E '^(Cpus_allowed|TracerPid|State)' "/proc/$CROWD/status")
 	kill "$CROWD"
-	[ "$before" = "$after" ] && workers_match || return
+	[ "$before" = "$after" ] || return
 	[ -z "$(cut -f 3 out/tables/threads.tsv | sort | uniq -d)" ] || return
 	holds "$(wc -l <out/tables/threads.tsv) > 2005" || return
 
 	# Besides the stayers' pages, a new thread touches a few of its stack.
 	local pages=$((100 * $(field crowd.out stayers)))
-	holds "$(metric out "$1") >= $pages && $(metric out "$1") < 1.1 * $pages"
+	holds "$(metric out "$1") >= $pages && $(metric out "$1") < 1.1 * $pages" || return
+	workers_match
 }
 
 @test "without root, 2,000 threads are each counted once while more start and end" {

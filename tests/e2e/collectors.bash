@@ -53,16 +53,6 @@ thread() {
 		END { exit !found }' "$1/tables/threads.tsv"
 }
 
-# near VALUE EXPECTED SHARE [SLACK]: within that share of it, or within the slack.
-near() {
-	holds "($1 - $2) ^ 2 <= ($3 * $2) ^ 2 || ($1 - $2) ^ 2 <= (${4:-0}) ^ 2"
-}
-
-# A virtual machine can stall anything once. The function must check each step itself.
-retry() {
-	"$@" || "$@" || "$@" || "$@"
-}
-
 # start_crowd ARGUMENT...: as the user of later runs. Sets CROWD.
 start_crowd() {
 	: >crowd.out

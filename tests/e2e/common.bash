@@ -104,6 +104,34 @@ holds() {
 	return 1
 }
 
+# The one failure that retry repeats: a figure that the machine's noise can move was out of bounds.
+out_of_tolerance() { return 75; }
+
+# roughly EXPRESSION: like holds, for such a figure. One that is missing is a plain failure.
+roughly() {
+	holds "($1) || 1" || return
+	holds "$1" || out_of_tolerance
+}
+
+# near VALUE EXPECTED SHARE [SLACK]: roughly within that share of it, or within the slack.
+near() {
+	[[ -n $1 && -n $2 ]] || { echo "near: a value is missing" >&2 && return 1; }
+	roughly "($1 - $2) ^ 2 <= ($3 * $2) ^ 2 || ($1 - $2) ^ 2 <= (${4:-0}) ^ 2"
+}
+
+# retry FUNCTION [ARGUMENT...]: tries up to four times while it is out of tolerance, and logs each
+# retry. Any other failure is final, so that a race cannot hide. errexit is off in the function:
+# it must return the status of the first check that fails.
+retry() {
+	local left result
+	for left in 3 2 1 0; do
+		"$@" && return
+		result=$?
+		((result == 75 && left > 0)) || return "$result"
+		echo "# retried: $BATS_TEST_DESCRIPTION" >&3
+	done
+}
+
 # eventually COMMAND...: tries for up to 30 seconds.
 eventually() {
 	local deadline=$((SECONDS + 30))

@@ -66,7 +66,7 @@ check_cpus() {
 	need_perf
 	use_source bpf
 	printf '%s\n' 'ping-pong 3000 &' 'touch-memory 16 &' 'touch-memory 16' wait >busy.sh
-	retry agrees page-faults 0.01 150 'sh busy.sh'
+	agrees page-faults 0.01 150 'sh busy.sh'
 }
 
 @test "BPF counts page faults on the CPU where they happen" {

@@ -63,10 +63,8 @@ check_escapes() {
 		exec qw(threads spin spin spin) unless fork;
 		wait;
 	END
-	is_noticed() {
-		measure out "$SOURCE" 'command = perl orphan.pl' && grep 'never waited for' out/warnings
-	}
-	retry is_noticed
+	measure out "$SOURCE" 'command = perl orphan.pl'
+	grep 'never waited for' out/warnings
 	holds "$(metric out task-clock) > 0.17e9 && $(metric out cpu_seconds) < 0.1"
 
 	measure out "$SOURCE" 'command = touch-memory 100'
@@ -199,8 +197,8 @@ check_time_namespace() {
 @test "a run states what watching cost, and warns when that is over 2%" {
 	use_source switch-records
 	is_warned() {
-		measure out "cpus = $(last_cpu)" 'command = ping-pong 10000' &&
-			grep 'watching cost about .*collect = none' out/warnings
+		measure out "cpus = $(last_cpu)" 'command = ping-pong 10000' || return
+		grep 'watching cost about .*collect = none' out/warnings || out_of_tolerance
 	}
 	retry is_warned
 	holds "$(metric out overhead_seconds) < $(metric out cpu_seconds)"
@@ -215,7 +213,7 @@ check_time_namespace() {
 	is_seen_or_warned_of() {
 		measure out "$SOURCE" 'command = dd if=/dev/zero of=/dev/null bs=400M count=1' || return
 		grep 'task-clock lack about' out/info ||
-			holds "$(metric out task-clock) > 0.94e9 * $(metric out cpu_seconds)"
+			roughly "$(metric out task-clock) > 0.94e9 * $(metric out cpu_seconds)"
 	}
 	retry is_seen_or_warned_of
 }

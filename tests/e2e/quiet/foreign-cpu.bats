@@ -30,15 +30,17 @@ check_hog() {
 }
 
 stays_silent() {
-	measure out "$@" && holds "$(metric out foreign_cpu_seconds) < 0.04" &&
-		! grep 'other work' out/warnings
+	measure out "$@" && roughly "$(metric out foreign_cpu_seconds) < 0.04" || return
+	! grep 'other work' out/warnings || out_of_tolerance
 }
 
 busy_ticks() {
 	awk -v cpu="cpu$(last_cpu)" '$1 == cpu { print $2 + $3 + $4 + $9 }' /proc/stat
 }
 
+# After a failure of stays_silent.
 fail_if_quiet() {
+	(($? == 75)) || return
 	local before
 	before=$(busy_ticks)
 	sleep 1
@@ -54,8 +56,10 @@ fail_if_quiet() {
 
 @test "an iteration that is too short to tell has no foreign_cpu_seconds" {
 	is_absent() {
-		measure out 'command = true' 'iterations = 50' &&
-			! grep foreign out/tables/samples.tsv && ! grep 'other work' out/warnings
+		measure out 'command = true' 'iterations = 50' || return
+		# A stalled iteration is long enough to tell.
+		! { grep foreign out/tables/samples.tsv || grep 'other work' out/warnings; } ||
+			out_of_tolerance
 	}
 	retry is_absent
 }

@@ -25,7 +25,8 @@ stolen_ticks() { awk '$1 == "cpu" { print $9 }' /proc/stat; }
 on_a_quiet_machine() {
 	local before
 	before=$(stolen_ticks)
-	retry "$@" || retry "$@" && return
+	retry "$@" && return
+	(($? == 75)) || return
 	(($(stolen_ticks) - before < 4)) || skip "the hypervisor is taking CPU time"
 	return 1
 }

@@ -2,38 +2,21 @@
 
 #include "util/clock.h"
 
-/* Not g_source_set_ready_time(), which costs a system call and a turn of the loop each time. */
 typedef struct {
 	GSource source;
-	uint64_t when_ns;
 	void (*ring)(void *data);
 	void *data;
 } Alarm;
 
-static gboolean prepare(GSource *source, int *timeout_ms)
-{
-	uint64_t when_ns = ((Alarm *)source)->when_ns, now_ns = clock_now_ns();
-
-	if (when_ns == ALARM_OFF)
-		*timeout_ms = -1;
-	else if (when_ns > now_ns)
-		*timeout_ms = (int)MIN((when_ns - now_ns) / NS_PER_MS + 1, INT_MAX);
-	return when_ns <= now_ns;
-}
-
-static gboolean check(GSource *source)
-{
-	return ((Alarm *)source)->when_ns <= clock_now_ns();
-}
-
 static gboolean dispatch(GSource *source, GSourceFunc callback G_GNUC_UNUSED,
 			 void *data G_GNUC_UNUSED)
 {
-	Alarm *alarm = (Alarm *)source;
+	const Alarm *alarm = (Alarm *)source;
+	int64_t due_us = g_source_get_ready_time(source);
 
-	/* Another source of this turn may have moved it. */
-	if (check(source)) {
-		alarm->when_ns = ALARM_OFF;
+	/* Another source of this turn of the loop may have set it anew. */
+	if (due_us >= 0 && due_us <= g_get_monotonic_time()) {
+		g_source_set_ready_time(source, -1);
 		alarm->ring(alarm->data);
 	}
 	return G_SOURCE_CONTINUE;
@@ -41,12 +24,9 @@ static gboolean dispatch(GSource *source, GSourceFunc callback G_GNUC_UNUSED,
 
 GSource *alarm_new(void (*ring)(void *data), void *data)
 {
-	static GSourceFuncs functions = { .prepare = prepare,
-					  .check = check,
-					  .dispatch = dispatch };
+	static GSourceFuncs functions = { .dispatch = dispatch };
 	Alarm *alarm = (Alarm *)g_source_new(&functions, sizeof(Alarm));
 
-	alarm->when_ns = ALARM_OFF;
 	alarm->ring = ring;
 	alarm->data = data;
 	g_source_attach(&alarm->source, NULL);
@@ -55,7 +35,8 @@ GSource *alarm_new(void (*ring)(void *data), void *data)
 
 void alarm_set(GSource *alarm, uint64_t when_ns)
 {
-	((Alarm *)alarm)->when_ns = when_ns;
+	g_source_set_ready_time(alarm,
+				when_ns == ALARM_OFF ? -1 : (int64_t)(when_ns / NS_PER_US + 1));
 }
 
 void alarm_free(GSource *alarm)

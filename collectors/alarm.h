@@ -1,4 +1,4 @@
-/* A timer on the default GMainContext that is cheap to set again and again. */
+/* A timer on the default GMainContext that can be set again and again. */
 #pragma once
 #include <glib.h>
 #include <stdint.h>

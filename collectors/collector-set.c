@@ -72,7 +72,7 @@ CollectorSet *collector_set_new(const CollectOptions *options, pid_t launcher, W
 		.warnings = warnings,
 		.roots = g_array_new(FALSE, FALSE, sizeof(pid_t)),
 		.process_tree = process_tree_new(),
-		.intruders = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+		.other_programs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(registry); i++) {
 		if (!registry[i]->wanted(&collectors->shared))
@@ -106,7 +106,7 @@ void collector_set_free(CollectorSet *collectors)
 	close_if_open(&collectors->anchor_fd);
 	g_array_unref(collectors->shared.roots);
 	process_tree_free(collectors->shared.process_tree);
-	g_hash_table_unref(collectors->shared.intruders);
+	g_hash_table_unref(collectors->shared.other_programs);
 	g_free(collectors);
 }
 

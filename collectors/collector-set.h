@@ -1,34 +1,10 @@
 /*
- * The collectors of one run, behind one handle. They keep their own sources on the default
- * GMainContext, which the caller must keep iterating, and fill in the current Iteration.
+ * The collectors of one launcher, or of one observation, behind one handle. They keep their own
+ * sources on the default GMainContext, which the caller must keep iterating, and fill in the
+ * current Iteration. Several sets may be alive at once.
  */
 #pragma once
-#include "results/model/iteration.h"
-
-typedef enum {
-	TENANCY_AUTO,
-	TENANCY_BPF,
-	TENANCY_SWITCH_RECORDS,
-	TENANCY_PROC,
-} TenancySource;
-
-typedef struct {
-	/* Every CPU that any iteration is pinned to, or that is observed. */
-	CpuList cpus;
-	/* NULL-terminated names that events_parse_list() gave; NULL for the default set. */
-	const char *const *events;
-	bool counters, tenancy, memory;
-	/* Count for all CPUs together, which costs new threads less. */
-	bool totals_only;
-	/* Count whatever runs on @cpus, not only the watched processes. */
-	bool system_wide;
-	TenancySource tenancy_source;
-	uint64_t interval_ns;
-	/* On thread names. NULL for those of the known runtimes. */
-	GRegex *jit_threads, *gc_threads;
-	/* The metric that the verdict is about. */
-	const char *primary;
-} CollectOptions;
+#include "collectors/collector.h"
 
 typedef struct collector_set CollectorSet;
 

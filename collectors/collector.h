@@ -1,7 +1,32 @@
-/* What a collector is, and what the collectors of one run share. watch.c has the registry. */
+/* What a collector is, and what the collectors of one set share. collector-set.c lists them. */
 #pragma once
-#include "collectors/collector-set.h"
-#include "collectors/process-tree.h"
+#include "results/model/iteration.h"
+#include "util/proc.h"
+
+typedef enum {
+	TENANCY_AUTO,
+	TENANCY_BPF,
+	TENANCY_SWITCH_RECORDS,
+	TENANCY_PROC,
+} TenancySource;
+
+typedef struct {
+	/* Every CPU that any iteration is pinned to, or that is observed. */
+	CpuList cpus;
+	/* NULL-terminated names that events_parse_list() gave; NULL for the default set. */
+	const char *const *events;
+	bool counters, tenancy, memory;
+	/* Count for all CPUs together, which costs new threads less. */
+	bool totals_only;
+	/* Count whatever runs on @cpus, not only the watched processes. */
+	bool system_wide;
+	TenancySource tenancy_source;
+	uint64_t interval_ns;
+	/* On thread names. NULL for those of the known runtimes. */
+	GRegex *jit_threads, *gc_threads;
+	/* The metric that the verdict is about. */
+	const char *primary;
+} CollectOptions;
 
 typedef struct ledger Ledger;
 
@@ -10,9 +35,9 @@ typedef struct {
 	/* 0 if it is in another pid namespace. */
 	pid_t pid;
 	char name[16];
-	/* Only for comparing them. */
+	/* CPU time or a number of sightings: it only ranks them. */
 	uint64_t weight;
-} Intruder;
+} OtherProgram;
 
 typedef struct {
 	const CollectOptions *options;
@@ -34,8 +59,8 @@ typedef struct {
 	unsigned hardware_events;
 	/* Whether perfmnt runs where the watched processes may. */
 	bool shares_cpus;
-	/* Intruder by name, of this iteration. */
-	GHashTable *intruders;
+	/* OtherProgram by name, of this iteration. */
+	GHashTable *other_programs;
 	/* What the hypervisor took from the iteration's CPUs, as far as is known. */
 	uint64_t stolen_ns;
 } CollectorShared;
@@ -97,4 +122,5 @@ GArray *shared_list_new_threads(const CollectorShared *shared, pid_t pid);
 /* perfmnt's own CPU clock if it shares the command's CPUs, and otherwise 0. */
 uint64_t shared_own_cpu_ns(const CollectorShared *shared);
 void shared_warn_of_denied(const CollectorShared *shared, pid_t pid);
+/* Adds @weight to the OtherProgram called @name. */
 void shared_blame(const CollectorShared *shared, pid_t pid, const char *name, uint64_t weight);

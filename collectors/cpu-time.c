@@ -6,11 +6,11 @@
 
 typedef struct {
 	int64_t user_ns, system_ns;
-} Times;
+} CpuTimes;
 
 typedef struct {
 	/* With the children that it has waited for. */
-	Times times;
+	CpuTimes times;
 	pid_t parent;
 } AttachedProcess;
 
@@ -19,8 +19,8 @@ typedef struct {
 	/* AttachedProcess by pid, as last read. */
 	GHashTable *processes;
 	/* Of the processes that have gone, less what all had used before they were attached. */
-	Times settled;
-} CpuTime;
+	CpuTimes settled;
+} CpuTimeCollector;
 
 static bool cpu_time_wanted(const CollectorShared *shared G_GNUC_UNUSED)
 {
@@ -34,28 +34,28 @@ static GHashTable *process_table_new(void)
 
 static void *cpu_time_open(CollectorShared *shared, GError **error G_GNUC_UNUSED)
 {
-	CpuTime *usage = g_new0(CpuTime, 1);
+	CpuTimeCollector *cpu_time = g_new0(CpuTimeCollector, 1);
 
-	usage->shared = shared;
-	usage->processes = process_table_new();
-	return usage;
+	cpu_time->shared = shared;
+	cpu_time->processes = process_table_new();
+	return cpu_time;
 }
 
 static void cpu_time_close(void *state)
 {
-	g_hash_table_unref(((CpuTime *)state)->processes);
+	g_hash_table_unref(((CpuTimeCollector *)state)->processes);
 	g_free(state);
 }
 
 static void cpu_time_begin(void *state)
 {
-	CpuTime *usage = state;
+	CpuTimeCollector *cpu_time = state;
 
-	g_hash_table_remove_all(usage->processes);
-	usage->settled = (Times){ 0 };
+	g_hash_table_remove_all(cpu_time->processes);
+	cpu_time->settled = (CpuTimes){ 0 };
 }
 
-static void add_times(Times *sum, Times times, int sign)
+static void add_times(CpuTimes *sum, CpuTimes times, int sign)
 {
 	sum->user_ns += sign * times.user_ns;
 	sum->system_ns += sign * times.system_ns;
@@ -79,54 +79,54 @@ static AttachedProcess *read_into(GHashTable *table, pid_t pid)
 
 static bool cpu_time_attach(void *state, pid_t pid, GError **error G_GNUC_UNUSED)
 {
-	CpuTime *usage = state;
-	g_autoptr(GArray) tree = shared_list_new_tree(usage->shared, pid);
+	CpuTimeCollector *cpu_time = state;
+	g_autoptr(GArray) tree = shared_list_new_tree(cpu_time->shared, pid);
 
 	for (unsigned i = 0; i < tree->len; i++) {
 		const AttachedProcess *process =
-			read_into(usage->processes, g_array_index(tree, pid_t, i));
+			read_into(cpu_time->processes, g_array_index(tree, pid_t, i));
 
 		if (process)
-			add_times(&usage->settled, process->times, -1);
+			add_times(&cpu_time->settled, process->times, -1);
 	}
 	return true;
 }
 
 /* The time of a process that has gone is in its parent's figures, if that is watched. */
-static Times read_times(CpuTime *usage)
+static CpuTimes read_times(CpuTimeCollector *cpu_time)
 {
-	g_autoptr(GArray) pids = shared_list_processes(usage->shared);
-	g_autoptr(GHashTable) before = g_steal_pointer(&usage->processes);
+	g_autoptr(GArray) pids = shared_list_processes(cpu_time->shared);
+	g_autoptr(GHashTable) before = g_steal_pointer(&cpu_time->processes);
 	GHashTableIter iter;
 	AttachedProcess *process;
 	void *pid;
 
-	usage->processes = process_table_new();
+	cpu_time->processes = process_table_new();
 	for (unsigned i = 0; i < pids->len; i++)
-		read_into(usage->processes, g_array_index(pids, pid_t, i));
+		read_into(cpu_time->processes, g_array_index(pids, pid_t, i));
 	for (g_hash_table_iter_init(&iter, before);
 	     g_hash_table_iter_next(&iter, &pid, (void **)&process);) {
 		/* A zombie is no longer listed, but has not been waited for either. */
-		read_into(usage->processes, GPOINTER_TO_INT(pid));
-		if (!g_hash_table_contains(usage->processes, pid) &&
+		read_into(cpu_time->processes, GPOINTER_TO_INT(pid));
+		if (!g_hash_table_contains(cpu_time->processes, pid) &&
 		    !g_hash_table_contains(before, GINT_TO_POINTER(process->parent)))
-			add_times(&usage->settled, process->times, 1);
+			add_times(&cpu_time->settled, process->times, 1);
 	}
 
-	Times times = usage->settled;
-	for (g_hash_table_iter_init(&iter, usage->processes);
+	CpuTimes times = cpu_time->settled;
+	for (g_hash_table_iter_init(&iter, cpu_time->processes);
 	     g_hash_table_iter_next(&iter, NULL, (void **)&process);)
 		add_times(&times, process->times, 1);
-	return (Times){ MAX(times.user_ns, 0), MAX(times.system_ns, 0) };
+	return (CpuTimes){ MAX(times.user_ns, 0), MAX(times.system_ns, 0) };
 }
 
 /* /proc counts in hundredths of a second, so it only splits a better total where there is one. */
-static void set_times(CpuTime *usage)
+static void set_times(CpuTimeCollector *cpu_time)
 {
-	const CollectorShared *shared = usage->shared;
+	const CollectorShared *shared = cpu_time->shared;
 	GArray *metrics = shared->it->metrics;
-	Times times = shared->launcher && ledger_is_whole(shared->ledger) ? (Times){ 0 }
-									  : read_times(usage);
+	CpuTimes times = shared->launcher && ledger_is_whole(shared->ledger) ? (CpuTimes){ 0 }
+									     : read_times(cpu_time);
 	uint64_t ticked_ns = (uint64_t)(times.user_ns + times.system_ns);
 	double cpu = ns_to_seconds(ledger_is_whole(shared->ledger) ? ledger_cpu_ns(shared->ledger)
 								   : ticked_ns);
@@ -141,11 +141,11 @@ static void set_times(CpuTime *usage)
 
 static void cpu_time_update(void *state, Update update)
 {
-	CpuTime *usage = state;
-	const CollectorShared *shared = usage->shared;
+	CpuTimeCollector *cpu_time = state;
+	const CollectorShared *shared = cpu_time->shared;
 
 	if (shared_has_processes(shared) && (update != UPDATE_FINAL || !shared->launcher))
-		set_times(usage);
+		set_times(cpu_time);
 }
 
 const Collector cpu_time_collector = {

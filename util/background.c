@@ -72,11 +72,11 @@ typedef struct {
 	GThreadFunc work;
 	void *data;
 	int done;
-} Call;
+} BackgroundCall;
 
 static void *run_call(void *data)
 {
-	Call *call = data;
+	BackgroundCall *call = data;
 	void *result = call->work(call->data);
 
 	g_atomic_int_set(&call->done, 1);
@@ -86,7 +86,7 @@ static void *run_call(void *data)
 
 void *background_call(GThreadFunc work, void *data)
 {
-	Call call = { .work = work, .data = data };
+	BackgroundCall call = { .work = work, .data = data };
 	GThread *thread = background_start("background", run_call, &call);
 
 	while (!g_atomic_int_get(&call.done))

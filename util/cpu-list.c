@@ -1,6 +1,7 @@
 #include "util/cpu-list.h"
 
 #include <sched.h>
+#include <string.h>
 
 #include "util/error.h"
 
@@ -82,6 +83,16 @@ void cpu_list_add(CpuList *list, unsigned cpu)
 bool cpu_list_has(const CpuList *list, unsigned cpu)
 {
 	return cpu < CPU_LIST_MAX && (list->bits[cpu / WORD_BITS] >> (cpu % WORD_BITS) & 1);
+}
+
+bool cpu_list_is_empty(const CpuList *list)
+{
+	return cpu_list_next(list, 0) < 0;
+}
+
+bool cpu_list_equal(const CpuList *a, const CpuList *b)
+{
+	return memcmp(a, b, sizeof(*a)) == 0;
 }
 
 unsigned cpu_list_count(const CpuList *list)

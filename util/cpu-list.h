@@ -18,6 +18,8 @@ char *cpu_list_format(const CpuList *list);
 
 void cpu_list_add(CpuList *list, unsigned cpu);
 bool cpu_list_has(const CpuList *list, unsigned cpu);
+bool cpu_list_is_empty(const CpuList *list);
+bool cpu_list_equal(const CpuList *a, const CpuList *b);
 unsigned cpu_list_count(const CpuList *list);
 /* The lowest member that is at least @from, or -1. */
 int cpu_list_next(const CpuList *list, unsigned from);

@@ -103,28 +103,103 @@ GArray *proc_list_threads(pid_t pid)
 	return list_numbers(path);
 }
 
-/* Goes by every process's parent, because not all kernels have the "children" files. */
-GArray *proc_list_descendants(pid_t pid)
-{
-	g_autoptr(GArray) all = proc_list_processes();
-	g_autofree pid_t *parents = g_new0(pid_t, all->len + 1);
-	GArray *found = g_array_new(FALSE, FALSE, sizeof(pid_t));
+/* A pid that has been given out again between two refreshes goes unnoticed for this long. */
+#define TRUSTED_NS (3 * NS_PER_S)
 
-	for (unsigned i = 0; i < all->len; i++) {
-		pid_t id = g_array_index(all, pid_t, i);
+struct process_tree {
+	/* By pid: the parent's pid, and an array of the children's. */
+	GHashTable *parents, *children;
+	uint64_t read_all_ns;
+};
+
+ProcessTree *process_tree_new(void)
+{
+	ProcessTree *tree = g_new0(ProcessTree, 1);
+
+	tree->parents = g_hash_table_new(NULL, NULL);
+	tree->children = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	return tree;
+}
+
+void process_tree_free(ProcessTree *tree)
+{
+	g_hash_table_unref(tree->parents);
+	g_hash_table_unref(tree->children);
+	g_free(tree);
+}
+
+static void add_child(ProcessTree *tree, pid_t parent, pid_t child)
+{
+	GArray *children = g_hash_table_lookup(tree->children, GINT_TO_POINTER(parent));
+
+	if (!children) {
+		children = g_array_new(FALSE, FALSE, sizeof(pid_t));
+		g_hash_table_insert(tree->children, GINT_TO_POINTER(parent), children);
+	}
+	g_array_append_val(children, child);
+	g_hash_table_insert(tree->parents, GINT_TO_POINTER(child), GINT_TO_POINTER(parent));
+}
+
+/* Goes by every process's parent, because not all kernels have the "children" files. */
+static void refresh(ProcessTree *tree)
+{
+	g_autoptr(GArray) pids = proc_list_processes();
+	g_autoptr(GHashTable) before = g_steal_pointer(&tree->parents);
+	g_autoptr(GHashTable) alive = g_hash_table_new(NULL, NULL);
+
+	if (clock_now_ns() - tree->read_all_ns > TRUSTED_NS) {
+		g_hash_table_remove_all(before);
+		tree->read_all_ns = clock_now_ns();
+	}
+	tree->parents = g_hash_table_new(NULL, NULL);
+	g_hash_table_remove_all(tree->children);
+	for (unsigned i = 0; i < pids->len; i++)
+		g_hash_table_add(alive, GINT_TO_POINTER(g_array_index(pids, pid_t, i)));
+	for (unsigned i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+		void *parent = g_hash_table_lookup(before, GINT_TO_POINTER(pid));
 		ProcStat stat;
 
-		/* A thread's stat file is cheap; a process's adds up all of its threads. */
-		parents[i] = id != pid && proc_read_stat(id, id, &stat) ? stat.parent : -1;
+		/* A process gets another parent only when its own has gone. */
+		if (parent && g_hash_table_contains(alive, parent))
+			add_child(tree, GPOINTER_TO_INT(parent), pid);
+		else if (proc_read_stat(pid, pid, &stat))
+			add_child(tree, stat.parent, pid);
 	}
-	for (unsigned done = 0;; pid = g_array_index(found, pid_t, done++)) {
-		for (unsigned i = 0; i < all->len; i++) {
-			if (parents[i] == pid) {
-				g_array_append_val(found, g_array_index(all, pid_t, i));
-				parents[i] = -1;
-			}
+}
+
+void process_tree_add_descendants(ProcessTree *tree, GArray *pids, const GArray *except)
+{
+	refresh(tree);
+	for (unsigned done = 0; done < pids->len; done++) {
+		const GArray *children = g_hash_table_lookup(
+			tree->children, GINT_TO_POINTER(g_array_index(pids, pid_t, done)));
+
+		for (unsigned i = 0; children && i < children->len; i++) {
+			pid_t child = g_array_index(children, pid_t, i);
+
+			/* A pid that was given out again during the reading can close a loop. */
+			if (child != g_array_index(pids, pid_t, 0) &&
+			    !(except && proc_list_has(except, child)))
+				g_array_append_val(pids, child);
 		}
-		if (done == found->len)
-			return found;
 	}
+}
+
+bool proc_list_has(const GArray *pids, pid_t pid)
+{
+	for (unsigned i = 0; i < pids->len; i++)
+		if (g_array_index(pids, pid_t, i) == pid)
+			return true;
+	return false;
+}
+
+GArray *proc_list_descendants(pid_t pid)
+{
+	GArray *pids = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(pid_t)), pid);
+	ProcessTree *tree = process_tree_new();
+
+	process_tree_add_descendants(tree, pids, NULL);
+	process_tree_free(tree);
+	return g_array_remove_index(pids, 0);
 }

@@ -31,3 +31,12 @@ GArray *proc_list_processes(void);
 GArray *proc_list_threads(pid_t pid);
 /* Parents come before their children; @pid itself is left out. */
 GArray *proc_list_descendants(pid_t pid);
+bool proc_list_has(const GArray *pids, pid_t pid);
+
+/* For listing descendants often: it remembers each process's parent, and so reads less of /proc. */
+typedef struct process_tree ProcessTree;
+
+ProcessTree *process_tree_new(void);
+void process_tree_free(ProcessTree *tree);
+/* Appends the descendants of @pids to them, less @except, which may be NULL, and what is below. */
+void process_tree_add_descendants(ProcessTree *tree, GArray *pids, const GArray *except);

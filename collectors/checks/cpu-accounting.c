@@ -11,7 +11,7 @@
 #define UNSEEN_PER_THREAD_SECONDS 0.001
 #define UNSEEN_PER_BYTE_SECONDS 0.5e-9
 #define DISAGREEMENT_SECONDS 0.02
-/* Such a gap is no escape, but from here on it is worth a word. */
+/* A smaller gap is normal, but from this size on it is noted. */
 #define NOTABLE_SECONDS 0.003
 #define NOTABLE_SHARE 0.05
 

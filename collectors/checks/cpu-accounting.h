@@ -2,5 +2,5 @@
 #pragma once
 #include "collectors/collector.h"
 
-/* Whether the ended command used more CPU time than @seen_seconds, and than they can never see. */
+/* Whether the ended command used more CPU time than @seen_seconds plus perf's blind spots. */
 bool cpu_time_exceeds(const CollectorShared *shared, double seen_seconds);

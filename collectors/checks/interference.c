@@ -21,7 +21,7 @@ typedef struct {
 	ProcStatTimes cpus;
 	/* Of the command, and of perfmnt if it shares the CPUs. */
 	double own_seconds;
-} Mark;
+} CpuReading;
 
 typedef struct {
 	CollectorShared *shared;
@@ -29,7 +29,7 @@ typedef struct {
 	 */
 	GHashTable *short_variants;
 	bool started, warned;
-	Mark start, previous;
+	CpuReading start, previous;
 	unsigned searches;
 } Interference;
 
@@ -53,16 +53,16 @@ static void interference_close(void *state)
 	g_free(state);
 }
 
-static bool take_mark(const Interference *interference, Mark *mark)
+static bool take_reading(const Interference *interference, CpuReading *reading)
 {
-	mark->own_seconds = ns_to_seconds(shared_own_cpu_ns(interference->shared));
-	mark->time_ns = clock_now_ns();
-	return proc_stat_read(&interference->shared->it->cpus, &mark->cpus);
+	reading->own_seconds = ns_to_seconds(shared_own_cpu_ns(interference->shared));
+	reading->time_ns = clock_now_ns();
+	return proc_stat_read(&interference->shared->it->cpus, &reading->cpus);
 }
 
 static void start(Interference *interference, double command_seconds)
 {
-	interference->started = take_mark(interference, &interference->start);
+	interference->started = take_reading(interference, &interference->start);
 	interference->start.own_seconds += command_seconds;
 	interference->previous = interference->start;
 }
@@ -73,12 +73,12 @@ static void interference_begin(void *state)
 
 	interference->started = false;
 	interference->shared->stolen_ns = 0;
-	g_hash_table_remove_all(interference->shared->intruders);
+	g_hash_table_remove_all(interference->shared->other_programs);
 	if (!g_hash_table_contains(interference->short_variants, interference->shared->it->variant))
 		start(interference, 0);
 }
 
-static double capacity_seconds(const Iteration *it, const Mark *from, const Mark *to)
+static double capacity_seconds(const Iteration *it, const CpuReading *from, const CpuReading *to)
 {
 	return ns_to_seconds(to->time_ns - from->time_ns) * cpu_list_count(&it->cpus);
 }
@@ -88,21 +88,21 @@ static double difference_seconds(uint64_t from_ns, uint64_t to_ns)
 	return ns_to_seconds(to_ns) - ns_to_seconds(from_ns);
 }
 
-static double foreign_seconds(const Iteration *it, const Mark *from, const Mark *to)
+static double foreign_seconds(const Iteration *it, const CpuReading *from, const CpuReading *to)
 {
 	double own = to->own_seconds - from->own_seconds;
 	double busy = capacity_seconds(it, from, to) -
 		      difference_seconds(from->cpus.idle_ns, to->cpus.idle_ns);
 
-	/* On a busy machine the marks are taken well before the start and after the end. */
+	/* On a busy machine the readings are taken well before the start and after the end. */
 	if (it->end_ns)
 		busy = fmin(busy,
 			    ns_to_seconds(it->end_ns - it->start_ns) * cpu_list_count(&it->cpus));
 	return fmax(0, busy - own);
 }
 
-/* Waking from idle is neither idle time nor any task's, so the ticks must bear the figure out. */
-static bool matters(const Iteration *it, const Mark *from, const Mark *to)
+/* Waking from idle is neither idle time nor any task's, so the busy ticks must confirm it. */
+static bool matters(const Iteration *it, const CpuReading *from, const CpuReading *to)
 {
 	double ticked = difference_seconds(from->cpus.busy_ns, to->cpus.busy_ns) -
 			(to->own_seconds - from->own_seconds);
@@ -112,7 +112,7 @@ static bool matters(const Iteration *it, const Mark *from, const Mark *to)
 		       ROUNDING_SECONDS * sqrt(cpu_list_count(&it->cpus));
 }
 
-static void blame_if_runnable(const CollectorShared *shared, pid_t pid)
+static void note_if_runnable(const CollectorShared *shared, pid_t pid)
 {
 	g_autoptr(GArray) tids = proc_list_threads(pid);
 	ProcStat thread, process;
@@ -124,7 +124,7 @@ static void blame_if_runnable(const CollectorShared *shared, pid_t pid)
 			shared_blame(shared, pid, process.name, 1);
 }
 
-static void search_for_intruders(Interference *interference)
+static void search_for_others(Interference *interference)
 {
 	const CollectorShared *shared = interference->shared;
 
@@ -133,50 +133,46 @@ static void search_for_intruders(Interference *interference)
 
 	g_autoptr(GArray) all = proc_list_processes();
 	g_autoptr(GArray) ours = proc_list_descendants(shared->launcher);
-	g_autoptr(GHashTable) innocent = g_hash_table_new(NULL, NULL);
 
-	for (unsigned i = 0; i < ours->len; i++)
-		g_hash_table_add(innocent, GINT_TO_POINTER(g_array_index(ours, pid_t, i)));
 	for (unsigned i = 0; i < all->len; i++) {
 		pid_t pid = g_array_index(all, pid_t, i);
 
-		if (pid != getpid() && pid != shared->launcher &&
-		    !g_hash_table_contains(innocent, GINT_TO_POINTER(pid)))
-			blame_if_runnable(shared, pid);
+		if (pid != getpid() && pid != shared->launcher && !proc_list_has(ours, pid))
+			note_if_runnable(shared, pid);
 	}
 }
 
-static const Intruder *worst_intruder(const CollectorShared *shared)
+static const OtherProgram *busiest_other(const CollectorShared *shared)
 {
-	const Intruder *worst = NULL;
-	Intruder *intruder;
+	const OtherProgram *busiest = NULL;
+	OtherProgram *other;
 	GHashTableIter iter;
 
-	for (g_hash_table_iter_init(&iter, shared->intruders);
-	     g_hash_table_iter_next(&iter, NULL, (void **)&intruder);)
-		if (!worst || intruder->weight > worst->weight)
-			worst = intruder;
-	return worst;
+	for (g_hash_table_iter_init(&iter, shared->other_programs);
+	     g_hash_table_iter_next(&iter, NULL, (void **)&other);)
+		if (!busiest || other->weight > busiest->weight)
+			busiest = other;
+	return busiest;
 }
 
-static void warn(Interference *interference, const Mark *end)
+static void warn(Interference *interference, const CpuReading *end)
 {
 	Iteration *it = interference->shared->it;
 	double seconds = foreign_seconds(it, &interference->start, end);
 
 	g_autoptr(GString) who = g_string_new(NULL);
 
-	if (!worst_intruder(interference->shared))
-		search_for_intruders(interference);
+	if (!busiest_other(interference->shared))
+		search_for_others(interference);
 
-	const Intruder *worst = worst_intruder(interference->shared);
+	const OtherProgram *busiest = busiest_other(interference->shared);
 	bool stolen = ns_to_seconds(interference->shared->stolen_ns) > seconds / 2;
 	if (stolen)
 		g_string_append(who, ", mostly the hypervisor's");
-	else if (worst && worst->pid)
-		g_string_append_printf(who, ", above all %s (pid %d)", worst->name, worst->pid);
-	else if (worst)
-		g_string_append_printf(who, ", above all %s", worst->name);
+	else if (busiest && busiest->pid)
+		g_string_append_printf(who, ", above all %s (pid %d)", busiest->name, busiest->pid);
+	else if (busiest)
+		g_string_append_printf(who, ", above all %s", busiest->name);
 	iteration_warn(it, "foreign-cpu", "other work took %s (%.0f%%) of the pinned CPUs%s; %s",
 		       units_seconds(seconds).text,
 		       100 * seconds / capacity_seconds(it, &interference->start, end), who->str,
@@ -206,7 +202,7 @@ static void interference_update(void *state, Update update)
 	Interference *interference = state;
 	Iteration *it = interference->shared->it;
 	uint64_t now_ns = clock_now_ns();
-	Mark now;
+	CpuReading now;
 
 	if (update == UPDATE_FINAL && it->end_ns - it->start_ns < SHORTEST_NS / 10)
 		g_hash_table_add(interference->short_variants, (char *)it->variant);
@@ -215,7 +211,7 @@ static void interference_update(void *state, Update update)
 	else if (!interference->started)
 		start(interference, command_seconds(interference->shared));
 	if (!interference->started || now_ns < interference->start.time_ns + SHORTEST_NS ||
-	    !take_mark(interference, &now))
+	    !take_reading(interference, &now))
 		return;
 	if (update == UPDATE_FINAL && it->end_ns - it->start_ns < SHORTEST_NS) {
 		metrics_set(it->metrics, "foreign_cpu_seconds", NAN);
@@ -230,10 +226,10 @@ static void interference_update(void *state, Update update)
 		    foreign_seconds(it, &interference->start, &now));
 	if (update == UPDATE_FINAL && matters(it, &interference->start, &now))
 		warn(interference, &now);
-	/* The culprit may have gone by the end. */
-	if (update == UPDATE_SAMPLE && !worst_intruder(interference->shared) &&
+	/* The other program may have gone by the end. */
+	if (update == UPDATE_SAMPLE && !busiest_other(interference->shared) &&
 	    matters(it, &interference->previous, &now))
-		search_for_intruders(interference);
+		search_for_others(interference);
 	if (update == UPDATE_SAMPLE && now.time_ns >= interference->previous.time_ns + SHORTEST_NS)
 		interference->previous = now;
 }

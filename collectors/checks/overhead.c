@@ -14,8 +14,8 @@
 #define WARN_SHARE 0.02
 
 /*
- * Measured on x86-64 virtual machines. tests/bench sets the estimate beside the real cost. What is
- * added to a switch is given as a share of it, which differs far less between them than its time.
+ * Measured on x86-64 virtual machines; tests/bench sets the estimate beside the real cost. The cost
+ * at a switch is a share of the switch's own time, as that share varies little between machines.
  */
 #define BPF_SWITCH_SHARE 0.08
 #define RECORDS_SWITCH_SHARE 0.29

@@ -39,7 +39,7 @@ static double time_batch(const Pipes *pipes)
 	return (double)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / ROUNDS;
 }
 
-static double play(Pipes *pipes)
+static double time_ping_pong(Pipes *pipes)
 {
 	GThread *partner = background_try("switch-cost", echo, pipes, NULL);
 	double costs[BATCHES];
@@ -65,7 +65,7 @@ double switch_cost_measure(void)
 	cpu_list_add(&here, (unsigned)cpu);
 	if (cpu_list_set_affinity(&here, 0) && pipe2(pipes.there, O_CLOEXEC) == 0 &&
 	    pipe2(pipes.back, O_CLOEXEC) == 0)
-		cost = play(&pipes);
+		cost = time_ping_pong(&pipes);
 	cpu_list_set_affinity(&before, 0);
 	for (unsigned end = 0; end < 2; end++) {
 		close_if_open(&pipes.there[end]);

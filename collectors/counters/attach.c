@@ -29,27 +29,28 @@ typedef struct {
 	/* Window by tid, of each thread that has been dealt with. Zeros if it inherited. */
 	GHashTable *windows;
 	unsigned doubtful;
-} Walk;
+} Attachment;
 
-static Window *add_window(Walk *walk, pid_t tid)
+static Window *add_window(Attachment *attachment, pid_t tid)
 {
 	Window *window = g_new0(Window, 1);
 
-	g_hash_table_insert(walk->windows, GINT_TO_POINTER(tid), window);
+	g_hash_table_insert(attachment->windows, GINT_TO_POINTER(tid), window);
 	return window;
 }
 
-static bool open_thread(Walk *walk, ThreadId id, GError **error)
+static bool open_thread(Attachment *attachment, ThreadId id, GError **error)
 {
-	Window *window = add_window(walk, id.tid);
+	Window *window = add_window(attachment, id.tid);
 	g_autoptr(GError) reason = NULL;
 
 	window->from_ns = clock_now_ns();
-	for (unsigned i = 0; i < walk->counters->len && !reason; i++)
-		counter_open(walk->counters->pdata[i], id.tid, walk->cpus, false, &reason);
+	for (unsigned i = 0; i < attachment->counters->len && !reason; i++)
+		counter_open(attachment->counters->pdata[i], id.tid, attachment->cpus, false,
+			     &reason);
 	window->until_ns = clock_now_ns();
 	if (reason && reason->code == EACCES)
-		shared_warn_of_denied(walk->shared, id.pid);
+		shared_warn_of_denied(attachment->shared, id.pid);
 	return !reason || reason->code == ESRCH || reason->code == EACCES ||
 	       fail(error, reason->code, "%s", reason->message);
 }
@@ -60,15 +61,16 @@ typedef enum {
 	INHERITED_UNKNOWN,
 } Inheritance;
 
-static Inheritance find_inheritance(const Walk *walk, pid_t tid)
+static Inheritance find_inheritance(const Attachment *attachment, pid_t tid)
 {
-	const Ledger *ledger = walk->shared->ledger;
+	const Ledger *ledger = attachment->shared->ledger;
 	const Track *track = ledger && ledger->exact ? ledger_find(ledger, tid) : NULL;
 
 	if (!track || !track->creator)
 		return INHERITED_UNKNOWN;
 
-	const Window *window = g_hash_table_lookup(walk->windows, GINT_TO_POINTER(track->creator));
+	const Window *window =
+		g_hash_table_lookup(attachment->windows, GINT_TO_POINTER(track->creator));
 	if (!window)
 		return INHERITED_UNKNOWN;
 	if (track->born_ns < window->from_ns)
@@ -76,55 +78,55 @@ static Inheritance find_inheritance(const Walk *walk, pid_t tid)
 	return track->born_ns > window->until_ns + BIRTH_LAG_NS ? INHERITED_ALL : INHERITED_UNKNOWN;
 }
 
-static bool has_exited(const Walk *walk, pid_t tid)
+static bool has_exited(const Attachment *attachment, pid_t tid)
 {
-	const Ledger *ledger = walk->shared->ledger;
+	const Ledger *ledger = attachment->shared->ledger;
 
 	return ledger && ledger->exact && !ledger_find(ledger, tid);
 }
 
-static bool open_latecomers(Walk *walk, pid_t root, bool *more, GError **error)
+static bool open_new_threads(Attachment *attachment, pid_t root, bool *more, GError **error)
 {
-	g_autoptr(GArray) threads = shared_list_new_threads(walk->shared, root);
+	g_autoptr(GArray) threads = shared_list_new_threads(attachment->shared, root);
 
-	if (walk->shared->ledger)
-		tenancy_update_ledger(walk->shared->tenancy);
+	if (attachment->shared->ledger)
+		tenancy_update_ledger(attachment->shared->tenancy);
 	*more = false;
 	for (unsigned i = 0; i < threads->len; i++) {
 		ThreadId id = g_array_index(threads, ThreadId, i);
 
-		if (g_hash_table_contains(walk->windows, GINT_TO_POINTER(id.tid)) ||
-		    has_exited(walk, id.tid))
+		if (g_hash_table_contains(attachment->windows, GINT_TO_POINTER(id.tid)) ||
+		    has_exited(attachment, id.tid))
 			continue;
 
-		Inheritance inheritance = find_inheritance(walk, id.tid);
+		Inheritance inheritance = find_inheritance(attachment, id.tid);
 		if (inheritance == INHERITED_NONE) {
 			*more = true;
-			if (!open_thread(walk, id, error))
+			if (!open_thread(attachment, id, error))
 				return false;
 		} else {
-			walk->doubtful += inheritance == INHERITED_UNKNOWN;
-			add_window(walk, id.tid);
+			attachment->doubtful += inheritance == INHERITED_UNKNOWN;
+			add_window(attachment, id.tid);
 		}
 	}
 	return true;
 }
 
-static bool choose_cpus(Walk *walk, size_t threads, GError **error)
+static bool choose_cpus(Attachment *attachment, size_t threads, GError **error)
 {
-	size_t budget = perf_event_budget(), least = threads * walk->counters->len;
-	size_t wanted = least * cpu_list_count(&walk->shared->options->cpus);
+	size_t budget = perf_event_budget(), least = threads * attachment->counters->len;
+	size_t wanted = least * cpu_list_count(&attachment->shared->options->cpus);
 
 	if (least > budget)
 		return fail(error, EMFILE,
 			    "%zu threads need %zu file descriptors; raise `ulimit -n`", threads,
 			    least);
-	if (walk->shared->options->totals_only)
+	if (attachment->shared->options->totals_only)
 		return true;
 	if (wanted <= budget)
-		walk->cpus = &walk->shared->options->cpus;
+		attachment->cpus = &attachment->shared->options->cpus;
 	else
-		warnings_add(walk->shared->warnings, "totals-only", 0,
+		warnings_add(attachment->shared->warnings, "totals-only", 0,
 			     "events are counted in all, not per CPU, which would need %zu file "
 			     "descriptors; count fewer events, or raise `ulimit -n`",
 			     wanted);
@@ -136,22 +138,22 @@ bool counters_attach_tree(CollectorShared *shared, GPtrArray *counters, pid_t ro
 {
 	g_autoptr(GArray) threads = shared_list_new_threads(shared, root);
 	g_autoptr(GHashTable) windows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	Walk walk = { .shared = shared, .counters = counters, .windows = windows };
+	Attachment attachment = { .shared = shared, .counters = counters, .windows = windows };
 	bool more = true;
 
-	if (!choose_cpus(&walk, threads->len, error))
+	if (!choose_cpus(&attachment, threads->len, error))
 		return false;
-	*totals_only |= !walk.cpus;
+	*totals_only |= !attachment.cpus;
 	for (unsigned i = 0; i < threads->len; i++)
-		if (!open_thread(&walk, g_array_index(threads, ThreadId, i), error))
+		if (!open_thread(&attachment, g_array_index(threads, ThreadId, i), error))
 			return false;
 	for (unsigned round = 0; more && round < ROUNDS_MAX; round++)
-		if (!open_latecomers(&walk, root, &more, error))
+		if (!open_new_threads(&attachment, root, &more, error))
 			return false;
-	if (walk.doubtful)
+	if (attachment.doubtful)
 		warnings_add(shared->warnings, "attach-doubt", 0,
 			     "%u threads started during the attachment, and the counters may lack "
 			     "their share",
-			     walk.doubtful);
+			     attachment.doubtful);
 	return true;
 }

@@ -1,5 +1,6 @@
 /* One event, counted on each of some CPUs: for any number of threads, or for whatever runs. */
 #pragma once
+#include "collectors/perf/event-code.h"
 #include "collectors/perf/event-group.h"
 #include "collectors/perf/event-pmu.h"
 #include "results/model/iteration.h"

@@ -4,9 +4,9 @@
 
 #include "collectors/checks/cpu-accounting.h"
 #include "collectors/counters/attach.h"
-#include "collectors/counters/coverage.h"
 #include "collectors/counters/plan.h"
 #include "collectors/perf/events.h"
+#include "collectors/tenancy/ledger.h"
 #include "results/model/run-data.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -33,10 +33,10 @@ static void *counters_open(CollectorShared *shared, GError **error)
 	const CollectOptions *options = shared->options;
 
 	if (options->system_wide) {
-		g_autoptr(Counter) trial =
+		g_autoptr(Counter) probe =
 			counter_new_checked("cpu-clock", &options->cpus, COUNTER_CPUS, error);
 
-		if (!trial) {
+		if (!probe) {
 			g_prefix_error(error, "cannot count whatever runs on a CPU: ");
 			return NULL;
 		}
@@ -45,7 +45,7 @@ static void *counters_open(CollectorShared *shared, GError **error)
 	Counters *counters = g_new(Counters, 1);
 	*counters = (Counters){
 		.shared = shared,
-		.events = g_array_new(FALSE, FALSE, sizeof(Event)),
+		.events = g_array_new(FALSE, FALSE, sizeof(PlannedEvent)),
 		.all = g_ptr_array_new_with_free_func((GDestroyNotify)counter_free),
 		.inherited = g_ptr_array_new(),
 		.hardware_anchor_fd = -1,
@@ -85,15 +85,48 @@ static bool counters_attach(void *state, pid_t pid, GError **error G_GNUC_UNUSED
 	return true;
 }
 
-static uint64_t expected_ns(const Counters *counters, const Event *event, int cpu)
+/*
+ * A thread's event for one CPU is enabled while the thread runs on other CPUs too, so its own times
+ * cannot give that CPU's coverage. A software event's running time can. But before Linux 6.2 the
+ * kernel starts and stops software and hardware events apart, so the two times differ a little.
+ */
+
+/* By how much the two may differ, at most. */
+#define LAG_PER_THREAD_NS NS_PER_MS
+#define LAG_PER_SWITCH_NS (5 * NS_PER_US)
+#define FULL_SHARE 0.999
+
+/* Whether the inherited @counter ran whenever its threads did, as @clock has it. */
+static bool coverage_is_full(const Counter *counter, const Counter *clock, const Ledger *ledger)
 {
-	return event->supplier == FROM_COUNTER
-		       ? coverage_expected_ns(event->counter, counters->clock, event->fully_covered,
-					      cpu)
-		       : 0;
+	uint64_t running_ns = 0, enabled_ns = 0, clock_ns = 0, switches = 0;
+
+	for (int cpu = 0; cpu + 1 < (int)counter->latest->len; cpu++) {
+		running_ns += counter_get(counter, cpu).running_ns;
+		enabled_ns = MAX(enabled_ns, counter_get(counter, cpu).enabled_ns);
+		clock_ns += counter_get(clock, cpu).running_ns;
+		switches += ledger ? ledger_tally(ledger, cpu).switches : 0;
+	}
+	if (running_ns == 0 || (double)running_ns < FULL_SHARE * (double)enabled_ns)
+		return false;
+	/* An event that never got its turn may show a stale enabled time, so ask the clock too. */
+	return clock_ns <= running_ns + switches * LAG_PER_SWITCH_NS +
+				   (ledger ? MAX(ledger->births, 1) : 1) * LAG_PER_THREAD_NS;
 }
 
-static Count get_count(const Counters *counters, const Event *event, int cpu)
+/* For how long @event would have counted on @cpu, had it not taken turns with others. */
+static uint64_t expected_ns(const Counters *counters, const PlannedEvent *event, int cpu)
+{
+	const Counter *counter = event->counter;
+
+	if (event->supplier != FROM_COUNTER || counter_is_software(counter))
+		return 0;
+	if (counter->scope != COUNTER_THREADS || cpu == ANY_CPU)
+		return counter_get(counter, cpu).enabled_ns;
+	return event->fully_covered ? 0 : counter_get(counters->clock, cpu).running_ns;
+}
+
+static Count get_count(const Counters *counters, const PlannedEvent *event, int cpu)
 {
 	Count count = { .cpu = cpu, .event = event->name, .coverage = 1 };
 
@@ -111,7 +144,7 @@ static Count get_count(const Counters *counters, const Event *event, int cpu)
 	return count;
 }
 
-static void add_count(const Counters *counters, Event *event, int cpu)
+static void add_count(const Counters *counters, PlannedEvent *event, int cpu)
 {
 	Count count = get_count(counters, event, cpu);
 
@@ -126,7 +159,7 @@ static void add_count(const Counters *counters, Event *event, int cpu)
 		g_array_append_val(counters->shared->it->counts, count);
 }
 
-static void warn_of_gaps(Iteration *it, const Event *event)
+static void warn_of_gaps(Iteration *it, const PlannedEvent *event)
 {
 	g_autofree char *topic = g_strconcat("unscheduled ", event->name, NULL);
 
@@ -179,7 +212,7 @@ static bool perf_lost_track(const Counters *counters, Update update)
 	       cpu_time_exceeds(shared, ns_to_seconds(ledger_cpu_ns(ledger)));
 }
 
-static bool is_available(const Counters *counters, const Event *event, bool lost_track)
+static bool is_available(const Counters *counters, const PlannedEvent *event, bool lost_track)
 {
 	const CollectorShared *shared = counters->shared;
 	bool from_tenancy = !event_is_inherited(event) && !shared->options->system_wide;
@@ -225,10 +258,10 @@ static CpuList list_cpus(const Counters *counters)
 	return cpus;
 }
 
-static const Event *find_hardware(const Counters *counters, enum perf_hw_id id)
+static const PlannedEvent *find_hardware(const Counters *counters, enum perf_hw_id id)
 {
 	for (unsigned i = 0; i < counters->events->len; i++) {
-		const Event *event = event_at(counters, i);
+		const PlannedEvent *event = event_at(counters, i);
 
 		if (event->available && event->counter &&
 		    event_is_hardware(&event->counter->parts[0], id))
@@ -239,11 +272,10 @@ static const Event *find_hardware(const Counters *counters, enum perf_hw_id id)
 
 static void set_instructions_per_cycle(const Counters *counters)
 {
-	const Event *instructions = find_hardware(counters, PERF_COUNT_HW_INSTRUCTIONS);
-	const Event *cycles = find_hardware(counters, PERF_COUNT_HW_CPU_CYCLES);
+	const PlannedEvent *instructions = find_hardware(counters, PERF_COUNT_HW_INSTRUCTIONS);
+	const PlannedEvent *cycles = find_hardware(counters, PERF_COUNT_HW_CPU_CYCLES);
 
-	if (!instructions || !cycles ||
-	    memcmp(&instructions->cpus, &cycles->cpus, sizeof(CpuList)) != 0)
+	if (!instructions || !cycles || !cpu_list_equal(&instructions->cpus, &cycles->cpus))
 		return;
 
 	const struct perf_event_attr *a = &instructions->counter->parts[0].attr;
@@ -253,7 +285,7 @@ static void set_instructions_per_cycle(const Counters *counters)
 			    instructions->total / cycles->total);
 }
 
-static void start_total(const Counters *counters, Event *event, bool lost_track)
+static void start_total(const Counters *counters, PlannedEvent *event, bool lost_track)
 {
 	event->available = is_available(counters, event, lost_track);
 	event->total = event->available ? 0 : NAN;
@@ -288,7 +320,7 @@ static void counters_update(void *state, Update update)
 			    cpu_list_has(&event_at(counters, i)->cpus, cpu))
 				add_count(counters, event_at(counters, i), cpu);
 	for (unsigned i = 0; i < counters->events->len; i++) {
-		Event *event = event_at(counters, i);
+		PlannedEvent *event = event_at(counters, i);
 		double due_ns = (double)(event->counted_ns + event->missed_ns);
 
 		if (event->missed_ns)

@@ -92,26 +92,26 @@ static Counter *add_counter(Counters *counters, Counter *taken, bool delegate, G
 	return g_steal_pointer(&counter);
 }
 
-/* An event that @is_free may be supplied by something other than a perf event of its own. */
-static bool plan_event(Counters *counters, const EventName *name, bool is_free, GError **error)
+/* With @delegate, the tenancy or the clock may supply it, in place of a perf event of its own. */
+static bool plan_event(Counters *counters, const EventName *name, bool delegate, GError **error)
 {
 	const CollectorShared *shared = counters->shared;
 	bool system_wide = shared->options->system_wide;
 	g_autoptr(Counter) counter = counter_new(
 		name, counters->all, system_wide ? COUNTER_CPUS : COUNTER_THREADS, error);
-	Event event = { .name = name->name, .cpus = shared->options->cpus };
+	PlannedEvent event = { .name = name->name, .cpus = shared->options->cpus };
 
 	if (!counter)
 		return false;
-	is_free &= !system_wide;
-	if (is_free && ledger_supplies(shared, &counter->parts[0])) {
+	delegate &= !system_wide;
+	if (delegate && ledger_supplies(shared, &counter->parts[0])) {
 		event.supplier = FROM_LEDGER;
 		event.tally = counter->parts[0].attr.config;
-	} else if (is_free && is_software(&counter->parts[0], PERF_COUNT_SW_TASK_CLOCK)) {
+	} else if (delegate && is_software(&counter->parts[0], PERF_COUNT_SW_TASK_CLOCK)) {
 		event.supplier = FROM_CLOCK;
 	} else {
 		event.supplier = FROM_COUNTER;
-		event.counter = add_counter(counters, g_steal_pointer(&counter), is_free, error);
+		event.counter = add_counter(counters, g_steal_pointer(&counter), delegate, error);
 		if (!event.counter)
 			return false;
 		event.cpus = counter_cpus(event.counter, &shared->options->cpus);
@@ -182,10 +182,6 @@ static void tell_of_modes_and_units(const Counters *counters)
 			names->str);
 }
 
-/*
- * Events on CPUs win the hardware over events on threads, which would never get their turn. So BPF
- * reads all hardware events or none, and none if there is a group or more than it has room for.
- */
 static bool takes_hardware(const EventName *name)
 {
 	EventCode code;
@@ -203,8 +199,8 @@ static bool is_grouped(const GArray *names, const EventName *name)
 }
 
 /*
- * BPF's events do not take turns on the hardware, and would leave no room for others. So BPF
- * is offered all of the hardware events or none.
+ * BPF's events are pinned to the hardware, and would leave inherited ones no turn. So BPF gets all
+ * hardware events, or none if there is a group among them or more than it has room for.
  */
 static bool hardware_may_be_delegated(const GArray *names)
 {
@@ -232,10 +228,11 @@ void counters_plan(Counters *counters)
 	counters->planned = true;
 	for (unsigned i = 0; i < names->len; i++) {
 		const EventName *name = &g_array_index(names, EventName, i);
-		bool is_free = takes_hardware(name) ? delegates_hardware : !is_grouped(names, name);
+		bool delegate =
+			takes_hardware(name) ? delegates_hardware : !is_grouped(names, name);
 		g_autoptr(GError) reason = NULL;
 
-		if (!plan_event(counters, name, is_free, &reason) &&
+		if (!plan_event(counters, name, delegate, &reason) &&
 		    (asked || !events_is_optional(name->name) || reason->code == EMFILE ||
 		     g_str_equal(name->name, shared->options->primary)))
 			uncounted_add(uncounted, name->name, reason->message);

@@ -30,7 +30,7 @@ typedef struct {
 	double total;
 	/* How long it was due: on the CPUs where it was counted, and on the others. */
 	uint64_t counted_ns, missed_ns;
-} Event;
+} PlannedEvent;
 
 typedef struct {
 	CollectorShared *shared;
@@ -45,12 +45,12 @@ typedef struct {
 	bool totals_only;
 } Counters;
 
-static inline Event *event_at(const Counters *counters, unsigned index)
+static inline PlannedEvent *event_at(const Counters *counters, unsigned index)
 {
-	return &g_array_index(counters->events, Event, index);
+	return &g_array_index(counters->events, PlannedEvent, index);
 }
 
-static inline bool event_is_inherited(const Event *event)
+static inline bool event_is_inherited(const PlannedEvent *event)
 {
 	return event->supplier == FROM_CLOCK ||
 	       (event->supplier == FROM_COUNTER && event->counter->scope == COUNTER_THREADS);

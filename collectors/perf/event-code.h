@@ -1,28 +1,6 @@
 /* From an event's name to what perf_event_open() takes. */
 #pragma once
-#include <linux/perf_event.h>
-
-#include "util/cpu-list.h"
-
-typedef struct {
-	/* Only type, the configs, precise_ip and the exclude bits are set. */
-	struct perf_event_attr attr;
-	/* The name itself chose user or kernel mode, so neither may be dropped. */
-	bool mode_chosen;
-	/* The CPUs that its PMU counts on. Empty for all. */
-	CpuList cpus;
-	/* Each of those stands for many, such as for its package, and counts whatever they run. */
-	bool shared;
-	/* What one count is worth, and in what. 0 and empty for a plain count. */
-	double scale;
-	char unit[24];
-	/* Intel's topdown metrics count only in a group that their PMU's slots event leads. */
-	enum {
-		TOPDOWN_NONE,
-		TOPDOWN_SLOTS,
-		TOPDOWN_METRIC,
-	} topdown;
-} EventCode;
+#include "collectors/perf/perf-event.h"
 
 /*
  * Takes perf's usual names, rNNN, pmu/terms/, tracepoints and libpfm4's names. The error is

@@ -3,7 +3,7 @@
  * the rest of perfmnt's start, and most runs name only the usual events.
  */
 #pragma once
-#include "collectors/perf/event-code.h"
+#include "collectors/perf/perf-event.h"
 
 /* The error is ENOENT for a name that it does not know. */
 bool event_encode_libpfm(const char *name, EventCode *code, GError **error);

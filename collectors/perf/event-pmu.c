@@ -167,7 +167,7 @@ bool event_bind_to_core_pmu(const char *pmu, EventCode *code)
 	if (!read_pmu(pmu, &own) || own.shared ||
 	    (!is_generic(code) && code->attr.type != PERF_TYPE_RAW))
 		return false;
-	if (cpu_list_next(&own.cpus, 0) < 0)
+	if (cpu_list_is_empty(&own.cpus))
 		return own.attr.type == PERF_TYPE_RAW;
 	code->cpus = own.cpus;
 	if (!is_generic(code))
@@ -181,7 +181,7 @@ unsigned event_split_by_core_kind(const EventCode *code, EventCode parts[CORE_KI
 {
 	unsigned count = 0;
 
-	for (size_t i = 0; i < CORE_KINDS_MAX && cpu_list_next(&code->cpus, 0) < 0; i++) {
+	for (size_t i = 0; i < CORE_KINDS_MAX && cpu_list_is_empty(&code->cpus); i++) {
 		parts[count] = *code;
 		count += event_bind_to_core_pmu(hybrid_pmus[i], &parts[count]);
 	}
@@ -253,7 +253,7 @@ CpuList event_cpus_for(const EventCode *code, const CpuList *wanted)
 
 			cpu_list_unite(&cpus, &nearest);
 		}
-	} else if (cpu_list_next(&code->cpus, 0) >= 0) {
+	} else if (!cpu_list_is_empty(&code->cpus)) {
 		cpu_list_intersect(&cpus, &code->cpus);
 	}
 	return cpus;

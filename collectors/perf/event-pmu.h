@@ -1,6 +1,6 @@
 /* Events that the kernel describes in files: pmu/terms/ in sysfs, and tracepoints in tracefs. */
 #pragma once
-#include "collectors/perf/event-code.h"
+#include "collectors/perf/perf-event.h"
 
 /* Intel's hybrids have a PMU for each kind of core: performance, efficient and low-power. */
 #define CORE_KINDS_MAX 3

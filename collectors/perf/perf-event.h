@@ -1,9 +1,30 @@
-/* perf_event_open(), and sentences for its refusals. */
+/* perf_event_open(): what it takes, and sentences for its refusals. */
 #pragma once
-#include <glib.h>
 #include <linux/perf_event.h>
-#include <stdbool.h>
 #include <sys/types.h>
+
+#include "util/cpu-list.h"
+
+/* An event as the kernel takes it, and what sysfs says of it. */
+typedef struct {
+	/* Only type, the configs, precise_ip and the exclude bits are set. */
+	struct perf_event_attr attr;
+	/* The name itself chose user or kernel mode, so neither may be dropped. */
+	bool mode_chosen;
+	/* The CPUs that its PMU counts on. Empty for all. */
+	CpuList cpus;
+	/* Each of those stands for many, such as for its package, and counts whatever they run. */
+	bool shared;
+	/* What one count is worth, and in what. 0 and empty for a plain count. */
+	double scale;
+	char unit[24];
+	/* Intel's topdown metrics count only in a group that their PMU's slots event leads. */
+	enum {
+		TOPDOWN_NONE,
+		TOPDOWN_SLOTS,
+		TOPDOWN_METRIC,
+	} topdown;
+} EventCode;
 
 /* Sets attr->size. The result is close-on-exec, or -1 with errno set. */
 int perf_event_open_fd(struct perf_event_attr *attr, pid_t pid, int cpu);

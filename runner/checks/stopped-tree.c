@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collectors/process-tree.h"
 #include "runner/checks/check.h"
 #include "util/cgroup.h"
 #include "util/clock.h"
@@ -26,9 +25,9 @@ typedef struct {
 	uint64_t begun_ns;
 	/* The name of a process that was seen so during this watch, or empty. */
 	char stopped[16], frozen[16];
-} Poller;
+} TreePoller;
 
-static bool is_frozen(const Poller *poller, pid_t pid)
+static bool is_frozen(const TreePoller *poller, pid_t pid)
 {
 	g_autofree char *cgroups = io_read_value("/proc/%d/cgroup", pid);
 
@@ -41,18 +40,16 @@ static bool is_frozen(const Poller *poller, pid_t pid)
 	return g_strcmp0(state, "FROZEN") == 0 || (events && strstr(events, "frozen 1"));
 }
 
-static void look_below(Poller *poller, pid_t root)
+static void look_below(TreePoller *poller, pid_t root)
 {
 	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
 
 	g_array_append_val(pids, root);
+	process_tree_add_descendants(poller->process_tree, pids, NULL);
 	for (unsigned i = 0; i < pids->len; i++) {
 		pid_t pid = g_array_index(pids, pid_t, i);
-		const GArray *children = process_tree_children(poller->process_tree, pid);
 		ProcStat stat;
 
-		if (children)
-			g_array_append_vals(pids, children->data, children->len);
 		if (!proc_read_stat(pid, pid, &stat) || stat.state == 'R')
 			continue;
 		if (stat.state == 'T')
@@ -64,14 +61,12 @@ static void look_below(Poller *poller, pid_t root)
 
 static gboolean on_timer(void *data)
 {
-	Poller *poller = data;
+	TreePoller *poller = data;
 	uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	/* Short commands are spared the look, and one that is held up is not short for long. */
-	if (poller->begun_ns && clock_now_ns() - poller->begun_ns > SHORTEST_NS) {
-		process_tree_refresh(poller->process_tree);
+	if (poller->begun_ns && clock_now_ns() - poller->begun_ns > SHORTEST_NS)
 		look_below(poller, getpid());
-	}
 
 	uint64_t took_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 	poller->timer = g_timeout_add(MAX(LOOK_EVERY_MS, took_ns * LOOK_SHARE / NS_PER_MS),
@@ -84,7 +79,7 @@ static void *poller_open(const RunContext *context G_GNUC_UNUSED, const Plan *pl
 	if (settings_only_observe(plan_settings(plan)) || !plan_settings(plan)->collect)
 		return NULL;
 
-	Poller *poller = g_new0(Poller, 1);
+	TreePoller *poller = g_new0(TreePoller, 1);
 	poller->process_tree = process_tree_new();
 	poller->own_cgroups = io_read_value("/proc/self/cgroup");
 	poller->timer = g_timeout_add(LOOK_EVERY_MS, on_timer, poller);
@@ -93,7 +88,7 @@ static void *poller_open(const RunContext *context G_GNUC_UNUSED, const Plan *pl
 
 static void poller_begin(void *state, const Trial *trial G_GNUC_UNUSED)
 {
-	Poller *poller = state;
+	TreePoller *poller = state;
 
 	poller->begun_ns = clock_now_ns();
 	*poller->stopped = *poller->frozen = '\0';
@@ -101,7 +96,7 @@ static void poller_begin(void *state, const Trial *trial G_GNUC_UNUSED)
 
 static bool poller_end(void *state, const Trial *trial, GError **error)
 {
-	Poller *poller = state;
+	TreePoller *poller = state;
 
 	poller->begun_ns = 0;
 	/* The command may have stopped it on purpose, so the sample stays. */
@@ -118,7 +113,7 @@ static bool poller_end(void *state, const Trial *trial, GError **error)
 
 static void poller_close(void *state)
 {
-	Poller *poller = state;
+	TreePoller *poller = state;
 
 	g_source_remove(poller->timer);
 	process_tree_free(poller->process_tree);

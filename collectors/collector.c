@@ -7,29 +7,16 @@
 
 bool shared_has_root(const CollectorShared *shared, pid_t pid)
 {
-	for (unsigned i = 0; i < shared->roots->len; i++)
-		if (g_array_index(shared->roots, pid_t, i) == pid)
-			return true;
-	return false;
+	return proc_list_has(shared->roots, pid);
 }
 
 /* Appends the descendants of those in @tree, stopping at the watched roots and at perfmnt. */
 static void add_descendants(const CollectorShared *shared, GArray *tree)
 {
+	g_autoptr(GArray) except = g_array_copy(shared->roots);
 	pid_t self = getpid();
 
-	process_tree_refresh(shared->process_tree);
-	for (unsigned done = 0; done < tree->len; done++) {
-		const GArray *children = process_tree_children(shared->process_tree,
-							       g_array_index(tree, pid_t, done));
-
-		for (unsigned i = 0; children && i < children->len; i++) {
-			pid_t child = g_array_index(children, pid_t, i);
-
-			if (child != self && !shared_has_root(shared, child))
-				g_array_append_val(tree, child);
-		}
-	}
+	process_tree_add_descendants(shared->process_tree, tree, g_array_append_val(except, self));
 }
 
 GArray *shared_list_processes(const CollectorShared *shared)
@@ -79,16 +66,16 @@ void shared_warn_of_denied(const CollectorShared *shared, pid_t pid)
 
 void shared_blame(const CollectorShared *shared, pid_t pid, const char *name, uint64_t weight)
 {
-	Intruder suspect = { .pid = pid };
+	OtherProgram seen = { .pid = pid };
 
-	g_strlcpy(suspect.name, name, sizeof(suspect.name));
+	g_strlcpy(seen.name, name, sizeof(seen.name));
 
-	Intruder *intruder = g_hash_table_lookup(shared->intruders, suspect.name);
-	if (!intruder) {
-		intruder = g_memdup2(&suspect, sizeof(suspect));
-		g_hash_table_insert(shared->intruders, intruder->name, intruder);
+	OtherProgram *other = g_hash_table_lookup(shared->other_programs, seen.name);
+	if (!other) {
+		other = g_memdup2(&seen, sizeof(seen));
+		g_hash_table_insert(shared->other_programs, other->name, other);
 	}
-	intruder->weight += weight;
+	other->weight += weight;
 }
 
 uint64_t shared_own_cpu_ns(const CollectorShared *shared)

@@ -13,7 +13,7 @@ typedef struct command Command;
 
 struct command {
 	const char *name;
-	/* For --help: "SPEC [-o DIR]", and one sentence. Only perfmnt runs one with no summary. */
+	/* For --help: "SPEC [-o DIR]", and one sentence. A hidden command has no summary. */
 	const char *arguments, *summary;
 	/* argv[0] is the command's name. Returns the exit status. */
 	int (*main)(const Command *command, int argc, char **argv);

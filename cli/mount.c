@@ -1,3 +1,4 @@
+/* The commands `mount` and `unmount`, and the helper that mount(8) runs. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -19,18 +20,18 @@ typedef struct {
 	/* What mount(8) passes to a helper. With @fake, it only wants them checked. */
 	char **options;
 	gboolean fake, ignored;
-} Arguments;
+} MountArguments;
 
-static void arguments_clear(Arguments *arguments)
+static void arguments_clear(MountArguments *arguments)
 {
 	g_free(arguments->store);
 	g_free(arguments->config);
 	g_strfreev(arguments->options);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MountArguments, arguments_clear)
 
-static bool take_mount_option(Arguments *arguments, const char *option, GError **error)
+static bool take_mount_option(MountArguments *arguments, const char *option, GError **error)
 {
 	/* These are for mount(8) itself, or it adds them unasked. The mount is nodev and nosuid. */
 	static const char *const harmless[] = {
@@ -54,7 +55,7 @@ static bool take_mount_option(Arguments *arguments, const char *option, GError *
 	return true;
 }
 
-static bool take_mount_options(Arguments *arguments, GError **error)
+static bool take_mount_options(MountArguments *arguments, GError **error)
 {
 	g_autofree char *all = arguments->options ? g_strjoinv(",", arguments->options) : NULL;
 	g_auto(GStrv) options = g_strsplit(all ? all : "", ",", -1);
@@ -117,7 +118,7 @@ static int run_daemon(const DaemonOptions *options)
 	return cause ? command_fail(STATUS_FAILED, "%s", cause) : STATUS_FAILED;
 }
 
-/* Whoever waits for the end of this command's output must not wait for the daemon. */
+/* Closes inherited descriptors, or a pipe that reads `perfmnt mount` would never see its end. */
 static int run_detached(DaemonOptions *options, int ready_fd)
 {
 	int null_fd = open("/dev/null", O_RDWR), kept_fd = STDERR_FILENO + 1;
@@ -159,7 +160,7 @@ static int run_in_background(DaemonOptions *options)
 	return STATUS_OK;
 }
 
-/* Or the next file that is opened would take one's place. */
+/* A closed standard descriptor would be reused by the next open, and get our messages. */
 static void fill_standard_descriptors(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -167,7 +168,7 @@ static void fill_standard_descriptors(void)
 			return;
 }
 
-static int mount_with(const Arguments *arguments, const char *dir)
+static int mount_with(const MountArguments *arguments, const char *dir)
 {
 	g_auto(Config) config = { 0 };
 	g_autoptr(GError) error = NULL;
@@ -200,7 +201,7 @@ static int mount_with(const Arguments *arguments, const char *dir)
 static int helper_main(int argc, char **argv)
 {
 	static const Command helper = { .name = "STORE", .arguments = "DIR [-o OPTIONS]" };
-	g_auto(Arguments) arguments = { 0 };
+	g_auto(MountArguments) arguments = { 0 };
 	g_autoptr(GError) error = NULL;
 	const GOptionEntry options[] = {
 		{ "options", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments.options,
@@ -222,7 +223,7 @@ static int helper_main(int argc, char **argv)
 
 static int mount_main(const Command *command, int argc, char **argv)
 {
-	g_auto(Arguments) arguments = { 0 };
+	g_auto(MountArguments) arguments = { 0 };
 	const GOptionEntry options[] = {
 		{ "store", 0, 0, G_OPTION_ARG_FILENAME, &arguments.store,
 		  "Where runs are kept (/var/lib/perfmnt; without root ~/.local/state/perfmnt)",
@@ -248,4 +249,51 @@ const Command mount_command = {
 	.arguments = "[DIR] [--store DIR] [--config FILE] [--shared] [-f]",
 	.summary = "Mount perfmnt on DIR, by default " MOUNT_POINT_DEFAULT ".",
 	.main = mount_main,
+};
+
+/* By an ioctl on the mount: a process id could be stale, or of another namespace. */
+static bool end_daemon(const char *dir, GError **error)
+{
+	auto_close int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	while (fd >= 0 && ioctl(fd, MOUNT_IOCTL_QUIT) < 0 && errno == EINTR)
+		continue;
+	if (errno == ECONNABORTED || errno == ENOTCONN)
+		return true;
+	if (errno == EPERM || errno == EACCES)
+		return fail(error, errno,
+			    "the mount on %s is another user's; unmount it as the one who mounted "
+			    "it, perhaps with sudo",
+			    dir);
+	return fail_errno(error, "cannot unmount %s", dir);
+}
+
+static bool unmount(const char *dir, GError **error)
+{
+	dev_t device = mount_point_device(dir);
+
+	if (!device)
+		return fail(error, EINVAL, "perfmnt is not mounted on %s", dir);
+	if (!end_daemon(dir, error))
+		return false;
+	/* A daemon that had died has left its mount. */
+	return mount_point_device(dir) != device || mount_point_detach(dir, error);
+}
+
+static int unmount_main(const Command *command, int argc, char **argv)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!command_parse(command, NULL, &argc, &argv, 0, 1))
+		return STATUS_USAGE;
+
+	g_autofree char *dir = mount_point_resolve(argc > 1 ? argv[1] : MOUNT_POINT_DEFAULT);
+	return unmount(dir, &error) ? STATUS_OK : command_fail(STATUS_FAILED, "%s", error->message);
+}
+
+const Command unmount_command = {
+	.name = "unmount",
+	.arguments = "[DIR]",
+	.summary = "End live runs as interrupted, and unmount.",
+	.main = unmount_main,
 };

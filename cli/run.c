@@ -49,7 +49,7 @@ static uint64_t next_number(const char *template)
 	return highest + 1;
 }
 
-/* The spec's name, or the next number; which, without @output, is also reserved as a directory. */
+/* The spec's name, or the next number. Without @output, creating the directory reserves it. */
 static char *choose_name(const Spec *spec, const char *output)
 {
 	const char *template = spec_name(spec, NULL);
@@ -78,8 +78,7 @@ static int open_output(const char *path, GError **error)
 	if (fd < 0)
 		return -1;
 
-	/* The lock settles which of two runs gets an empty directory. Not every file system has it.
-	 */
+	/* Of two runs that find it empty, the lock lets one in. Some file systems have none. */
 	bool taken = flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
 	g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
 	if (taken || (dir && g_dir_read_name(dir))) {
@@ -163,7 +162,7 @@ static int execute(const Plan *plan, const RunPlace *place, const char *shown_pa
 	g_autoptr(GString) summary = io_read_at(place->dir_fd, "summary", SUMMARY_BYTES_MAX, NULL);
 	if (summary && command_print(summary) != STATUS_OK)
 		status = STATUS_FAILED;
-	/* The summary starts with it, and on a terminal both would show. */
+	/* The summary starts with the error, so a terminal would show it twice. */
 	if (error && !(summary && isatty(STDOUT_FILENO)))
 		command_fail(STATUS_FAILED, "%s", error->message);
 	if (isatty(STDERR_FILENO))

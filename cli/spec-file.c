@@ -42,10 +42,10 @@ bool spec_file_load(SpecFile *file, const char *path)
 	file->spec = spec_new(&file->origin);
 	if (feed(file->spec, path, &error))
 		file->plan = plan_new(file->spec, &error);
-	if (!file->plan && strcmp(path, "-") == 0)
+	if (error && strcmp(path, "-") != 0)
+		g_prefix_error(&error, "%s: ", path);
+	if (error)
 		command_fail(STATUS_USAGE, "%s", error->message);
-	else if (!file->plan)
-		command_fail(STATUS_USAGE, "%s: %s", path, error->message);
 	return file->plan;
 }
 

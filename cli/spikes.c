@@ -18,7 +18,7 @@ typedef struct {
 	char *config, *output, *percentile, *jobs;
 	char **thresholds;
 	gboolean dump;
-} Arguments;
+} SpikesArguments;
 
 typedef struct {
 	SpikesOptions options;
@@ -28,9 +28,9 @@ typedef struct {
 	/* 0 if a file's size is not known. */
 	uint64_t total_bytes;
 	GError *error;
-} Task;
+} SpikesTask;
 
-static void arguments_clear(Arguments *arguments)
+static void arguments_clear(SpikesArguments *arguments)
 {
 	g_free(arguments->config);
 	g_free(arguments->output);
@@ -39,10 +39,10 @@ static void arguments_clear(Arguments *arguments)
 	g_strfreev(arguments->thresholds);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpikesArguments, arguments_clear)
 
-static bool apply(const Arguments *arguments, Thresholds *thresholds, SpikesOptions *options,
-		  GError **error)
+static bool read_options(const SpikesArguments *arguments, Thresholds *thresholds,
+			 SpikesOptions *options, GError **error)
 {
 	uint64_t jobs = 0;
 	double fraction = 0.999;
@@ -87,7 +87,7 @@ static GArray *list_sources(char **paths, uint64_t *total_bytes)
 
 static gboolean show_progress(void *data)
 {
-	const Task *task = data;
+	const SpikesTask *task = data;
 	uint64_t bytes = task->progress.bytes;
 	g_autofree char *text = g_strdup_printf("%s read", units_bytes((double)bytes).text);
 
@@ -98,7 +98,7 @@ static gboolean show_progress(void *data)
 
 static void *analyse(void *data)
 {
-	Task *task = data;
+	SpikesTask *task = data;
 	auto_close int dir_fd = io_make_dir_at(AT_FDCWD, task->output, &task->error);
 
 	if (dir_fd < 0)
@@ -132,7 +132,7 @@ static int report(const Spikes *spikes, const char *output)
 
 static int spikes_main(const Command *command, int argc, char **argv)
 {
-	g_auto(Arguments) arguments = { 0 };
+	g_auto(SpikesArguments) arguments = { 0 };
 	const GOptionEntry options[] = {
 		{ "config", 'c', 0, G_OPTION_ARG_FILENAME, &arguments.config,
 		  "Read thresholds, and the time unit of text traces", "FILE" },
@@ -150,11 +150,11 @@ static int spikes_main(const Command *command, int argc, char **argv)
 	};
 	g_autoptr(Thresholds) thresholds = thresholds_new();
 	g_autoptr(GError) error = NULL;
-	Task task = { 0 };
+	SpikesTask task = { 0 };
 
 	if (!command_parse(command, options, &argc, &argv, 1, G_MAXINT))
 		return STATUS_USAGE;
-	if (!apply(&arguments, thresholds, &task.options, &error))
+	if (!read_options(&arguments, thresholds, &task.options, &error))
 		return command_fail(STATUS_USAGE, "%s", error->message);
 
 	g_autoptr(GArray) sources = list_sources(argv + 1, &task.total_bytes);

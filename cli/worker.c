@@ -11,7 +11,7 @@ static int worker_main(G_GNUC_UNUSED const Command *command, int argc, char **ar
 {
 	static const struct {
 		const char *name;
-		void (*play)(void);
+		void (*main)(void);
 	} roles[] = {
 		{ "check", role_check },	{ "supervise", role_supervise },
 		{ "bpf", role_broker },		{ "recover", role_recover },
@@ -28,7 +28,7 @@ static int worker_main(G_GNUC_UNUSED const Command *command, int argc, char **ar
 		signal(SIGPIPE, SIG_IGN);
 		for (int fd = WORKER_WIRE_FD; fd < WORKER_FDS_END; fd++)
 			fcntl(fd, F_SETFD, FD_CLOEXEC);
-		roles[i].play();
+		roles[i].main();
 		return STATUS_OK;
 	}
 	return command_fail(STATUS_USAGE, "only the daemon runs this command; see perfmnt --help");

@@ -24,3 +24,14 @@ static inline double ns_to_seconds(uint64_t ns)
 {
 	return (double)ns / 1e9;
 }
+
+static inline int64_t timespec_to_ns(struct timespec time)
+{
+	return time.tv_sec * (int64_t)NS_PER_S + time.tv_nsec;
+}
+
+/* The time of day at which @clock showed @time_ns, to compare it with the dates of files. */
+static inline int64_t clock_to_unix_ns(clockid_t clock, uint64_t time_ns)
+{
+	return (int64_t)(clock_read_ns(CLOCK_REALTIME) - clock_read_ns(clock) + time_ns);
+}

@@ -8,10 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collectors/profile/debug-file.h"
-#include "collectors/profile/demangle.h"
 #include "collectors/profile/elf-symbols.h"
-#include "collectors/profile/unix-time.h"
+#include "util/clock.h"
 #include "util/io.h"
 #include "util/proc-view.h"
 
@@ -180,7 +178,7 @@ const char *binary_name(const Binary *binary)
 }
 
 /* Read, not mapped: a file that a build truncates meanwhile must not raise SIGBUS here. */
-static int give_elf(Dwfl_Module *module G_GNUC_UNUSED, void **data, const char *name G_GNUC_UNUSED,
+static int find_elf(Dwfl_Module *module G_GNUC_UNUSED, void **data, const char *name G_GNUC_UNUSED,
 		    Dwarf_Addr base G_GNUC_UNUSED, char **path G_GNUC_UNUSED, Elf **elf)
 {
 	const Binary *binary = *data;
@@ -189,7 +187,7 @@ static int give_elf(Dwfl_Module *module G_GNUC_UNUSED, void **data, const char *
 	return -1;
 }
 
-static int give_debug_file(Dwfl_Module *module, void **data, const char *name G_GNUC_UNUSED,
+static int find_debug_file(Dwfl_Module *module, void **data, const char *name G_GNUC_UNUSED,
 			   Dwarf_Addr base G_GNUC_UNUSED, const char *file G_GNUC_UNUSED,
 			   const char *link G_GNUC_UNUSED, GElf_Word crc G_GNUC_UNUSED,
 			   char **path G_GNUC_UNUSED)
@@ -201,13 +199,14 @@ static int give_debug_file(Dwfl_Module *module, void **data, const char *name G_
 	dwfl_module_info(module, NULL, NULL, NULL, &debug_bias, NULL, NULL, NULL);
 	if (debug_bias != (Dwarf_Addr)-1)
 		return -1;
-	return debug_file_open(dwfl_module_getelf(module, &bias), binary->root->fd, binary->path);
+	return elf_open_debug_file(dwfl_module_getelf(module, &bias), binary->root->fd,
+				   binary->path);
 }
 
 static Elf *open_module(Binary *binary)
 {
-	static const Dwfl_Callbacks callbacks = { .find_elf = give_elf,
-						  .find_debuginfo = give_debug_file };
+	static const Dwfl_Callbacks callbacks = { .find_elf = find_elf,
+						  .find_debuginfo = find_debug_file };
 	void **data;
 
 	if (binary->fd < 0 || binary->modified_ns != modified_ns(binary->fd))

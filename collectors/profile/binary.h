@@ -3,7 +3,7 @@
 #include <elfutils/libdw.h>
 #include <stdbool.h>
 
-#include "collectors/profile/root.h"
+#include "collectors/profile/program.h"
 #include "results/flame/frame.h"
 
 typedef struct binaries Binaries;

@@ -1,10 +1,15 @@
 #include "collectors/profile/jit.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
-#include "collectors/profile/map-fetch.h"
-#include "collectors/profile/unix-time.h"
+#include "collectors/jvm/jvm.h"
+#include "collectors/profile/perf-map.h"
+#include "util/background.h"
+#include "util/clock.h"
+#include "util/error.h"
 #include "util/io.h"
+#include "util/proc-view.h"
 
 #define WARN_SAMPLES_MIN 10
 #define FETCHES_AT_ONCE_MAX 8
@@ -13,14 +18,38 @@
 /* The gap is also this many times what a fetch and the renaming took. */
 #define FETCH_GAP_FACTOR 25
 
+/* The frame of an address that no map has named yet. */
 typedef struct {
 	/* First, so that the tally's pointer to it leads back here. */
 	Frame frame;
 	uint64_t address, first_seen_ns;
 	const Frame *named;
-} StandIn;
+} Placeholder;
 
-static const char stand_in_name[] = "[jit]";
+static const char placeholder_name[] = "[jit]";
+
+/* Getting one program's perf map, on a thread of its own: a runtime may be slow to answer. */
+typedef struct {
+	/* Borrowed, and left alone until it is done. */
+	const SampledProgram *program;
+	const ProfileOptions *options;
+	/* Have the map written first, by HotSpot or by the options' write_map. */
+	bool request;
+	/* A file that is not newer than this is not read. */
+	int64_t newer_than_unix_ns;
+
+	uint64_t began_ns, ended_ns;
+	/* NULL if there is no newer file. */
+	PerfMap *map;
+	int64_t modified_unix_ns;
+	/* The request made a file where there was none. */
+	bool created;
+	/* Why the request failed, and why the file was not used. ENOENT if there is none. */
+	GError *request_error, *read_error;
+
+	GThread *thread;
+	int done;
+} MapFetch;
 
 struct jits {
 	const ProfileOptions *options;
@@ -29,22 +58,23 @@ struct jits {
 	int64_t began_unix_ns;
 	GPtrArray *active;
 	unsigned fetching;
-	/* Of Program: those that still ran when the profile ended. */
+	/* Of SampledProgram: those that still ran when the profile ended. */
 	GArray *to_clean;
 };
 
 struct jit {
 	Jits *jits;
-	Program program;
-	Tally *tally;
-	/* From an address to its StandIn. */
+	SampledProgram program;
+	ProcessTally *tally;
+	/* From an address to its Placeholder. */
 	GHashTable *pending;
 	/* The latest that was read, and when that was written. */
 	PerfMap *map;
 	int64_t map_unix_ns;
 
+	/* In progress while it has a thread. */
 	MapFetch fetch;
-	bool fetching, fetch_is_last;
+	bool fetch_is_last;
 	uint64_t due_ns;
 	bool asked, created_map;
 	/* Why the latest request failed, and why the latest file was not used. */
@@ -69,7 +99,7 @@ Jits *jits_new(const ProfileOptions *options, Notes *notes, int dir_fd)
 			.dir_fd = dir_fd,
 			.began_unix_ns = g_get_real_time() * 1000,
 			.active = g_ptr_array_new(),
-			.to_clean = g_array_new(FALSE, FALSE, sizeof(Program)) };
+			.to_clean = g_array_new(FALSE, FALSE, sizeof(SampledProgram)) };
 	g_array_set_clear_func(jits->to_clean, clean_up_after);
 	return jits;
 }
@@ -81,7 +111,7 @@ void jits_free(Jits *jits)
 	g_free(jits);
 }
 
-Jit *jits_add(Jits *jits, const Program *program, Tally *tally)
+Jit *jits_add(Jits *jits, const SampledProgram *program, ProcessTally *tally)
 {
 	Jit *jit = g_new(Jit, 1);
 
@@ -96,16 +126,16 @@ Jit *jits_add(Jits *jits, const Program *program, Tally *tally)
 
 const Frame *jit_frame(Jit *jit, uint64_t address)
 {
-	StandIn *stand_in = g_hash_table_lookup(jit->pending, GSIZE_TO_POINTER(address));
+	Placeholder *placeholder = g_hash_table_lookup(jit->pending, GSIZE_TO_POINTER(address));
 
-	if (!stand_in) {
-		stand_in = g_new(StandIn, 1);
-		*stand_in = (StandIn){ .frame = { FRAME_UNRESOLVED, stand_in_name },
-				       .address = address,
-				       .first_seen_ns = clock_now_ns() };
-		g_hash_table_insert(jit->pending, GSIZE_TO_POINTER(address), stand_in);
+	if (!placeholder) {
+		placeholder = g_new(Placeholder, 1);
+		*placeholder = (Placeholder){ .frame = { FRAME_UNRESOLVED, placeholder_name },
+					      .address = address,
+					      .first_seen_ns = clock_now_ns() };
+		g_hash_table_insert(jit->pending, GSIZE_TO_POINTER(address), placeholder);
 	}
-	return &stand_in->frame;
+	return &placeholder->frame;
 }
 
 bool jit_has_asked(const Jit *jit)
@@ -125,6 +155,60 @@ static bool writes_snapshots(const Jit *jit)
 	return jit->program.runtime == RUNTIME_HOTSPOT || jit->jits->options->write_map;
 }
 
+static int open_map(const SampledProgram *program, const char *path)
+{
+	return proc_view_open(program->root->fd, path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
+}
+
+static void request_map(MapFetch *fetch, const char *path)
+{
+	const ProfileOptions *options = fetch->options;
+	auto_close int before = open_map(fetch->program, path);
+
+	if (!options->write_map)
+		fetch->created = jvm_write_perf_map(fetch->program->pid, &fetch->request_error) &&
+				 before < 0;
+	else if (!options->write_map(options->write_map_data, fetch->program->pid))
+		fail(&fetch->request_error, EIO, "the `symbols` command failed");
+}
+
+static bool read_map(MapFetch *fetch, const char *path, GError **error)
+{
+	auto_close int fd = open_map(fetch->program, path);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return fail_errno(error, "cannot read %s", path);
+	if (!S_ISREG(status.st_mode))
+		return fail(error, EINVAL, "%s is not a plain file; remove it", path);
+
+	fetch->modified_unix_ns = timespec_to_ns(status.st_mtim);
+	if (!program_may_have_written(fetch->program, status.st_uid, fetch->modified_unix_ns))
+		return fail(
+			error, ESTALE,
+			"%s is stale: it is older than the process, or another user's; remove it",
+			path);
+	if (fetch->modified_unix_ns <= fetch->newer_than_unix_ns)
+		return true;
+
+	GString *text = io_read_fd(fd, path, PERF_MAP_BYTES_MAX, error);
+	fetch->map = text ? perf_map_parse(text) : NULL;
+	return text;
+}
+
+static void *run_fetch(void *data)
+{
+	MapFetch *fetch = data;
+	g_autofree char *path = program_map_path(fetch->program);
+
+	if (fetch->request)
+		request_map(fetch, path);
+	read_map(fetch, path, &fetch->read_error);
+	fetch->ended_ns = clock_now_ns();
+	g_atomic_int_set(&fetch->done, 1);
+	return NULL;
+}
+
 static void start_fetch(Jit *jit)
 {
 	bool runs = !jit->ended || jit->how == JIT_STILL_RUNS;
@@ -135,47 +219,47 @@ static void start_fetch(Jit *jit)
 
 	jit->fetch = (MapFetch){
 		.program = &jit->program,
+		.began_ns = clock_now_ns(),
 		.options = jit->jits->options,
 		.request = writes_snapshots(jit) && runs && !refused,
 		.newer_than_unix_ns = MAX(writes_snapshots(jit) ? jit->map_unix_ns : 0,
 					  outdates ? jit->jits->began_unix_ns : 0),
 	};
 	jit->asked |= jit->fetch.request;
-	jit->fetching = true;
 	jit->fetch_is_last = jit->ended;
 	jit->jits->fetching++;
-	map_fetch_start(&jit->fetch);
+	jit->fetch.thread = background_start("perf-map", run_fetch, &jit->fetch);
 }
 
 /* NULL to leave it for a later map. @fresh may be NULL. */
-static const Frame *choose_name(const Jit *jit, const StandIn *stand_in, PerfMap *fresh)
+static const Frame *choose_name(const Jit *jit, const Placeholder *placeholder, PerfMap *fresh)
 {
-	const Frame *now = fresh ? perf_map_find(fresh, stand_in->address) : NULL;
+	const Frame *now = fresh ? perf_map_find(fresh, placeholder->address) : NULL;
 	const Frame *before = jit->map && (writes_snapshots(jit) || !fresh)
-				      ? perf_map_find(jit->map, stand_in->address)
+				      ? perf_map_find(jit->map, placeholder->address)
 				      : NULL;
 	bool no_later_map_has_it =
 		jit->fetch_is_last ||
-		(writes_snapshots(jit) && stand_in->first_seen_ns < jit->fetch.began_ns);
+		(writes_snapshots(jit) && placeholder->first_seen_ns < jit->fetch.began_ns);
 
 	/* Other code took its place between two snapshots, and the samples may be of either. */
 	if (now && before && now != before)
-		return frame_parse(stand_in_name);
+		return frame_parse(placeholder_name);
 	if (now || !no_later_map_has_it)
 		return now;
-	return before ? before : frame_parse(stand_in_name);
+	return before ? before : frame_parse(placeholder_name);
 }
 
-static const Frame *replace_stand_in(const Frame *frame, void *data G_GNUC_UNUSED)
+static const Frame *replace_placeholder(const Frame *frame, void *data G_GNUC_UNUSED)
 {
-	const StandIn *stand_in = (const StandIn *)frame;
+	const Placeholder *placeholder = (const Placeholder *)frame;
 
-	return frame->name == stand_in_name && stand_in->named ? stand_in->named : frame;
+	return frame->name == placeholder_name && placeholder->named ? placeholder->named : frame;
 }
 
-static gboolean is_named(void *address G_GNUC_UNUSED, void *stand_in, void *data G_GNUC_UNUSED)
+static gboolean is_named(void *address G_GNUC_UNUSED, void *placeholder, void *data G_GNUC_UNUSED)
 {
-	return ((StandIn *)stand_in)->named != NULL;
+	return ((Placeholder *)placeholder)->named != NULL;
 }
 
 static void rename_pending(Jit *jit, PerfMap *fresh)
@@ -185,8 +269,8 @@ static void rename_pending(Jit *jit, PerfMap *fresh)
 
 	g_hash_table_iter_init(&iter, jit->pending);
 	while (g_hash_table_iter_next(&iter, NULL, &value))
-		((StandIn *)value)->named = choose_name(jit, value, fresh);
-	tally_rebuild(jit->tally, &jit->tally->stacks->root, replace_stand_in, NULL);
+		((Placeholder *)value)->named = choose_name(jit, value, fresh);
+	tally_rebuild(jit->tally, &jit->tally->stacks->root, replace_placeholder, NULL);
 	g_hash_table_foreach_remove(jit->pending, is_named, NULL);
 }
 
@@ -201,6 +285,7 @@ static void apply_fetch(Jit *jit)
 	MapFetch *fetch = &jit->fetch;
 	uint64_t began_ns = clock_now_ns();
 
+	g_clear_pointer(&fetch->thread, g_thread_join);
 	if (fetch->map || jit->fetch_is_last)
 		rename_pending(jit, fetch->map);
 	if (fetch->map) {
@@ -216,9 +301,7 @@ static void apply_fetch(Jit *jit)
 	uint64_t now_ns = clock_now_ns();
 	uint64_t took_ns = fetch->ended_ns - fetch->began_ns + now_ns - began_ns;
 	jit->due_ns = now_ns + MAX(FETCH_GAP_MIN_NS, FETCH_GAP_FACTOR * took_ns);
-	jit->fetching = false;
 	jit->jits->fetching--;
-	map_fetch_clear(fetch);
 }
 
 static const char *why_no_map(const Jit *jit)
@@ -240,7 +323,7 @@ static const char *why_no_map(const Jit *jit)
 	return advice[jit->program.runtime];
 }
 
-static void report(const Jit *jit)
+static void save_map_or_warn(const Jit *jit)
 {
 	Notes *notes = jit->jits->notes;
 	g_autofree char *name = g_strconcat(jit->tally->stem, ".map", NULL);
@@ -264,12 +347,12 @@ static void report(const Jit *jit)
 		notes_add(notes, "map-copy", "%s", error->message);
 }
 
-static void retire(Jit *jit)
+static void jit_finish(Jit *jit)
 {
 	bool our_options = jit->jits->options->launcher && jit->program.runtime != RUNTIME_OTHER;
 
 	if (jit->tally && jit->how != JIT_ABANDONED)
-		report(jit);
+		save_map_or_warn(jit);
 	if (our_options && jit->how != JIT_EXITED)
 		g_array_append_val(jit->jits->to_clean, jit->program);
 	else if (our_options || jit->created_map)
@@ -286,9 +369,9 @@ static void retire(Jit *jit)
 /* False once it has nothing left to do. */
 static bool advance(Jit *jit)
 {
-	if (jit->fetching && !map_fetch_done(&jit->fetch))
+	if (jit->fetch.thread && !g_atomic_int_get(&jit->fetch.done))
 		return true;
-	if (jit->fetching)
+	if (jit->fetch.thread)
 		apply_fetch(jit);
 
 	bool waiting = g_hash_table_size(jit->pending) > 0;
@@ -307,7 +390,7 @@ void jits_advance(Jits *jits)
 {
 	for (unsigned i = jits->active->len; i-- > 0;)
 		if (!advance(jits->active->pdata[i]))
-			retire(g_ptr_array_remove_index_fast(jits->active, i));
+			jit_finish(g_ptr_array_remove_index_fast(jits->active, i));
 }
 
 void jits_settle(Jits *jits)

@@ -20,8 +20,8 @@ void jits_advance(Jits *jits);
 void jits_settle(Jits *jits);
 
 /* Borrowed until jit_end(). @tally may be NULL if jit_frame() is never called. */
-Jit *jits_add(Jits *jits, const Program *program, Tally *tally);
-/* A stand-in for the code at @address, to be put in the tally. */
+Jit *jits_add(Jits *jits, const SampledProgram *program, ProcessTally *tally);
+/* A placeholder for the code at @address, to be put in the tally. */
 const Frame *jit_frame(Jit *jit, uint64_t address);
 /* Whether the runtime has been asked for its map, which makes it do some work. */
 bool jit_has_asked(const Jit *jit);

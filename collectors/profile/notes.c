@@ -50,7 +50,7 @@ void notes_add(Notes *notes, const char *topic, const char *format, ...)
 	g_array_append_val(notes->list, note);
 }
 
-void notes_hand_over(const Notes *notes, Iteration *it)
+void notes_add_to_iteration(const Notes *notes, Iteration *it)
 {
 	for (unsigned i = 0; i < notes->list->len; i++) {
 		const Note *note = &g_array_index(notes->list, Note, i);

@@ -8,4 +8,4 @@ Notes *notes_new(void);
 void notes_free(Notes *notes);
 /* Of one @topic, a static string, the first sentence is kept and the others are counted. */
 void notes_add(Notes *notes, const char *topic, const char *format, ...) G_GNUC_PRINTF(3, 4);
-void notes_hand_over(const Notes *notes, Iteration *it);
+void notes_add_to_iteration(const Notes *notes, Iteration *it);

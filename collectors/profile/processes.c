@@ -6,7 +6,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "collectors/profile/unix-time.h"
+#include "util/clock.h"
 #include "util/io.h"
 #include "util/proc.h"
 
@@ -14,9 +14,9 @@ struct processes {
 	pid_t launcher;
 	Jits *jits;
 	Binaries *binaries;
-	/* What holds for a process until more is known. */
-	Program usual;
-	/* From a pid to its Process. */
+	/* What is assumed of a process until /proc has been read. */
+	SampledProgram defaults;
+	/* From a pid to its SampledProcess. */
 	GHashTable *live;
 };
 
@@ -43,13 +43,13 @@ typedef struct {
 
 static void task_free(void *task)
 {
-	g_free(((Task *)task)->source_of_ring);
+	g_free(((SampledTask *)task)->source_of_ring);
 	g_free(task);
 }
 
-static Task *add_task(Process *process, pid_t tid, const char *name)
+static SampledTask *add_task(SampledProcess *process, pid_t tid, const char *name)
 {
-	Task *task = g_new0(Task, 1);
+	SampledTask *task = g_new0(SampledTask, 1);
 
 	task->process = process;
 	g_strlcpy(task->name, name, sizeof(task->name));
@@ -57,12 +57,12 @@ static Task *add_task(Process *process, pid_t tid, const char *name)
 	return task;
 }
 
-static Task *find_task(const Process *process, pid_t tid)
+static SampledTask *find_task(const SampledProcess *process, pid_t tid)
 {
 	return process ? g_hash_table_lookup(process->tasks, GINT_TO_POINTER(tid)) : NULL;
 }
 
-static Task *adopt_task(Process *process, pid_t tid)
+static SampledTask *adopt_task(SampledProcess *process, pid_t tid)
 {
 	ProcStat stat;
 
@@ -70,15 +70,15 @@ static Task *adopt_task(Process *process, pid_t tid)
 			proc_read_stat(process->program.pid, tid, &stat) ? stat.name : "");
 }
 
-Process *processes_find(const Processes *processes, pid_t pid)
+SampledProcess *processes_find(const Processes *processes, pid_t pid)
 {
 	return g_hash_table_lookup(processes->live, GINT_TO_POINTER(pid));
 }
 
-void process_describe(Process *process)
+void process_describe(SampledProcess *process)
 {
-	const Task *leader = find_task(process, process->program.pid);
-	Tally *tally = process->tally;
+	const SampledTask *leader = find_task(process, process->program.pid);
+	ProcessTally *tally = process->tally;
 
 	g_free(tally->name);
 	g_free(tally->command);
@@ -87,9 +87,9 @@ void process_describe(Process *process)
 	tally->borrows_command = process->command_origin == COMMAND_INHERITED;
 }
 
-static void end_program(Processes *processes, Process *process, JitEnd how)
+static void end_program(Processes *processes, SampledProcess *process, JitEnd how)
 {
-	/* Even one with no samples has left files behind. */
+	/* A runtime with no samples needs a Jit too, to remove the map that it wrote. */
 	if (!process->jit && process->program.runtime != RUNTIME_OTHER)
 		process->jit = jits_add(processes->jits, &process->program, NULL);
 	if (process->jit)
@@ -98,7 +98,7 @@ static void end_program(Processes *processes, Process *process, JitEnd how)
 
 static void process_free(void *data)
 {
-	Process *process = data;
+	SampledProcess *process = data;
 
 	program_clear(&process->program);
 	g_free(process->command);
@@ -107,30 +107,31 @@ static void process_free(void *data)
 	g_free(process);
 }
 
-static void end_process(Processes *processes, Process *process)
+static void end_process(Processes *processes, SampledProcess *process)
 {
 	end_program(processes, process, JIT_EXITED);
 	g_hash_table_remove(processes->live, GINT_TO_POINTER(process->program.pid));
 }
 
 /* @parent may be NULL. */
-static Process *add_process(Processes *processes, pid_t pid, const Process *parent,
-			    uint64_t time_ns)
+static SampledProcess *add_process(Processes *processes, pid_t pid, const SampledProcess *parent,
+				   uint64_t time_ns)
 {
-	Process *process = g_new0(Process, 1), *namesake = processes_find(processes, pid);
+	SampledProcess *process = g_new0(SampledProcess, 1),
+		       *previous = processes_find(processes, pid);
 
-	process->program = program_copy(parent ? &parent->program : &processes->usual);
+	process->program = program_copy(parent ? &parent->program : &processes->defaults);
 	process->program.pid = process->program.own_pid = pid;
 	process->program.runtime = RUNTIME_OTHER;
-	process->program.started_unix_ns = unix_time_of(CLOCK_MONOTONIC, time_ns);
+	process->program.started_unix_ns = clock_to_unix_ns(CLOCK_MONOTONIC, time_ns);
 	process->began_ns = time_ns;
 	process->command = parent ? g_strdup(parent->command) : NULL;
 	process->command_origin = parent ? COMMAND_INHERITED : COMMAND_READ;
 	process->followed = parent && parent->followed;
 	process->mappings = parent ? g_array_copy(parent->mappings) : mappings_new();
 	process->tasks = g_hash_table_new_full(NULL, NULL, NULL, task_free);
-	if (namesake)
-		end_process(processes, namesake);
+	if (previous)
+		end_process(processes, previous);
 	g_hash_table_insert(processes->live, GINT_TO_POINTER(pid), process);
 	return process;
 }
@@ -143,7 +144,7 @@ Processes *processes_new(pid_t launcher, Jits *jits)
 	processes->jits = jits;
 	processes->binaries = binaries_new();
 	processes->live = g_hash_table_new_full(NULL, NULL, NULL, process_free);
-	processes->usual = (Program){ .root = root_of_host(), .uid = geteuid() };
+	processes->defaults = (SampledProgram){ .root = root_of_host(), .uid = geteuid() };
 	return processes;
 }
 
@@ -151,7 +152,7 @@ void processes_free(Processes *processes)
 {
 	g_hash_table_unref(processes->live);
 	binaries_free(processes->binaries);
-	program_clear(&processes->usual);
+	program_clear(&processes->defaults);
 	g_free(processes);
 }
 
@@ -179,18 +180,18 @@ static bool is_made_at_run_time(const char *path)
 	return !*path;
 }
 
-static void add_mapping(Processes *processes, Process *process, const MappedFile *file)
+static void add_mapping(Processes *processes, SampledProcess *process, const MappedFile *file)
 {
 	Mapping mapping = { .start = file->start, .end = file->end, .offset = file->offset };
 
 	if (!is_made_at_run_time(file->path)) {
 		mapping.binary = binaries_get(processes->binaries, file, process->program.root);
-		program_notice_binary(&process->program, binary_name(mapping.binary));
+		program_detect_runtime(&process->program, binary_name(mapping.binary));
 	}
 	mappings_add(process->mappings, &mapping);
 }
 
-static void adopt_mapping(Processes *processes, Process *process, const char *line)
+static void adopt_mapping(Processes *processes, SampledProcess *process, const char *line)
 {
 	MappedFile file = { .pid = process->program.pid };
 	unsigned major, minor;
@@ -214,8 +215,8 @@ void processes_adopt(Processes *processes, pid_t pid)
 	if (processes_find(processes, pid) || !proc_read_stat(pid, pid, &stat))
 		return;
 
-	Process *process = add_process(processes, pid, NULL, clock_now_ns());
-	process->program.started_unix_ns = unix_time_of(
+	SampledProcess *process = add_process(processes, pid, NULL, clock_now_ns());
+	process->program.started_unix_ns = clock_to_unix_ns(
 		CLOCK_BOOTTIME, stat.start_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK)));
 	process->command = proc_command_line(pid);
 	program_refresh(&process->program);
@@ -230,10 +231,10 @@ void processes_adopt(Processes *processes, pid_t pid)
 		adopt_mapping(processes, process, strsep(&rest, "\n"));
 }
 
-Task *processes_task(Processes *processes, pid_t pid, pid_t tid)
+SampledTask *processes_task(Processes *processes, pid_t pid, pid_t tid)
 {
-	Process *process = processes_find(processes, pid);
-	Task *task = find_task(process, tid);
+	SampledProcess *process = processes_find(processes, pid);
+	SampledTask *task = find_task(process, tid);
 
 	if (task || pid == processes->launcher || pid <= 0)
 		return task;
@@ -248,9 +249,9 @@ Task *processes_task(Processes *processes, pid_t pid, pid_t tid)
 static void apply_fork(Processes *processes, const TaskRecord *record, uint64_t time_ns)
 {
 	pid_t pid = (pid_t)record->pid, parent_pid = (pid_t)record->parent_pid;
-	Process *parent = processes_find(processes, parent_pid),
-		*process = processes_find(processes, pid);
-	const Task *creator = find_task(parent, (pid_t)record->parent_tid);
+	SampledProcess *parent = processes_find(processes, parent_pid),
+		       *process = processes_find(processes, pid);
+	const SampledTask *creator = find_task(parent, (pid_t)record->parent_tid);
 
 	/* What was adopted after this fork is the same process, and is known better. */
 	if (pid != parent_pid && !(process && process->began_ns > time_ns)) {
@@ -265,7 +266,7 @@ static void apply_fork(Processes *processes, const TaskRecord *record, uint64_t 
 
 static void apply_exit(Processes *processes, const TaskRecord *record)
 {
-	Process *process = processes_find(processes, (pid_t)record->pid);
+	SampledProcess *process = processes_find(processes, (pid_t)record->pid);
 
 	if (!process)
 		return;
@@ -274,13 +275,13 @@ static void apply_exit(Processes *processes, const TaskRecord *record)
 		end_process(processes, process);
 }
 
-static void apply_exec(Processes *processes, Process *process, uint64_t time_ns)
+static void apply_exec(Processes *processes, SampledProcess *process, uint64_t time_ns)
 {
 	end_program(processes, process, JIT_EXITED);
 	process->program.runtime = RUNTIME_OTHER;
-	process->program.started_unix_ns = unix_time_of(CLOCK_MONOTONIC, time_ns);
+	process->program.started_unix_ns = clock_to_unix_ns(CLOCK_MONOTONIC, time_ns);
 	process->launching = false;
-	process->verdict = VERDICT_OPEN;
+	process->selection = SELECTION_PENDING;
 	g_clear_pointer(&process->command, g_free);
 	g_array_set_size(process->mappings, 0);
 	g_hash_table_remove_all(process->tasks);
@@ -289,14 +290,14 @@ static void apply_exec(Processes *processes, Process *process, uint64_t time_ns)
 
 static void apply_name(Processes *processes, const NameRecord *record, uint64_t time_ns)
 {
-	Process *process = processes_find(processes, (pid_t)record->pid);
+	SampledProcess *process = processes_find(processes, (pid_t)record->pid);
 
 	if (!process)
 		return;
 	if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
 		apply_exec(processes, process, time_ns);
 
-	Task *task = find_task(process, (pid_t)record->tid);
+	SampledTask *task = find_task(process, (pid_t)record->tid);
 	if (!task)
 		task = add_task(process, (pid_t)record->tid, "");
 	g_strlcpy(task->name, record->name, sizeof(task->name));
@@ -304,7 +305,7 @@ static void apply_name(Processes *processes, const NameRecord *record, uint64_t 
 }
 
 /* An exec is reported before its arguments are in place, so they may take several tries. */
-static void read_command(Process *process, const char *mapped_path)
+static void read_command(SampledProcess *process, const char *mapped_path)
 {
 	char *command = proc_command_line(process->program.pid);
 
@@ -313,16 +314,15 @@ static void read_command(Process *process, const char *mapped_path)
 	g_free(process->command);
 	process->command = command ? command : g_strdup(mapped_path);
 	process->command_origin = command ? COMMAND_READ : COMMAND_GUESSED;
-	process->verdict = VERDICT_OPEN;
-	/* Samples from between a fork and its exec must not pass for a second copy of the parent.
-	 */
+	process->selection = SELECTION_PENDING;
+	/* A tally from before the exec still has the parent's command line. */
 	if (process->tally && process->tally->borrows_command)
 		process_describe(process);
 }
 
 static void apply_mapping(Processes *processes, const MappingRecord *record, uint64_t time_ns)
 {
-	Process *process = processes_find(processes, (pid_t)record->pid);
+	SampledProcess *process = processes_find(processes, (pid_t)record->pid);
 	const MappedFile file = { .pid = (pid_t)record->pid,
 				  .start = record->start,
 				  .end = record->start + record->bytes,
@@ -330,7 +330,7 @@ static void apply_mapping(Processes *processes, const MappingRecord *record, uin
 				  .device = makedev(record->major, record->minor),
 				  .inode = record->inode,
 				  .path = record->path,
-				  .mapped_unix_ns = unix_time_of(CLOCK_MONOTONIC, time_ns) };
+				  .mapped_unix_ns = clock_to_unix_ns(CLOCK_MONOTONIC, time_ns) };
 
 	if (!process)
 		return;

@@ -8,7 +8,7 @@
 typedef struct processes Processes;
 
 typedef struct {
-	Program program;
+	SampledProgram program;
 	/* The command line; the program's path if it ended before that could be read; or NULL. */
 	char *command;
 	enum {
@@ -23,30 +23,31 @@ typedef struct {
 	/* It, and all that it starts, are known to be sampled already. */
 	bool followed;
 	GArray *mappings;
-	/* From a tid to its Task. */
+	/* From a tid to its SampledTask. */
 	GHashTable *tasks;
 
-	/* The sampling's own. All three are reset by an exec, but for the tally. */
+	/* Set by the profiler. An exec resets the selection and the Jit, and keeps the tally. */
 	enum {
-		VERDICT_OPEN,
-		VERDICT_WANTED,
-		VERDICT_UNWANTED
-	} verdict;
-	Tally *tally;
+		SELECTION_PENDING,
+		SELECTION_WANTED,
+		SELECTION_UNWANTED
+	} selection;
+	ProcessTally *tally;
 	Jit *jit;
-} Process;
+} SampledProcess;
 
 typedef struct {
-	Process *process;
+	SampledProcess *process;
 	char name[16];
-	/* The sampling's own. The frame is reset with each new name. */
+	/* Set by the profiler. A new name resets the frame. */
 	const Frame *frame;
 	bool wanted;
+	/* For each CPU, the one event whose samples of this thread count. */
 	uint64_t *source_of_ring;
-} Task;
+} SampledTask;
 
 /* Brings the name and the command line in its tally up to date. */
-void process_describe(Process *process);
+void process_describe(SampledProcess *process);
 
 /* Borrows @jits. @launcher may be 0. */
 Processes *processes_new(pid_t launcher, Jits *jits);
@@ -54,10 +55,10 @@ void processes_free(Processes *processes);
 /* Takes in a process that was already running, from /proc, unless it is known. */
 void processes_adopt(Processes *processes, pid_t pid);
 /* Or NULL. */
-Process *processes_find(const Processes *processes, pid_t pid);
+SampledProcess *processes_find(const Processes *processes, pid_t pid);
 void processes_apply(Processes *processes, const struct perf_event_header *record,
 		     uint64_t time_ns);
 /* NULL for the launcher, and for a thread of a process that is not known and has gone. */
-Task *processes_task(Processes *processes, pid_t pid, pid_t tid);
+SampledTask *processes_task(Processes *processes, pid_t pid, pid_t tid);
 /* Forgets them all, as the profile ends. */
 void processes_end_all(Processes *processes, JitEnd how);

@@ -6,16 +6,21 @@
 #include <string.h>
 
 #include "collectors/jvm/thread-names.h"
-#include "collectors/profile/attach.h"
+#include "collectors/perf/perf-event.h"
 #include "collectors/profile/stacks.h"
 #include "util/background.h"
 #include "util/clock.h"
+#include "util/error.h"
+#include "util/proc.h"
 
 /* Fewer samples than this, or a smaller share, may be missing by chance. */
 #define MISSING_SAMPLES_MIN 10
 #define MISSING_SHARE_MIN 0.2
 /* A few ticks of the scheduler. */
 #define THREAD_SECONDS_MIN 0.02
+
+/* Each pass finds the threads that were started, during the last, by threads not yet followed. */
+#define ATTACH_PASSES_MAX 4
 
 struct profiler {
 	const ProfileOptions *options;
@@ -37,9 +42,8 @@ struct profiler {
 	GPtrArray *tallies;
 	/* From a pid to how many tallies have had it. */
 	GHashTable *pid_uses;
-	/* Samples. Those of an unknown process are unplaced; of an unknown command line, unjudged.
-	 */
-	uint64_t counted, outside_window, unwanted, unplaced, unjudged;
+	/* Samples, by what became of them. */
+	uint64_t counted, outside_window, unwanted, of_unknown_process, of_unknown_command;
 	/* All samples, whatever became of them; and the threads that have exited. */
 	uint64_t taken, exits;
 };
@@ -52,7 +56,7 @@ static bool matches(const GRegex *pattern, const char *text)
 }
 
 /* An attached thread may have inherited an event and been given one too. Only one counts. */
-static bool is_duplicate(const Profiler *profiler, Task *task, const Sample *sample)
+static bool is_duplicate(const Profiler *profiler, SampledTask *task, const Sample *sample)
 {
 	if (profiler->options->launcher)
 		return false;
@@ -63,7 +67,7 @@ static bool is_duplicate(const Profiler *profiler, Task *task, const Sample *sam
 	return task->source_of_ring[sample->ring] != sample->source;
 }
 
-static bool in_window(const Profiler *profiler, const Process *process, uint64_t time_ns)
+static bool in_window(const Profiler *profiler, const SampledProcess *process, uint64_t time_ns)
 {
 	const ProfileOptions *options = profiler->options;
 	uint64_t origin_ns = options->windowed ? profiler->opened_ns : process->began_ns;
@@ -75,7 +79,7 @@ static bool in_window(const Profiler *profiler, const Process *process, uint64_t
 	       time_ns - origin_ns - options->delay_ns < options->duration_ns;
 }
 
-static bool wants_thread(const Profiler *profiler, Task *task)
+static bool wants_thread(const Profiler *profiler, SampledTask *task)
 {
 	const Jit *jit = task->process->jit;
 
@@ -89,12 +93,12 @@ static bool wants_thread(const Profiler *profiler, Task *task)
 	return task->wanted;
 }
 
-static Tally *add_tally(Profiler *profiler, pid_t pid)
+static ProcessTally *add_tally(Profiler *profiler, pid_t pid)
 {
 	unsigned use =
 		GPOINTER_TO_UINT(g_hash_table_lookup(profiler->pid_uses, GINT_TO_POINTER(pid)));
-	Tally *tally = tally_new(pid, use ? g_strdup_printf("%d-%u", pid, use + 1)
-					  : g_strdup_printf("%d", pid));
+	ProcessTally *tally = tally_new(pid, use ? g_strdup_printf("%d-%u", pid, use + 1)
+						 : g_strdup_printf("%d", pid));
 
 	g_hash_table_insert(profiler->pid_uses, GINT_TO_POINTER(pid), GUINT_TO_POINTER(use + 1));
 	g_ptr_array_add(profiler->tallies, tally);
@@ -102,7 +106,7 @@ static Tally *add_tally(Profiler *profiler, pid_t pid)
 }
 
 /* If it is wanted, it gets a tally that describes it. */
-static bool judge_process(Profiler *profiler, Process *process)
+static bool select_process(Profiler *profiler, SampledProcess *process)
 {
 	if (!matches(profiler->options->process, process->command ? process->command : ""))
 		return false;
@@ -118,19 +122,19 @@ static bool judge_process(Profiler *profiler, Process *process)
 	return true;
 }
 
-static bool wants_process(Profiler *profiler, Process *process)
+static bool wants_process(Profiler *profiler, SampledProcess *process)
 {
-	if (process->verdict == VERDICT_OPEN)
-		process->verdict =
-			judge_process(profiler, process) ? VERDICT_WANTED : VERDICT_UNWANTED;
-	if (process->verdict == VERDICT_UNWANTED && process->command_origin == COMMAND_GUESSED)
-		profiler->unjudged++;
-	return process->verdict == VERDICT_WANTED;
+	if (process->selection == SELECTION_PENDING)
+		process->selection =
+			select_process(profiler, process) ? SELECTION_WANTED : SELECTION_UNWANTED;
+	if (process->selection == SELECTION_UNWANTED && process->command_origin == COMMAND_GUESSED)
+		profiler->of_unknown_command++;
+	return process->selection == SELECTION_WANTED;
 }
 
-static void count_sample(Profiler *profiler, const Task *task, const Sample *sample)
+static void count_sample(Profiler *profiler, const SampledTask *task, const Sample *sample)
 {
-	Tally *tally = task->process->tally;
+	ProcessTally *tally = task->process->tally;
 	StackNode *node = &tally->stacks->root;
 
 	if (profiler->options->busiest_thread) {
@@ -148,11 +152,11 @@ static void count_sample(Profiler *profiler, const Task *task, const Sample *sam
 static void take_sample(void *data, const Sample *sample)
 {
 	Profiler *profiler = data;
-	Task *task = processes_task(profiler->processes, sample->pid, sample->tid);
+	SampledTask *task = processes_task(profiler->processes, sample->pid, sample->tid);
 
 	profiler->taken++;
 	if (!task)
-		profiler->unplaced += sample->pid != profiler->options->launcher;
+		profiler->of_unknown_process += sample->pid != profiler->options->launcher;
 	else if (task->process->launching || is_duplicate(profiler, task, sample))
 		return;
 	else if (!in_window(profiler, task->process, sample->time_ns))
@@ -171,16 +175,90 @@ static void take_change(void *data, const struct perf_event_header *record, uint
 	processes_apply(profiler->processes, record, time_ns);
 }
 
+typedef struct {
+	GHashTable *tids;
+	/* Descriptors that can be opened before it is time to count again. */
+	size_t budget;
+} Attachment;
+
+static bool follow_threads(Profiler *profiler, Attachment *attachment, pid_t pid, GError **error)
+{
+	g_autoptr(GArray) tids = proc_list_threads(pid);
+	unsigned cpus = sampler_ring_count(profiler->sampler);
+
+	for (unsigned i = 0; i < tids->len; i++) {
+		pid_t tid = g_array_index(tids, pid_t, i);
+
+		if (!g_hash_table_add(attachment->tids, GINT_TO_POINTER(tid)))
+			continue;
+		if (attachment->budget < cpus)
+			attachment->budget = perf_event_budget();
+		if (attachment->budget < cpus)
+			return fail(error, EMFILE,
+				    "its %u threads need a descriptor for each of %u CPUs; raise "
+				    "`ulimit -n`, or let perfmnt start it",
+				    tids->len, cpus);
+		attachment->budget -= cpus;
+		if (!sampler_follow(profiler->sampler, tid, error))
+			return false;
+	}
+	return true;
+}
+
+static bool is_followed(const Profiler *profiler, pid_t pid)
+{
+	const SampledProcess *process = processes_find(profiler->processes, pid);
+
+	return process && process->followed;
+}
+
+static void attach_process(Profiler *profiler, Attachment *attachment, pid_t pid, bool first_pass)
+{
+	unsigned before = g_hash_table_size(attachment->tids);
+	g_autoptr(GError) error = NULL;
+
+	if (!follow_threads(profiler, attachment, pid, &error) && first_pass)
+		notes_add(profiler->notes, "attach",
+			  "process %d is missing, in whole or in part: %s", pid, error->message);
+	/* Read /proc once the records flow, so that no change is missed by both. */
+	processes_adopt(profiler->processes, pid);
+	sampler_drain(profiler->sampler, &profiler->sink);
+
+	SampledProcess *process = processes_find(profiler->processes, pid);
+	if (process && g_hash_table_size(attachment->tids) == before)
+		process->followed = true;
+}
+
+/* Samples a running process and its descendants. What cannot be sampled is noted. */
+static void attach_tree(Profiler *profiler, pid_t root)
+{
+	g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
+	Attachment attachment = { .tids = tids };
+
+	sampler_drain(profiler->sampler, &profiler->sink);
+	if (is_followed(profiler, root))
+		return;
+	for (unsigned pass = 0; pass < ATTACH_PASSES_MAX; pass++) {
+		g_autoptr(GArray) pids = g_array_prepend_val(proc_list_descendants(root), root);
+		unsigned before = g_hash_table_size(tids);
+
+		for (unsigned i = 0; i < pids->len; i++)
+			if (!is_followed(profiler, g_array_index(pids, pid_t, i)))
+				attach_process(profiler, &attachment, g_array_index(pids, pid_t, i),
+					       pass == 0);
+		if (g_hash_table_size(tids) == before)
+			return;
+	}
+}
+
 static void *run(void *data)
 {
 	Profiler *profiler = data;
-	const AttachTarget target = { profiler->sampler, &profiler->sink, profiler->processes,
-				      profiler->notes };
 
 	while (!profiler->stopping) {
 		for (void *pid;
 		     !profiler->stopping && (pid = g_async_queue_try_pop(profiler->to_attach));)
-			attach_tree(&target, GPOINTER_TO_INT(pid));
+			attach_tree(profiler, GPOINTER_TO_INT(pid));
 		sampler_wait(profiler->sampler);
 		sampler_drain(profiler->sampler, &profiler->sink);
 		jits_advance(profiler->jits);
@@ -252,7 +330,7 @@ void profiler_close_window(Profiler *profiler)
 	profiler->closed_ns = MIN(profiler->closed_ns, clock_now_ns());
 }
 
-static void *join(void *thread)
+static void *join_thread(void *thread)
 {
 	return g_thread_join(thread);
 }
@@ -263,7 +341,7 @@ void profiler_stop(Profiler *profiler)
 		return;
 	profiler_close_window(profiler);
 	profiler->stopping = true;
-	background_call(join, g_steal_pointer(&profiler->thread));
+	background_call(join_thread, g_steal_pointer(&profiler->thread));
 }
 
 /* Whether the iteration's CPU time is of just what was sampled, and can be trusted. */
@@ -279,7 +357,8 @@ static bool cpu_time_is_comparable(const Profiler *profiler, const Iteration *it
 
 /*
  * Each thread inherits an event of its own, which starts a whole period away from its first sample.
- * So a thread that exits takes up to one sample's worth of CPU time with it. True if it noted.
+ * So a thread that exits takes up to one sample's worth of CPU time with it. True if that, or
+ * another cause, left so much unsampled that there is a note.
  */
 static bool note_unsampled_time(Profiler *profiler, const Iteration *it)
 {
@@ -319,16 +398,16 @@ static void note_missing_samples(Profiler *profiler, const Iteration *it)
 
 	if (note_unsampled_time(profiler, it))
 		cause = "the CPU time was not sampled";
-	if (profiler->unplaced > profiler->counted / 100)
+	if (profiler->of_unknown_process > profiler->counted / 100)
 		notes_add(profiler->notes, "unplaced",
 			  "%" PRIu64 " samples are left out, because their processes ended before "
 			  "they could be looked up",
-			  profiler->unplaced);
-	if (profiler->unjudged > profiler->counted / 100)
+			  profiler->of_unknown_process);
+	if (profiler->of_unknown_command > profiler->counted / 100)
 		notes_add(profiler->notes, "unjudged",
 			  "%" PRIu64 " samples are left out, because their processes ended before "
 			  "their command lines were read, and `process` matches no path of theirs",
-			  profiler->unjudged);
+			  profiler->of_unknown_command);
 	if (profiler->unwanted > 0)
 		cause = "no busy thread matched `threads` and `process`";
 	else if (profiler->outside_window > 0)
@@ -341,15 +420,15 @@ typedef struct {
 	Profiler *profiler;
 	const ReportTarget *target;
 	GError **error;
-} Writing;
+} ReportCall;
 
 static void *write_files(void *data)
 {
-	const Writing *writing = data;
-	Profiler *profiler = writing->profiler;
+	const ReportCall *call = data;
+	Profiler *profiler = call->profiler;
 
-	return GINT_TO_POINTER(report_write(writing->target, profiler->tallies, profiler->options,
-					    profiler->event, profiler->notes, writing->error));
+	return GINT_TO_POINTER(report_write(call->target, profiler->tallies, profiler->options,
+					    profiler->event, profiler->notes, call->error));
 }
 
 bool profiler_finish(Profiler *profiler, const ReportTarget *target, Iteration *it, GError **error)
@@ -357,7 +436,7 @@ bool profiler_finish(Profiler *profiler, const ReportTarget *target, Iteration *
 	profiler_stop(profiler);
 	note_missing_samples(profiler, it);
 
-	bool written = background_call(write_files, &(Writing){ profiler, target, error });
-	notes_hand_over(profiler->notes, it);
+	bool written = background_call(write_files, &(ReportCall){ profiler, target, error });
+	notes_add_to_iteration(profiler->notes, it);
 	return written;
 }

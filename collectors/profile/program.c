@@ -5,23 +5,49 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collectors/profile/unix-time.h"
+#include "util/clock.h"
 #include "util/io.h"
 #include "util/proc-view.h"
 
 /* Files are stamped by a clock that is up to a tick behind. */
 #define FILE_CLOCK_LAG_NS (20 * (int64_t)NS_PER_MS)
 
-void program_refresh(Program *program)
+static Root *root_new(int fd)
+{
+	return g_rc_box_dup(sizeof(Root), &(Root){ fd });
+}
+
+Root *root_of_host(void)
+{
+	return root_new(open("/", O_PATH | O_DIRECTORY | O_CLOEXEC));
+}
+
+Root *root_ref(Root *root)
+{
+	return g_rc_box_acquire(root);
+}
+
+static void clear_root(void *root)
+{
+	close_if_open(&((Root *)root)->fd);
+}
+
+void root_unref(Root *root)
+{
+	if (root)
+		g_rc_box_release_full(root, clear_root);
+}
+
+void program_refresh(SampledProgram *program)
 {
 	g_autofree char *link = g_strdup_printf("/proc/%d/cwd", program->pid);
-	Root *root = root_open(program->pid);
+	int root_fd = proc_view_open_root(program->pid);
 	char *dir = g_file_read_link(link, NULL);
 
 	proc_view_identity(program->pid, &program->own_pid, &program->uid);
-	if (root) {
+	if (root_fd >= 0) {
 		root_unref(program->root);
-		program->root = root;
+		program->root = root_new(root_fd);
 	}
 	if (dir) {
 		g_free(program->dir);
@@ -29,22 +55,22 @@ void program_refresh(Program *program)
 	}
 }
 
-Program program_copy(const Program *program)
+SampledProgram program_copy(const SampledProgram *program)
 {
-	Program copy = *program;
+	SampledProgram copy = *program;
 
 	copy.root = root_ref(program->root);
 	copy.dir = g_strdup(program->dir);
 	return copy;
 }
 
-void program_clear(Program *program)
+void program_clear(SampledProgram *program)
 {
 	g_clear_pointer(&program->root, root_unref);
 	g_clear_pointer(&program->dir, g_free);
 }
 
-void program_notice_binary(Program *program, const char *name)
+void program_detect_runtime(SampledProgram *program, const char *name)
 {
 	if (g_str_has_prefix(name, "libj9"))
 		program->runtime = RUNTIME_OPENJ9;
@@ -55,12 +81,12 @@ void program_notice_binary(Program *program, const char *name)
 		program->runtime = RUNTIME_NODE;
 }
 
-char *program_map_path(const Program *program)
+char *program_map_path(const SampledProgram *program)
 {
 	return g_strdup_printf("/tmp/perf-%d.map", program->own_pid);
 }
 
-bool program_may_have_written(const Program *program, uid_t owner, int64_t modified_unix_ns)
+bool program_may_have_written(const SampledProgram *program, uid_t owner, int64_t modified_unix_ns)
 {
 	return (owner == program->uid || owner == geteuid() || owner == 0) &&
 	       modified_unix_ns >= program->started_unix_ns - FILE_CLOCK_LAG_NS;
@@ -84,7 +110,7 @@ char **program_prepare_environment(char **env)
 			       "--perf-basic-prof --interpreted-frames-native-stack");
 }
 
-static void remove_if_its_own(const Program *program, int dir_fd, const char *name)
+static void remove_if_its_own(const SampledProgram *program, int dir_fd, const char *name)
 {
 	struct stat status;
 
@@ -94,7 +120,7 @@ static void remove_if_its_own(const Program *program, int dir_fd, const char *na
 }
 
 /* V8 opens a log whenever it writes a perf map, and NODE_OPTIONS cannot turn that off. */
-static void remove_node_logs(const Program *program)
+static void remove_node_logs(const SampledProgram *program)
 {
 	g_autofree char *pattern = g_strdup_printf("isolate-0x*-%d-v8.log", program->own_pid);
 	int fd = proc_view_open(program->root->fd, program->dir, O_RDONLY | O_DIRECTORY);
@@ -108,7 +134,7 @@ static void remove_node_logs(const Program *program)
 	closedir(dir);
 }
 
-void program_remove_leftovers(const Program *program)
+void program_remove_leftovers(const SampledProgram *program)
 {
 	auto_close int tmp_fd = proc_view_open(program->root->fd, "/tmp", O_PATH | O_DIRECTORY);
 	g_autofree char *path = program_map_path(program);

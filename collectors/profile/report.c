@@ -20,7 +20,7 @@ typedef struct {
 	const char *event;
 	Notes *notes;
 	StackTree *all;
-} Report;
+} ProfileReport;
 
 typedef struct {
 	uint64_t samples;
@@ -74,7 +74,7 @@ char *report_label(const GRegex *pattern, const char *command)
 	return NULL;
 }
 
-static bool write_folded(const Report *report, const char *stem, const StackTree *tree,
+static bool write_folded(const ProfileReport *report, const char *stem, const StackTree *tree,
 			 GError **error)
 {
 	g_autofree char *name = g_strconcat(stem, ".folded", NULL);
@@ -93,12 +93,13 @@ static bool write_folded(const Report *report, const char *stem, const StackTree
 	return (fclose(file) == 0 && written) || fail_errno(error, "cannot write %s", name);
 }
 
-static bool write_text(const Report *report, const char *name, const GString *text, GError **error)
+static bool write_text(const ProfileReport *report, const char *name, const GString *text,
+		       GError **error)
 {
 	return io_write_at(report->target->dir_fd, name, text->str, text->len, error);
 }
 
-static bool write_graph(const Report *report, const char *stem, const char *subject,
+static bool write_graph(const ProfileReport *report, const char *stem, const char *subject,
 			const StackTree *tree, const StackTree *baseline, GError **error)
 {
 	g_autofree char *name = g_strconcat(stem, ".svg", NULL);
@@ -115,7 +116,7 @@ static bool write_graph(const Report *report, const char *stem, const char *subj
 	return write_text(report, name, svg, error);
 }
 
-static const char *broken_stack_advice(const Report *report, const Tally *tally)
+static const char *broken_stack_advice(const ProfileReport *report, const ProcessTally *tally)
 {
 	if (tally->runtime == RUNTIME_HOTSPOT && !report->options->launcher)
 		return "start the JVM with -XX:+PreserveFramePointer";
@@ -128,7 +129,7 @@ static const char *broken_stack_advice(const Report *report, const Tally *tally)
 	       "-fno-omit-frame-pointer";
 }
 
-static void warn_about(const Report *report, const Tally *tally, const char *label,
+static void warn_about(const ProfileReport *report, const ProcessTally *tally, const char *label,
 		       const Unresolved *unresolved)
 {
 	double samples = (double)tally->stacks->root.total;
@@ -158,8 +159,8 @@ static void warn_about(const Report *report, const Tally *tally, const char *lab
 			  unresolved->commonest->name);
 }
 
-static bool report_process(const Report *report, const Tally *tally, bool graph, GString *table,
-			   GError **error)
+static bool report_process(const ProfileReport *report, const ProcessTally *tally, bool graph,
+			   GString *table, GError **error)
 {
 	g_autoptr(GHashTable) by_frame = g_hash_table_new(NULL, NULL);
 	Unresolved unresolved = { .by_frame = by_frame };
@@ -182,7 +183,7 @@ static bool report_process(const Report *report, const Tally *tally, bool graph,
 			  write_graph(report, tally->stem, subject, tally->stacks, NULL, error));
 }
 
-static bool report_processes(const Report *report, const GPtrArray *tallies, GError **error)
+static bool report_processes(const ProfileReport *report, const GPtrArray *tallies, GError **error)
 {
 	g_autoptr(GString) table = g_string_new("pid\tlabel\tsamples\tcommand\tunresolved\tfile\n");
 
@@ -198,7 +199,7 @@ static bool report_processes(const Report *report, const GPtrArray *tallies, GEr
 	return write_text(report, "processes.tsv", table, error);
 }
 
-static bool report_whole(const Report *report, GError **error)
+static bool report_whole(const ProfileReport *report, GError **error)
 {
 	const ReportTarget *target = report->target;
 	g_autoptr(GString) top = g_string_new(NULL);
@@ -215,7 +216,7 @@ static bool report_whole(const Report *report, GError **error)
 	return write_graph(report, "diff", subject, report->all, target->baseline, error);
 }
 
-static void keep_busiest_thread(Tally *tally)
+static void keep_busiest_thread(ProcessTally *tally)
 {
 	const StackNode *busiest = tally->stacks->root.first_child;
 
@@ -227,8 +228,8 @@ static void keep_busiest_thread(Tally *tally)
 
 static int busiest_first(const void *left, const void *right)
 {
-	uint64_t a = (*(Tally *const *)left)->stacks->root.total;
-	uint64_t b = (*(Tally *const *)right)->stacks->root.total;
+	uint64_t a = (*(ProcessTally *const *)left)->stacks->root.total;
+	uint64_t b = (*(ProcessTally *const *)right)->stacks->root.total;
 
 	return (a < b) - (a > b);
 }
@@ -237,10 +238,10 @@ bool report_write(const ReportTarget *target, GPtrArray *tallies, const ProfileO
 		  const char *event, Notes *notes, GError **error)
 {
 	g_autoptr(StackTree) all = stack_tree_new();
-	const Report report = { target, options, event, notes, all };
+	const ProfileReport report = { target, options, event, notes, all };
 
 	for (unsigned i = 0; i < tallies->len; i++) {
-		Tally *tally = tallies->pdata[i];
+		ProcessTally *tally = tallies->pdata[i];
 
 		if (options->busiest_thread)
 			keep_busiest_thread(tally);

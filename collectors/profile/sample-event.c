@@ -43,7 +43,7 @@ static void ask_for_samples(struct perf_event_attr *attr, const ProfileOptions *
 }
 
 /* 0 if it opens on each of its CPUs, or else an errno. */
-static int try_as_it_is(const SampleEvent *event)
+static int open_on_each_cpu(const SampleEvent *event)
 {
 	struct perf_event_attr attr = event->attr;
 
@@ -59,14 +59,14 @@ static int try_as_it_is(const SampleEvent *event)
 }
 
 /* AMD samples precisely through IBS, which refuses every exclude bit. perf too drops this one. */
-static int try_out(SampleEvent *event)
+static int probe_event(SampleEvent *event)
 {
-	int errnum = try_as_it_is(event);
+	int errnum = open_on_each_cpu(event);
 
 	if ((errnum != EINVAL && errnum != EOPNOTSUPP) || !event->attr.exclude_guest)
 		return errnum;
 	event->attr.exclude_guest = 0;
-	return try_as_it_is(event);
+	return open_on_each_cpu(event);
 }
 
 static char *explain(int errnum, const struct perf_event_attr *attr)
@@ -92,7 +92,7 @@ static bool set_up(SampleEvent *event, const char *name, const ProfileOptions *o
 		cpu_list_intersect(&event->cpus, &code.cpus);
 	ask_for_samples(&event->attr, options, frequency);
 
-	int errnum = try_out(event);
+	int errnum = probe_event(event);
 	if (errnum == 0)
 		return true;
 
@@ -101,7 +101,7 @@ static bool set_up(SampleEvent *event, const char *name, const ProfileOptions *o
 	    !event_needs_kernel(&code.attr)) {
 		event->attr.exclude_kernel = event->attr.exclude_callchain_kernel = 1;
 		event->attr.exclude_hv = 1;
-		errnum = try_out(event);
+		errnum = probe_event(event);
 		if (errnum == 0) {
 			notes_add(notes, "user-mode", "time in the kernel is left out, because %s",
 				  cause);

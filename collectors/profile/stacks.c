@@ -1,8 +1,7 @@
 #include "collectors/profile/stacks.h"
+#include "collectors/profile/symbols.h"
 
 #include <string.h>
-
-#include "collectors/profile/kernel-symbols.h"
 
 struct stack_namer {
 	Jits *jits;
@@ -67,7 +66,7 @@ static void find_user_stack(const Sample *sample, const GArray *mappings, UserSt
 	}
 }
 
-static const Frame *name_user_frame(StackNamer *namer, Process *process, uint64_t address)
+static const Frame *name_user_frame(StackNamer *namer, SampledProcess *process, uint64_t address)
 {
 	const Mapping *mapping = mappings_find(process->mappings, address);
 
@@ -81,7 +80,7 @@ static const Frame *name_user_frame(StackNamer *namer, Process *process, uint64_
 }
 
 /* Whether the user stack, which has just been named, reaches back to where a thread begins. */
-static bool reaches_entry(const StackNamer *namer, const Process *process)
+static bool reaches_entry(const StackNamer *namer, const SampledProcess *process)
 {
 	static const char *const libraries[] = { "libc.", "libc-", "libpthread", "ld-" };
 	static const char *const entries[] = { "main",	  "_start",	  "__libc_start", "clone",
@@ -99,7 +98,7 @@ static bool reaches_entry(const StackNamer *namer, const Process *process)
 	return false;
 }
 
-static void push_user_frames(StackNamer *namer, Process *process, const Sample *sample)
+static void push_user_frames(StackNamer *namer, SampledProcess *process, const Sample *sample)
 {
 	UserStack *user = &namer->user;
 
@@ -139,7 +138,8 @@ static StackNode *overflow(StackNamer *namer, StackTree *tree, StackNode *thread
 	return stack_tree_child(tree, thread, namer->too_many);
 }
 
-void stack_namer_count(StackNamer *namer, Process *process, StackNode *thread, const Sample *sample)
+void stack_namer_count(StackNamer *namer, SampledProcess *process, StackNode *thread,
+		       const Sample *sample)
 {
 	StackTree *tree = process->tally->stacks;
 	StackNode *node = thread;

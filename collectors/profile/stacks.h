@@ -9,5 +9,5 @@ typedef struct stack_namer StackNamer;
 StackNamer *stack_namer_new(Jits *jits, bool with_kernel, Notes *notes);
 void stack_namer_free(StackNamer *namer);
 /* Counts @sample below @thread, a node in the tally of @process. */
-void stack_namer_count(StackNamer *namer, Process *process, StackNode *thread,
+void stack_namer_count(StackNamer *namer, SampledProcess *process, StackNode *thread,
 		       const Sample *sample);

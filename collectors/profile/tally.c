@@ -1,8 +1,8 @@
 #include "collectors/profile/tally.h"
 
-Tally *tally_new(pid_t pid, char *stem)
+ProcessTally *tally_new(pid_t pid, char *stem)
 {
-	Tally *tally = g_new0(Tally, 1);
+	ProcessTally *tally = g_new0(ProcessTally, 1);
 
 	tally->pid = pid;
 	tally->stem = stem;
@@ -10,7 +10,7 @@ Tally *tally_new(pid_t pid, char *stem)
 	return tally;
 }
 
-void tally_free(Tally *tally)
+void tally_free(ProcessTally *tally)
 {
 	stack_tree_free(tally->stacks);
 	g_free(tally->stem);
@@ -19,7 +19,7 @@ void tally_free(Tally *tally)
 	g_free(tally);
 }
 
-void tally_rebuild(Tally *tally, const StackNode *from, FrameRename *rename, void *data)
+void tally_rebuild(ProcessTally *tally, const StackNode *from, FrameRename *rename, void *data)
 {
 	G_GNUC_UNUSED g_autoptr(StackTree) old = tally->stacks;
 

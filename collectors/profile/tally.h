@@ -15,10 +15,10 @@ typedef struct {
 	StackTree *stacks;
 	/* All that were taken, those whose stack is too deep, and those whose stack ends early. */
 	uint64_t samples, truncated, broken;
-} Tally;
+} ProcessTally;
 
 /* Takes @stem. */
-Tally *tally_new(pid_t pid, char *stem);
-void tally_free(Tally *tally);
+ProcessTally *tally_new(pid_t pid, char *stem);
+void tally_free(ProcessTally *tally);
 /* Replaces its stacks by those below @from, one of their nodes. @rename may be NULL. */
-void tally_rebuild(Tally *tally, const StackNode *from, FrameRename *rename, void *data);
+void tally_rebuild(ProcessTally *tally, const StackNode *from, FrameRename *rename, void *data);

@@ -60,14 +60,14 @@ typedef struct {
 	/* The current function was interrupted, and did not call the one before. */
 	bool interrupted;
 	bool beyond_copy;
-} Walk;
+} FrameWalk;
 
 uint64_t unwind_register_mask(void)
 {
 	return SAMPLED_MASK;
 }
 
-static bool load(Walk *walk, uint64_t address, uint64_t *value)
+static bool load(FrameWalk *walk, uint64_t address, uint64_t *value)
 {
 	uint64_t offset = address - walk->base;
 	size_t bytes = walk->state->stack_bytes;
@@ -81,7 +81,7 @@ static bool load(Walk *walk, uint64_t address, uint64_t *value)
 	return false;
 }
 
-static bool read_register(const Walk *walk, uint64_t number, uint64_t addend, uint64_t *value)
+static bool read_register(const FrameWalk *walk, uint64_t number, uint64_t addend, uint64_t *value)
 {
 	if (number >= REGISTERS || !walk->now.known[number])
 		return false;
@@ -90,7 +90,7 @@ static bool read_register(const Walk *walk, uint64_t number, uint64_t addend, ui
 }
 
 /* For the operations that push a value. */
-static bool operand(const Walk *walk, const Dwarf_Op *op, uint64_t *value)
+static bool operand(const FrameWalk *walk, const Dwarf_Op *op, uint64_t *value)
 {
 	if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
 		return read_register(walk, op->atom - DW_OP_breg0, op->number, value);
@@ -134,7 +134,7 @@ static bool combine(unsigned atom, uint64_t *left, uint64_t right)
 }
 
 /* Knows the operations that compilers, linkers' PLTs and signal trampolines use. */
-static bool evaluate(Walk *walk, const Dwarf_Op *ops, size_t count, uint64_t *result)
+static bool evaluate(FrameWalk *walk, const Dwarf_Op *ops, size_t count, uint64_t *result)
 {
 	uint64_t stack[OPERANDS_MAX];
 	size_t depth = 0;
@@ -162,7 +162,7 @@ static bool evaluate(Walk *walk, const Dwarf_Op *ops, size_t count, uint64_t *re
  * The caller's value of a register. Whatever has no rule is taken to be unchanged, but for the
  * return address, whose lack marks the outermost frame.
  */
-static bool recover(Walk *walk, Dwarf_Frame *rule, int number, bool is_return, uint64_t *value)
+static bool recover(FrameWalk *walk, Dwarf_Frame *rule, int number, bool is_return, uint64_t *value)
 {
 	Dwarf_Op room[3], *ops;
 	size_t count;
@@ -184,7 +184,7 @@ static bool recover(Walk *walk, Dwarf_Frame *rule, int number, bool is_return, u
 	return load(walk, place, value);
 }
 
-static bool step_by_rule(Walk *walk, Dwarf_Frame *rule)
+static bool step_by_rule(FrameWalk *walk, Dwarf_Frame *rule)
 {
 	int return_column = dwarf_frame_info(rule, NULL, NULL, &walk->interrupted);
 	Registers caller = { 0 };
@@ -204,7 +204,7 @@ static bool step_by_rule(Walk *walk, Dwarf_Frame *rule)
 	return caller.known[PC];
 }
 
-static bool step_by_frame_pointer(Walk *walk)
+static bool step_by_frame_pointer(FrameWalk *walk)
 {
 	Registers caller = { .known = { [FP] = true, [SP] = true, [PC] = true } };
 	uint64_t frame;
@@ -220,7 +220,7 @@ static bool step_by_frame_pointer(Walk *walk)
 
 void unwind_stack(const UserState *state, const GArray *mappings, UserStack *stack)
 {
-	Walk walk = { .state = state, .interrupted = true };
+	FrameWalk walk = { .state = state, .interrupted = true };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(sampled); i++) {
 		walk.now.value[sampled[i]] = state->registers[i];

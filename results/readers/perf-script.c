@@ -20,7 +20,7 @@ typedef struct {
 	uint64_t charged_tid, runtime_ns;
 	/* 0 if it was not printed. */
 	uint64_t period;
-} Event;
+} ScriptEvent;
 
 typedef struct {
 	/* NULL until the thread has been seen on a CPU. */
@@ -31,15 +31,15 @@ typedef struct {
 	int cpu;
 	/* The index in Thread.totals of @cpu. */
 	unsigned total;
-} Track;
+} ScriptThread;
 
 typedef struct {
 	Iteration *it;
-	/* From a tid to its Track. */
+	/* From a tid to its ScriptThread. */
 	GHashTable *tracks;
 	bool has_runtime, sampled;
 	uint64_t events, own_events;
-} Tally;
+} PerfScript;
 
 /* Each of these advances *@at over what it takes. */
 static bool take_number(const char **at, uint64_t *value)
@@ -104,7 +104,7 @@ static const char *skip_back(const char *start, const char *at, bool blanks)
 }
 
 /* "NAME [PID/]TID [CPU] TIME:" around @bracket. Gives what follows, or NULL. */
-static const char *parse_heading(const char *text, const char *bracket, Event *event)
+static const char *parse_heading(const char *text, const char *bracket, ScriptEvent *event)
 {
 	const char *at = bracket + 1;
 
@@ -127,7 +127,7 @@ static const char *parse_heading(const char *text, const char *bracket, Event *e
 }
 
 /* False if the event is cut off. A name comes first and may look like the fields: the last wins. */
-static bool parse_runtime(const char *rest, Event *event)
+static bool parse_runtime(const char *rest, ScriptEvent *event)
 {
 	take_blanks(&rest);
 	event->has_runtime = false;
@@ -148,7 +148,7 @@ static bool parse_runtime(const char *rest, Event *event)
 	return event->has_runtime || !strstr(rest, "sched_stat_runtime: ");
 }
 
-static bool parse_event(const char *text, Event *event)
+static bool parse_event(const char *text, ScriptEvent *event)
 {
 	for (const char *bracket = text; (bracket = strchr(bracket, '[')); bracket++) {
 		const char *rest = parse_heading(text, bracket, event);
@@ -160,25 +160,25 @@ static bool parse_event(const char *text, Event *event)
 	return false;
 }
 
-static Track *find_track(Tally *tally, pid_t tid, GError **error)
+static ScriptThread *find_track(PerfScript *script, pid_t tid, GError **error)
 {
-	Track *track = g_hash_table_lookup(tally->tracks, GINT_TO_POINTER(tid));
+	ScriptThread *track = g_hash_table_lookup(script->tracks, GINT_TO_POINTER(tid));
 
 	if (track)
 		return track;
-	if (g_hash_table_size(tally->tracks) == PERF_SCRIPT_THREADS_MAX) {
+	if (g_hash_table_size(script->tracks) == PERF_SCRIPT_THREADS_MAX) {
 		fail(error, EFBIG,
 		     "there are more than the limit of %d threads; use perf script --pid",
 		     PERF_SCRIPT_THREADS_MAX);
 		return NULL;
 	}
-	track = g_new0(Track, 1);
+	track = g_new0(ScriptThread, 1);
 	track->cpu = -1;
-	g_hash_table_insert(tally->tracks, GINT_TO_POINTER(tid), track);
+	g_hash_table_insert(script->tracks, GINT_TO_POINTER(tid), track);
 	return track;
 }
 
-static void move_to(Track *track, int cpu)
+static void move_to(ScriptThread *track, int cpu)
 {
 	Thread *thread = track->thread;
 	Stay stay = { .cpu = cpu };
@@ -194,7 +194,7 @@ static void move_to(Track *track, int cpu)
 	track->total = at;
 }
 
-static void charge(Track *track, uint64_t ns)
+static void charge(ScriptThread *track, uint64_t ns)
 {
 	Thread *thread = track->thread;
 
@@ -207,10 +207,11 @@ static void charge(Track *track, uint64_t ns)
 }
 
 /* An event tells of the time before it, so that time goes to the event's CPU. */
-static void add_own(Tally *tally, Track *track, pid_t tid, const Event *event, uint64_t ns)
+static void add_own(PerfScript *script, ScriptThread *track, pid_t tid, const ScriptEvent *event,
+		    uint64_t ns)
 {
 	if (!track->thread)
-		track->thread = iteration_add_thread(tally->it, (pid_t)event->pid, tid);
+		track->thread = iteration_add_thread(script->it, (pid_t)event->pid, tid);
 	if (event->tid > 0 || !track->thread->name[0])
 		g_strlcpy(track->thread->name, event->name,
 			  MIN(event->name_length, NAME_BYTES_MAX) + 1);
@@ -220,33 +221,33 @@ static void add_own(Tally *tally, Track *track, pid_t tid, const Event *event, u
 	track->latest_ns = event->time_ns;
 }
 
-static bool add_runtime(Tally *tally, const Event *event, GError **error)
+static bool add_runtime(PerfScript *script, const ScriptEvent *event, GError **error)
 {
 	pid_t tid = (pid_t)event->charged_tid;
 
 	/* Lines of other events came first, and their gaps are no longer wanted. */
-	if (!tally->has_runtime) {
-		g_hash_table_remove_all(tally->tracks);
-		g_ptr_array_set_size(tally->it->threads, 0);
-		tally->has_runtime = true;
+	if (!script->has_runtime) {
+		g_hash_table_remove_all(script->tracks);
+		g_ptr_array_set_size(script->it->threads, 0);
+		script->has_runtime = true;
 	}
 
-	Track *track = find_track(tally, tid, error);
+	ScriptThread *track = find_track(script, tid, error);
 	if (!track)
 		return false;
-	tally->sampled |= event->period && event->period != event->runtime_ns;
-	tally->events++;
-	tally->own_events += event->tid == tid;
+	script->sampled |= event->period && event->period != event->runtime_ns;
+	script->events++;
+	script->own_events += event->tid == tid;
 	if (event->tid == tid || (event->tid < 0 && track->cpu == (int)event->cpu))
-		add_own(tally, track, tid, event, event->runtime_ns);
+		add_own(script, track, tid, event, event->runtime_ns);
 	else
 		track->pending_ns += event->runtime_ns;
 	return true;
 }
 
-static bool add_gap(Tally *tally, const Event *event, GError **error)
+static bool add_gap(PerfScript *script, const ScriptEvent *event, GError **error)
 {
-	Track *track = find_track(tally, (pid_t)event->tid, error);
+	ScriptThread *track = find_track(script, (pid_t)event->tid, error);
 
 	if (!track)
 		return false;
@@ -255,14 +256,14 @@ static bool add_gap(Tally *tally, const Event *event, GError **error)
 			    "the time of thread %" PRId64 " goes backwards; give one recording, in "
 			    "the order that perf script prints it",
 			    event->tid);
-	add_own(tally, track, (pid_t)event->tid, event,
+	add_own(script, track, (pid_t)event->tid, event,
 		track->thread ? event->time_ns - track->latest_ns : 0);
 	return true;
 }
 
-static bool add_line(Tally *tally, const Line *line, GError **error)
+static bool add_line(PerfScript *script, const Line *line, GError **error)
 {
-	Event event;
+	ScriptEvent event;
 
 	if (line->too_long)
 		return fail(error, EINVAL, "it is longer than the limit of %d bytes",
@@ -274,38 +275,38 @@ static bool add_line(Tally *tally, const Line *line, GError **error)
 			    line->unfinished ? "cut off, or is not NAME PID/TID [CPU] TIME:"
 					     : "not NAME PID/TID [CPU] TIME:");
 	if (event.has_runtime)
-		return add_runtime(tally, &event, error);
-	return tally->has_runtime || event.tid <= 0 || add_gap(tally, &event, error);
+		return add_runtime(script, &event, error);
+	return script->has_runtime || event.tid <= 0 || add_gap(script, &event, error);
 }
 
-static bool conclude(Tally *tally, GError **error)
+static bool conclude(PerfScript *script, GError **error)
 {
 	GHashTableIter tracks;
 	void *value;
 
-	g_hash_table_iter_init(&tracks, tally->tracks);
+	g_hash_table_iter_init(&tracks, script->tracks);
 	while (g_hash_table_iter_next(&tracks, NULL, &value))
-		if (((Track *)value)->thread)
+		if (((ScriptThread *)value)->thread)
 			charge(value, 0);
 
-	if (tally->events > 0 && tally->own_events == 0)
+	if (script->events > 0 && script->own_events == 0)
 		return fail(
 			error, EINVAL,
 			"no event's pid= is the thread that it is printed for, as happens within "
 			"a PID namespace; record outside the container");
-	if (tally->it->threads->len == 0)
+	if (script->it->threads->len == 0)
 		return fail(error, ENODATA,
 			    "it has no event of any thread; record with perf record -e "
 			    "sched:sched_stat_runtime, and print with " FIELDS);
-	if (!tally->has_runtime)
+	if (!script->has_runtime)
 		iteration_warn(
-			tally->it, "gaps",
+			script->it, "gaps",
 			"the lines have no runtime=, so these are the gaps between events, "
 			"sleep included; for CPU time, print sched:sched_stat_runtime events "
 			"with " FIELDS);
-	if (tally->sampled)
+	if (script->sampled)
 		iteration_warn(
-			tally->it, "sampled",
+			script->it, "sampled",
 			"the events were sampled, so some repeat, others are missing and these "
 			"times are wrong; record without -F and -c");
 	return true;
@@ -314,7 +315,7 @@ static bool conclude(Tally *tally, GError **error)
 bool perf_script_read(Reader *reader, Iteration *it, GError **error)
 {
 	g_autoptr(GHashTable) tracks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	Tally tally = { .it = it, .tracks = tracks };
+	PerfScript script = { .it = it, .tracks = tracks };
 	size_t size;
 	const char *start = reader_peek(reader, &size);
 	Line line;
@@ -324,10 +325,10 @@ bool perf_script_read(Reader *reader, Iteration *it, GError **error)
 	if (!reader_check_plain(reader, error))
 		return false;
 	while (reader_next_line(reader, &line)) {
-		if (!add_line(&tally, &line, error)) {
+		if (!add_line(&script, &line, error)) {
 			g_prefix_error(error, "line %" PRIu64 ": ", line.number);
 			return false;
 		}
 	}
-	return reader_check_end(reader, error) && conclude(&tally, error);
+	return reader_check_end(reader, error) && conclude(&script, error);
 }

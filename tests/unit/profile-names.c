@@ -1,8 +1,8 @@
-#include "collectors/profile/demangle.h"
-#include "collectors/profile/kernel-symbols.h"
+#include "collectors/profile/elf-symbols.h"
 #include "collectors/profile/mappings.h"
 #include "collectors/profile/perf-map.h"
 #include "collectors/profile/report.h"
+#include "collectors/profile/symbols.h"
 
 static const char *name_at(PerfMap *map, uint64_t address)
 {

@@ -1,7 +1,7 @@
 /* A runtime's perf map, and /proc/kallsyms: ranges never overlap, and each has a clean name. */
 #include "collectors/profile/perf-map.h"
 
-#include "collectors/profile/kernel-symbols.h"
+#include "collectors/profile/symbols.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_frame(const Frame *frame)

@@ -39,7 +39,7 @@ static void take_sample(void *data, const Sample *sample)
 }
 
 /* For each address, its offset in the file, or UINT64_MAX. */
-static void list_offsets(const Task *task, uint64_t offsets[ADDRESSES])
+static void list_offsets(const SampledTask *task, uint64_t offsets[ADDRESSES])
 {
 	for (uint64_t address = 0; address < ADDRESSES; address++) {
 		const Mapping *mapping = mappings_find(task->process->mappings, address);
@@ -53,9 +53,9 @@ static void take_change(void *data, const struct perf_event_header *record, uint
 	Stream *stream = data;
 	const uint64_t *words = (const uint64_t *)(record + 1);
 	pid_t pid = *(const pid_t *)words;
-	const Task *task = record->type == PERF_RECORD_MMAP2
-				   ? processes_task(stream->processes, pid, pid)
-				   : NULL;
+	const SampledTask *task = record->type == PERF_RECORD_MMAP2
+					  ? processes_task(stream->processes, pid, pid)
+					  : NULL;
 	uint64_t expected[ADDRESSES], found[ADDRESSES];
 
 	note_delivery(stream, time_ns);

@@ -1,9 +1,6 @@
 # shellcheck shell=bash
 # For the tests of profiles.
 
-# Samples are random, and on a starved machine a short process can be gone before it is looked at.
-export BATS_TEST_RETRIES=1
-
 PROFILE=run/iterations/1/profile
 
 need_sampling() {

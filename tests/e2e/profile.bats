@@ -26,16 +26,21 @@ teardown() {
 
 # The profile has one sample for each millisecond of CPU time, give or take a virtual machine.
 is_about_ms() {
-	holds "$(samples "${2:-.}") > 0.7 * $1 && $(samples "${2:-.}") < 1.45 * $1"
+	roughly "$(samples "${2:-.}") > 0.7 * $1 && $(samples "${2:-.}") < 1.45 * $1"
+}
+
+unwind_as_plain_user() {
+	local stack='^without-fp;_start;.*;main;descend;descend;descend;work'
+	rm -rf run
+	printf '%s\n' 'command = ./without-fp 500 3' 'iterations = 0' '[profile]' 'frequency = 999' \
+		'unwind = dwarf' | unprivileged perfmnt run - -o run &&
+		three_to_one "$stack;heavy$" "$stack;light$" &&
+		is_about_ms "$(field run/iterations/1/stdout heavy_ms)" ';heavy'
 }
 
 @test "without frame pointers, DWARF unwinding gives whole stacks at 3:1, as a plain user" {
 	share_programs
-	printf '%s\n' 'command = ./without-fp 500 3' 'iterations = 0' '[profile]' 'frequency = 999' \
-		'unwind = dwarf' | unprivileged perfmnt run - -o run
-	stack='^without-fp;_start;.*;main;descend;descend;descend;work'
-	three_to_one "$stack;heavy$" "$stack;light$"
-	is_about_ms "$(field run/iterations/1/stdout heavy_ms)" ';heavy'
+	retry unwind_as_plain_user
 	never_warns 'lack their callers'
 	[ "$(id -u)" != 0 ] || [ "$(cat /proc/sys/kernel/perf_event_paranoid)" -lt 2 ] ||
 		warns 'time in the kernel is left out'
@@ -218,15 +223,16 @@ is_about_ms() {
 	never_warns 'dwarf'
 }
 
+profile_with_clock_offset() {
+	rm -rf run
+	printf '%s\n' 'command = ./with-fp 200' 'iterations = 0' '[profile]' 'frequency = 999' |
+		unshare --fork --time --monotonic "$1" --boottime "$1" timeout 60 perfmnt run - -o run &&
+		is_about_ms "$(field run/iterations/1/stdout heavy_ms)" ';heavy'
+}
+
 @test "in a time namespace that is ahead or behind, all samples are there and have names" {
 	need_root
 	unshare --fork --time true 2>/dev/null || skip "cannot make a time namespace"
-	local ahead
-	for ahead in 100000 -5; do
-		rm -rf run
-		printf '%s\n' 'command = ./with-fp 200' 'iterations = 0' '[profile]' 'frequency = 999' |
-			unshare --fork --time --monotonic $ahead --boottime $ahead \
-				timeout 60 perfmnt run - -o run
-		is_about_ms "$(field run/iterations/1/stdout heavy_ms)" ';heavy'
-	done
+	retry profile_with_clock_offset 100000
+	retry profile_with_clock_offset -5
 }

@@ -33,6 +33,7 @@ deps = [
   dependency('glib-2.0', version: '>= 2.72', include_type: 'system'),
   fuse,
   dependency('inih'),
+  dependency('jansson'),
   dependency('libdw'),
   dependency('libelf'),
   dependency('threads'),

@@ -8,6 +8,7 @@
 #include "collectors/perf/events.h"
 #include "util/error.h"
 #include "util/io.h"
+#include "util/reader.h"
 #include "util/text.h"
 #include "util/topology.h"
 #include "util/units.h"
@@ -90,7 +91,9 @@ static const struct {
 
 typedef struct {
 	Config *config;
-	const char *next, *end;
+	Reader *reader;
+	/* The next line that is not blank, and how many lines inih has been given. */
+	Line next;
 	int line;
 	bool seen[G_N_ELEMENTS(keys)];
 	GError *error;
@@ -133,21 +136,19 @@ static int on_key(void *data, const char *section, const char *key, const char *
 static char *next_line(char *buffer, int size, void *data)
 {
 	ConfigParser *parser = data;
+	Line *next = &parser->next;
 
-	if (parser->error || parser->next == parser->end)
+	if (parser->error ||
+	    (next->number == (uint64_t)parser->line && !reader_next_line(parser->reader, next)))
 		return NULL;
-
-	const char *newline = memchr(parser->next, '\n', parser->end - parser->next);
-	size_t length = (newline ? newline : parser->end) - parser->next;
-	g_autofree char *line = g_strndup(parser->next, length);
-
-	parser->next += length + (newline != NULL);
-	parser->line++;
-	if (strlen(line) != length)
+	/* inih counts the lines itself, so it gets the blank ones too. */
+	*buffer = '\0';
+	if ((uint64_t)++parser->line < next->number)
+		return buffer;
+	if (strlen(next->text) != next->length)
 		fail(&parser->error, EINVAL, "it holds a NUL byte; save the file as UTF-8");
-	else if (strchr("#;", *g_strstrip(line)))
-		*buffer = '\0';
-	else if (g_strlcpy(buffer, line, size) >= (size_t)size - 2)
+	else if (!strchr("#;", *next->text) &&
+		 g_strlcpy(buffer, next->text, size) >= (size_t)size - 2)
 		fail(&parser->error, EFBIG,
 		     "it is longer than %d bytes; to list more events, repeat the key", size - 3);
 	return parser->error ? NULL : buffer;
@@ -155,12 +156,11 @@ static char *next_line(char *buffer, int size, void *data)
 
 bool config_parse(Config *config, const char *text, size_t size, GError **error)
 {
-	ConfigParser parser = { .config = config, .next = text, .end = text + size };
+	g_autoptr(Reader) reader = reader_new_for_data(text, size);
+	ConfigParser parser = { .config = config, .reader = reader };
 
 	*config = (Config){ .writers = NO_GROUP, .readers = NO_GROUP, .bpf = true };
-	/* inih would drop it too, but only after next_line() has missed a comment behind it. */
-	if (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0)
-		parser.next += 3;
+	reader_set_line_max(reader, size);
 
 	int bad_line = ini_parse_stream(next_line, &parser, on_key, &parser);
 	g_autoptr(GError) fault = parser.error;

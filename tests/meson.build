@@ -1,5 +1,4 @@
-# The tests read perfmnt's JSON with a parser that is not its own.
-test_deps = [core, dependency('jansson')]
+test_deps = [core]
 
 # Each C file in these folders is a program.
 programs = {}

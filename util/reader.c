@@ -5,161 +5,210 @@
 
 #include "util/error.h"
 
-/* Small enough to stay in a core's own cache. */
-#define BUFFER_SIZE (256 << 10)
+#define READ_BYTES (256 << 10)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct reader {
+	/* -1 unless it reads for itself. */
 	int fd;
 	ReaderProgress *progress;
-	/* Has a spare byte, for the NUL after a last line. What is not yet taken lies within. */
-	char *buffer, *next, *end;
-	uint64_t buffer_offset, lines;
-	bool ended;
+	GString *buffer;
+	/* Offsets into @buffer: of what is not yet taken, and of where its newline may be. */
+	size_t taken, searched;
+	/* The bytes that came before @buffer. */
+	uint64_t buffer_offset;
+	uint64_t lines;
+	size_t line_max;
+	/* Within a line that has been reported as too long. */
+	bool skipping;
+	bool after_return, ended;
 	int errnum;
 };
 
-static Reader *allocate(size_t size)
-{
-	Reader *reader = g_new0(Reader, 1);
-
-	reader->buffer = reader->next = reader->end = g_malloc(size + 1);
-	return reader;
-}
-
 Reader *reader_new(int fd, ReaderProgress *progress)
 {
-	Reader *reader = allocate(BUFFER_SIZE);
+	Reader *reader = g_new(Reader, 1);
 
-	reader->fd = fd;
-	reader->progress = progress;
+	*reader = (Reader){
+		.fd = fd,
+		.progress = progress,
+		.buffer = g_string_new(NULL),
+		.line_max = READER_LINE_MAX,
+	};
 	return reader;
 }
 
 Reader *reader_new_for_data(const void *data, size_t size)
 {
-	Reader *reader = allocate(size);
+	Reader *reader = reader_new(-1, NULL);
 
-	reader->end = mempcpy(reader->buffer, data, size);
-	reader->ended = true;
+	g_string_append_len(reader->buffer, data, (gssize)size);
+	reader_finish(reader);
+	return reader;
+}
+
+Reader *reader_new_fed(size_t line_max)
+{
+	Reader *reader = reader_new(-1, NULL);
+
+	reader_set_line_max(reader, line_max);
 	return reader;
 }
 
 void reader_free(Reader *reader)
 {
 	if (reader)
-		g_free(reader->buffer);
+		g_string_free(reader->buffer, TRUE);
 	g_free(reader);
+}
+
+void reader_set_line_max(Reader *reader, size_t bytes)
+{
+	reader->line_max = bytes;
 }
 
 static size_t available(const Reader *reader)
 {
-	return reader->end - reader->next;
+	return reader->buffer->len - reader->taken;
 }
 
-uint64_t reader_offset(const Reader *reader)
+static char *take(Reader *reader, size_t size)
 {
-	return reader->buffer_offset + (reader->next - reader->buffer);
+	reader->taken += size;
+	reader->searched = reader->taken;
+	return reader->buffer->str + reader->taken - size;
 }
 
-static void fill(Reader *reader)
+static void drop_taken(Reader *reader)
 {
-	size_t kept = available(reader);
+	g_string_erase(reader->buffer, 0, (gssize)reader->taken);
+	reader->buffer_offset += reader->taken;
+	reader->searched -= reader->taken;
+	reader->taken = 0;
+}
 
-	if (reader->ended)
-		return;
-	reader->buffer_offset = reader_offset(reader);
-	reader->next = memmove(reader->buffer, reader->next, kept);
-	reader->end = reader->next + kept;
+void reader_feed(Reader *reader, const char *bytes, size_t size)
+{
+	drop_taken(reader);
+	for (const char *end = bytes + size; bytes < end;) {
+		bytes += reader->after_return && *bytes == '\n';
 
-	while (!reader->ended && available(reader) < BUFFER_SIZE) {
-		ssize_t size = read(reader->fd, reader->end, BUFFER_SIZE - available(reader));
-
-		if (size < 0 && errno == EINTR)
-			continue;
-		reader->errnum = size < 0 ? errno : 0;
-		reader->ended = size <= 0;
-		reader->end += MAX(size, 0);
-	}
-	if (!reader->progress)
-		return;
-	reader->progress->bytes += available(reader) - kept;
-	if (reader->progress->stop) {
-		reader->errnum = ECANCELED;
-		reader->ended = true;
+		const char *found = memchr(bytes, '\r', end - bytes);
+		g_string_append_len(reader->buffer, bytes, (found ? found : end) - bytes);
+		if (found)
+			g_string_append_c(reader->buffer, '\n');
+		reader->after_return = found != NULL;
+		bytes = found ? found + 1 : end;
 	}
 }
 
-/* Where the line ends: at a newline, or at the end of the input. Sheds one that is too long. */
-static char *find_line_end(Reader *reader, bool *too_long)
+void reader_finish(Reader *reader)
 {
-	char *newline;
+	reader->ended = true;
+}
 
-	*too_long = false;
-	while (!(newline = memchr(reader->next, '\n', available(reader))) && !reader->ended) {
-		if (available(reader) > READER_LINE_MAX) {
-			*too_long = true;
-			reader->next = reader->end;
+/* False if there is nothing to read from. */
+static bool read_more(Reader *reader)
+{
+	if (reader->ended || reader->fd < 0)
+		return false;
+	drop_taken(reader);
+
+	size_t kept = reader->buffer->len;
+	char *room = g_string_set_size(reader->buffer, kept + READ_BYTES)->str + kept;
+	ssize_t size = TEMP_FAILURE_RETRY(read(reader->fd, room, READ_BYTES));
+
+	reader->errnum = size < 0 ? errno : 0;
+	g_string_truncate(reader->buffer, kept + MAX(size, 0));
+	if (reader->progress) {
+		reader->progress->bytes += available(reader) - kept;
+		if (reader->progress->stop)
+			reader->errnum = ECANCELED;
+	}
+	reader->ended = size == 0 || reader->errnum;
+	return true;
+}
+
+/* Takes a line as it stands, with its newline. */
+static bool cut_line(Reader *reader, Line *line)
+{
+	for (;;) {
+		GString *buffer = reader->buffer;
+		const char *newline = memchr(buffer->str + reader->searched, '\n',
+					     buffer->len - reader->searched);
+		size_t length = newline ? newline - buffer->str - reader->taken : available(reader);
+		size_t size = length + (newline != NULL);
+
+		reader->searched = buffer->len;
+		if (reader->skipping) {
+			take(reader, size);
+			reader->skipping = !newline;
+		} else if (newline || length > reader->line_max || (reader->ended && length > 0)) {
+			*line = (Line){
+				.text = take(reader, size),
+				.length = length > reader->line_max ? 0 : size,
+				.too_long = length > reader->line_max,
+				.unfinished = !newline && reader->ended,
+			};
+			reader->skipping = !newline && !reader->ended;
+			return true;
 		}
-		fill(reader);
+		if (!newline && !read_more(reader))
+			return false;
 	}
-	if (!newline)
-		newline = reader->end;
-	*too_long |= newline - reader->next > READER_LINE_MAX;
-	return newline;
 }
 
 bool reader_next_line(Reader *reader, Line *line)
 {
-	do {
-		char *end = find_line_end(reader, &line->too_long);
-		char *start = line->too_long ? end : reader->next;
+	while (cut_line(reader, line)) {
+		char *start = line->text, *end = start + line->length;
 
-		line->unfinished = end == reader->end;
-		line->number = ++reader->lines;
-		reader->next = line->unfinished ? end : end + 1;
-
-		if (line->number == 1 && end - start >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0)
+		/* Not only on the first line: files are joined with cat. */
+		if (line->length >= 3 && memcmp(start, BYTE_ORDER_MARK, 3) == 0)
 			start += 3;
-		while (start < end && g_ascii_isspace(*start))
-			start++;
+		for (; start < end && g_ascii_isspace(*start); start++)
+			line->indent++;
 		while (start < end && g_ascii_isspace(end[-1]))
 			end--;
+		line->number = ++reader->lines;
+		if (start == end && !line->too_long)
+			continue;
 		*end = '\0';
 		line->text = start;
 		line->length = end - start;
-		if (line->length > 0 || line->too_long)
-			return true;
-	} while (!line->unfinished);
+		return true;
+	}
 	return false;
+}
+
+bool reader_next_lines(Reader *reader, Line *lines)
+{
+	if (!cut_line(reader, lines))
+		return false;
+
+	const char *rest = reader->buffer->str + reader->taken;
+	const char *newline = memrchr(rest, '\n', MIN(available(reader), reader->line_max));
+	if (newline && !lines->too_long) {
+		take(reader, newline + 1 - rest);
+		lines->length += newline + 1 - rest;
+	}
+	return true;
 }
 
 const char *reader_take(Reader *reader, size_t size)
 {
-	if (available(reader) < size)
-		fill(reader);
-	if (available(reader) < size)
-		return NULL;
-	reader->next += size;
-	return reader->next - size;
+	while (available(reader) < size)
+		if (!read_more(reader))
+			return NULL;
+	return take(reader, size);
 }
 
 const char *reader_peek(Reader *reader, size_t *size)
 {
-	fill(reader);
+	while (available(reader) < READ_BYTES && read_more(reader))
+		;
 	*size = available(reader);
-	return reader->next;
-}
-
-const char *reader_buffered(const Reader *reader, size_t *size)
-{
-	*size = available(reader);
-	return reader->next;
-}
-
-void reader_skip(Reader *reader, size_t bytes, uint64_t lines)
-{
-	reader->next += bytes;
-	reader->lines += lines;
+	return reader->buffer->str + reader->taken;
 }
 
 uint64_t reader_lines(const Reader *reader)
@@ -167,16 +216,28 @@ uint64_t reader_lines(const Reader *reader)
 	return reader->lines;
 }
 
+uint64_t reader_offset(const Reader *reader)
+{
+	return reader->buffer_offset + reader->taken;
+}
+
+bool reader_is_utf16(Reader *reader)
+{
+	size_t size;
+	const char *data = reader_peek(reader, &size);
+
+	return reader_offset(reader) == 0 && size >= 2 &&
+	       (memcmp(data, "\xff\xfe", 2) == 0 || memcmp(data, "\xfe\xff", 2) == 0);
+}
+
 bool reader_check_plain(Reader *reader, GError **error)
 {
 	static const struct {
-		const char *magic, *form, *command;
+		const char *magic, *command;
 	} forms[] = {
-		{ "\x1f\x8b", "compressed", "gunzip" },
-		{ "\x28\xb5\x2f\xfd", "compressed", "unzstd" },
-		{ "\xfd\x37zXZ", "compressed", "unxz" },
-		{ "\xff\xfe", "UTF-16", "iconv -f UTF-16 -t UTF-8" },
-		{ "\xfe\xff", "UTF-16", "iconv -f UTF-16 -t UTF-8" },
+		{ "\x1f\x8b", "gunzip" },
+		{ "\x28\xb5\x2f\xfd", "unzstd" },
+		{ "\xfd\x37zXZ", "unxz" },
 	};
 	size_t size;
 	const char *data = reader_peek(reader, &size);
@@ -185,9 +246,12 @@ bool reader_check_plain(Reader *reader, GError **error)
 		size_t length = strlen(forms[i].magic);
 
 		if (size >= length && memcmp(data, forms[i].magic, length) == 0)
-			return fail(error, EINVAL, "it is %s; pass it through %s first",
-				    forms[i].form, forms[i].command);
+			return fail(error, EINVAL, "it is compressed; pass it through %s first",
+				    forms[i].command);
 	}
+	if (reader_is_utf16(reader))
+		return fail(error, EINVAL,
+			    "it is UTF-16; pass it through iconv -f UTF-16 -t UTF-8 first");
 
 	const char *first_return = memchr(data, '\r', size);
 	if (first_return && first_return + 1 < data + size && !memchr(data, '\n', size) &&

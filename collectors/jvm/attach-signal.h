@@ -1,10 +1,10 @@
-/* What the two kinds of JVM share. Only for collectors/jvm*.c. */
+/* What the two kinds of JVM share. Only for this folder. */
 #pragma once
 #include "collectors/jvm/jvm.h"
 
 typedef struct {
 	pid_t pid;
-	/* As it knows itself. */
+	/* In its own pid namespace. */
 	pid_t own_pid;
 	uid_t uid;
 	/* Its directory in /proc, which never comes to mean another process, and its root. */

@@ -18,7 +18,7 @@ typedef struct {
 	char *pattern;
 	/* The names that were there before the signal. */
 	GHashTable *old;
-} Search;
+} JavacoreSearch;
 
 static DIR *open_place(const Jvm *jvm, const char *path)
 {
@@ -33,7 +33,7 @@ static DIR *open_place(const Jvm *jvm, const char *path)
 	return fd < 0 ? NULL : fdopendir(fd);
 }
 
-static const char *next_javacore(const Search *search, DIR *place)
+static const char *next_javacore(const JavacoreSearch *search, DIR *place)
 {
 	for (const struct dirent *entry; place && (entry = readdir(place));)
 		if (g_pattern_match_simple(search->pattern, entry->d_name))
@@ -43,7 +43,7 @@ static const char *next_javacore(const Search *search, DIR *place)
 	return NULL;
 }
 
-static void search_init(Search *search, const Jvm *jvm)
+static void search_init(JavacoreSearch *search, const Jvm *jvm)
 {
 	g_auto(GStrv) env = proc_view_environment(jvm->pid);
 	const char *paths[PLACES] = { g_environ_getenv(env, "IBM_JAVACOREDIR"), ".",
@@ -59,7 +59,7 @@ static void search_init(Search *search, const Jvm *jvm)
 	}
 }
 
-static void search_clear(Search *search)
+static void search_clear(JavacoreSearch *search)
 {
 	for (size_t i = 0; i < PLACES; i++)
 		g_clear_pointer(&search->places[i], closedir);
@@ -82,7 +82,7 @@ static GString *take_if_complete(const Jvm *jvm, int dir_fd, const char *name)
 	return g_steal_pointer(&text);
 }
 
-static GString *take_new_javacore(const Search *search)
+static GString *take_new_javacore(const JavacoreSearch *search)
 {
 	for (size_t i = 0; i < PLACES; i++) {
 		for (const char *name; (name = next_javacore(search, search->places[i]));) {
@@ -102,7 +102,7 @@ GString *openj9_javacore(const Jvm *jvm, GError **error)
 {
 	uint64_t deadline_ns = clock_now_ns() + JVM_TIMEOUT_NS;
 	GString *text = NULL;
-	Search search;
+	JavacoreSearch search;
 
 	search_init(&search, jvm);
 	if (jvm_check_signal(jvm, "Signal Reporter", error) && jvm_send_signal(jvm, error))

@@ -14,16 +14,14 @@ typedef struct {
 	unsigned count, capacity;
 } Best;
 
+/* @focused are the few longest spikes, and @nearby the calls that overlap those. */
 typedef struct {
 	Best spikes, longest, focused, nearby;
-	/* A time, without its ends, that no focused spike touches: most calls lie in the last
-	 * one's. */
-	uint64_t clear_from_ns, clear_to_ns;
 } Candidates;
 
 typedef struct {
 	const Spikes *spikes;
-	Detail *detail;
+	SpikeDetail *detail;
 	Candidates candidates[SPIKES_BUCKETS];
 	double cells_per_ns[SPIKES_BUCKETS];
 } Chooser;
@@ -78,7 +76,7 @@ static inline void visit_calls(Chooser *chooser, Visit *visit)
 
 		for (size_t i = 0; i < trace->count; i++) {
 			const Call *call = &trace->calls[i];
-			Pick pick = { call, t, (float)(int64_t)call->duration_ns };
+			Pick pick = { call, t, (float)call->duration_ns };
 
 			if (call->start_ns < edges[first] || call->start_ns >= edges[first + 1])
 				first = spikes_bucket_at(spikes, call->start_ns);
@@ -100,8 +98,7 @@ static inline void count_call(Chooser *chooser, Pick pick, unsigned bucket, bool
 	if (!starts_there || cells == 0)
 		return;
 
-	double cell =
-		(double)(int64_t)(pick.call->start_ns - edges[0]) * chooser->cells_per_ns[bucket];
+	double cell = (double)(pick.call->start_ns - edges[0]) * chooser->cells_per_ns[bucket];
 	detail->starts[pick.file * cells + MIN((unsigned)cell, cells - 1)]++;
 }
 
@@ -121,30 +118,22 @@ static inline void offer_call(Chooser *chooser, Pick pick, unsigned bucket, bool
 	best_offer(&candidates->focused, pick);
 }
 
-static inline void offer_nearby(Chooser *chooser, Pick pick, unsigned bucket,
-				G_GNUC_UNUSED bool starts_there)
+static void offer_nearby(Chooser *chooser, Pick pick, unsigned bucket,
+			 G_GNUC_UNUSED bool starts_there)
 {
 	Candidates *candidates = &chooser->candidates[bucket];
-	uint64_t start_ns = pick.call->start_ns, end_ns = call_end_ns(pick.call);
-	uint64_t from_ns = 0, to_ns = UINT64_MAX;
 
-	if ((start_ns > candidates->clear_from_ns && end_ns < candidates->clear_to_ns) ||
-	    !best_wants(&candidates->nearby, pick.rank))
+	if (!best_wants(&candidates->nearby, pick.rank))
 		return;
 	for (unsigned i = 0; i < candidates->focused.count; i++) {
 		const Call *spike = candidates->focused.picks[i].call;
 
-		if (start_ns > call_end_ns(spike)) {
-			from_ns = MAX(from_ns, call_end_ns(spike));
-		} else if (end_ns < spike->start_ns) {
-			to_ns = MIN(to_ns, spike->start_ns);
-		} else {
+		if (pick.call->start_ns <= call_end_ns(spike) &&
+		    call_end_ns(pick.call) >= spike->start_ns) {
 			best_insert(&candidates->nearby, pick);
 			return;
 		}
 	}
-	candidates->clear_from_ns = from_ns;
-	candidates->clear_to_ns = to_ns;
 }
 
 static void allot(Chooser *chooser, uint64_t budget)
@@ -199,9 +188,9 @@ static GArray *unite(Candidates *candidates)
 	return g_array_set_size(picks, kept);
 }
 
-Detail *detail_choose(const Spikes *spikes, uint64_t budget)
+SpikeDetail *detail_choose(const Spikes *spikes, uint64_t budget)
 {
-	Detail *detail = g_new0(Detail, 1);
+	SpikeDetail *detail = g_new0(SpikeDetail, 1);
 	Chooser chooser = { .spikes = spikes, .detail = detail };
 
 	detail->cells = MIN(CELLS_PER_BUCKET_MAX / spikes->traces->len, CELLS_PER_FILE_MAX);
@@ -220,7 +209,7 @@ Detail *detail_choose(const Spikes *spikes, uint64_t budget)
 	return detail;
 }
 
-void detail_free(Detail *detail)
+void detail_free(SpikeDetail *detail)
 {
 	for (unsigned b = 0; detail && b < SPIKES_BUCKETS; b++) {
 		g_array_unref(detail->buckets[b].picks);

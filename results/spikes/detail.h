@@ -24,10 +24,10 @@ typedef struct {
 	/* 0 if there are too many files to count for. */
 	unsigned cells;
 	BucketDetail buckets[SPIKES_BUCKETS];
-} Detail;
+} SpikeDetail;
 
 /* Picks at most @budget calls in all. The result borrows from @spikes. */
-Detail *detail_choose(const Spikes *spikes, uint64_t budget);
-void detail_free(Detail *detail);
+SpikeDetail *detail_choose(const Spikes *spikes, uint64_t budget);
+void detail_free(SpikeDetail *detail);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Detail, detail_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpikeDetail, detail_free)

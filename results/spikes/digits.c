@@ -60,21 +60,3 @@ bool digits_parse(const char *start, const char *end, uint64_t *value)
 	}
 	return *separator != '.' || groups > 1;
 }
-
-size_t digits_parse_last(const char *start, const char *end, uint64_t *value)
-{
-	uint64_t scale = 1, part;
-
-	*value = 0;
-	for (const char *at = end; at - start >= 8; at -= 8, scale *= 100000000) {
-		size_t count = digits_parse_word(at - 8, &part), total = end - at + count;
-
-		/* Nineteen digits cannot wrap around. */
-		if (total > 19)
-			break;
-		*value += part * scale;
-		if (count < 8)
-			return *value <= INT64_MAX ? total : 0;
-	}
-	return 0;
-}

@@ -19,11 +19,11 @@ typedef struct {
 	char *clean_name;
 	Trace *trace;
 	GError *error;
-} Job;
+} TraceFile;
 
 typedef struct {
-	const LoadOptions *options;
-	GArray *jobs;
+	const TraceOptions *options;
+	GArray *files;
 	atomic_uint next;
 	atomic_bool failed;
 } Loader;
@@ -46,45 +46,45 @@ static bool read_binary(Optrack *log, const char *path, GError **error)
 	return optrack_read_binary(log, map, error);
 }
 
-static bool load(const Loader *loader, const Job *job, GError **error)
+static bool load(const Loader *loader, const TraceFile *file, GError **error)
 {
-	const LoadOptions *options = loader->options;
-	auto_close int fd = open(job->source->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	const TraceOptions *options = loader->options;
+	auto_close int fd = open(file->source->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
 	if (fd < 0)
 		return fail_errno(error, "cannot read it");
 
 	g_autoptr(Reader) reader = reader_new(fd, options->progress);
 	g_autoptr(TraceMatcher) matcher =
-		trace_match(job->trace, MAX(ERRORS_MAX / loader->jobs->len, ERRORS_PER_FILE_MIN));
-	Optrack log = { reader, matcher, job->source->skip_bytes, 0 };
+		trace_match(file->trace, MAX(ERRORS_MAX / loader->files->len, ERRORS_PER_FILE_MIN));
+	Optrack log = { reader, matcher, file->source->skip_bytes, 0 };
 	bool binary = optrack_is_binary(reader);
 
-	if (binary ? !read_binary(&log, job->source->path, error)
+	if (binary ? !read_binary(&log, file->source->path, error)
 		   : !reader_check_plain(reader, error) || !optrack_read_text(&log, error))
 		return false;
 	trace_match_end(matcher);
 	if (options->clean_dir_fd >= 0 &&
-	    !trace_write_clean(job->trace, log.unix_seconds, options->clean_dir_fd, job->clean_name,
-			       error))
+	    !trace_write_clean(file->trace, log.unix_seconds, options->clean_dir_fd,
+			       file->clean_name, error))
 		return false;
-	return trace_settle(job->trace, binary ? NS_PER_S : options->units_per_second, error);
+	return trace_finish(file->trace, binary ? NS_PER_S : options->units_per_second, error);
 }
 
-static void *work(void *data)
+static void *load_next_files(void *data)
 {
 	Loader *loader = data;
 
-	for (unsigned i; !loader->failed && (i = loader->next++) < loader->jobs->len;) {
-		Job *job = &g_array_index(loader->jobs, Job, i);
+	for (unsigned i; !loader->failed && (i = loader->next++) < loader->files->len;) {
+		TraceFile *file = &g_array_index(loader->files, TraceFile, i);
 
-		if (!load(loader, job, &job->error))
+		if (!load(loader, file, &file->error))
 			loader->failed = true;
 	}
 	return NULL;
 }
 
-static void run_jobs(Loader *loader)
+static void load_all(Loader *loader)
 {
 	g_autoptr(GPtrArray) threads = g_ptr_array_new();
 	unsigned count = loader->options->jobs;
@@ -92,9 +92,9 @@ static void run_jobs(Loader *loader)
 
 	if (count == 0 && cpu_list_get_affinity(&allowed, 0))
 		count = cpu_list_count(&allowed);
-	for (unsigned i = 1; i < MIN(count, loader->jobs->len); i++)
-		g_ptr_array_add(threads, background_start("spikes", work, loader));
-	work(loader);
+	for (unsigned i = 1; i < MIN(count, loader->files->len); i++)
+		g_ptr_array_add(threads, background_start("spikes", load_next_files, loader));
+	load_next_files(loader);
 	for (unsigned i = 0; i < threads->len; i++)
 		g_thread_join(threads->pdata[i]);
 }
@@ -140,8 +140,8 @@ static char *choose_clean_name(const char *base, GHashTable *taken)
 	return name;
 }
 
-static void plan_jobs(const GArray *sources, GArray *jobs, GHashTable *clean_names,
-		      GPtrArray *notes)
+static void choose_files(const GArray *sources, GArray *files, GHashTable *clean_names,
+			 GPtrArray *notes)
 {
 	g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -161,9 +161,9 @@ static void plan_jobs(const GArray *sources, GArray *jobs, GHashTable *clean_nam
 			continue;
 		}
 
-		Job job = { source, choose_clean_name(base, clean_names), trace_new(source->label),
-			    NULL };
-		g_array_append_val(jobs, job);
+		TraceFile file = { source, choose_clean_name(base, clean_names),
+				   trace_new(source->label), NULL };
+		g_array_append_val(files, file);
 	}
 	if (repeat)
 		g_ptr_array_add(notes,
@@ -172,12 +172,12 @@ static void plan_jobs(const GArray *sources, GArray *jobs, GHashTable *clean_nam
 						repeat, repeats));
 }
 
-static void clear_job(void *data)
+static void clear_file(void *data)
 {
-	Job *job = data;
+	TraceFile *file = data;
 
-	trace_free(job->trace);
-	g_clear_error(&job->error);
+	trace_free(file->trace);
+	g_clear_error(&file->error);
 }
 
 static bool check_count(size_t files, GError **error)
@@ -191,30 +191,30 @@ static bool check_count(size_t files, GError **error)
 		    files, TRACE_FILES_MAX);
 }
 
-GPtrArray *traces_load(const GArray *sources, const LoadOptions *options, GPtrArray *notes,
+GPtrArray *traces_load(const GArray *sources, const TraceOptions *options, GPtrArray *notes,
 		       GError **error)
 {
 	g_autoptr(GHashTable) clean_names =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func((GDestroyNotify)trace_free);
-	g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(Job));
-	Loader loader = { .options = options, .jobs = jobs };
+	g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(TraceFile));
+	Loader loader = { .options = options, .files = files };
 
-	g_array_set_clear_func(jobs, clear_job);
-	plan_jobs(sources, jobs, clean_names, notes);
-	if (!check_count(jobs->len, error))
+	g_array_set_clear_func(files, clear_file);
+	choose_files(sources, files, clean_names, notes);
+	if (!check_count(files->len, error))
 		return NULL;
-	run_jobs(&loader);
+	load_all(&loader);
 
-	for (unsigned i = 0; i < jobs->len; i++) {
-		Job *job = &g_array_index(jobs, Job, i);
+	for (unsigned i = 0; i < files->len; i++) {
+		TraceFile *file = &g_array_index(files, TraceFile, i);
 
-		if (job->error) {
-			g_propagate_prefixed_error(error, g_steal_pointer(&job->error),
-						   "%s: ", job->source->label);
+		if (file->error) {
+			g_propagate_prefixed_error(error, g_steal_pointer(&file->error),
+						   "%s: ", file->source->label);
 			return NULL;
 		}
-		g_ptr_array_add(traces, g_steal_pointer(&job->trace));
+		g_ptr_array_add(traces, g_steal_pointer(&file->trace));
 	}
 	return g_steal_pointer(&traces);
 }

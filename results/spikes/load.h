@@ -8,7 +8,7 @@
 typedef struct {
 	/* @label is what reports call it. */
 	const char *path, *label;
-	/* Of a file that has only grown: what it held before. */
+	/* If the file has only grown since the iteration began, the size that it had then. */
 	uint64_t skip_bytes;
 } TraceSource;
 
@@ -21,11 +21,11 @@ typedef struct {
 	int clean_dir_fd;
 	/* May be NULL. */
 	ReaderProgress *progress;
-} LoadOptions;
+} TraceOptions;
 
 /*
  * An array of Trace from one of TraceSource. Map files are passed over, and so is a file that
  * repeats another, with a sentence in @notes. NULL on error, which names the file at fault.
  */
-GPtrArray *traces_load(const GArray *sources, const LoadOptions *options, GPtrArray *notes,
+GPtrArray *traces_load(const GArray *sources, const TraceOptions *options, GPtrArray *notes,
 		       GError **error);

@@ -8,13 +8,13 @@
 typedef struct {
 	uint32_t version, internal, ticks_per_us, padding;
 	uint64_t unix_seconds;
-} Header;
+} OptrackHeader;
 
 typedef struct {
 	uint64_t ticks;
 	uint16_t id, exits;
 	uint32_t padding;
-} Record;
+} BinaryRecord;
 
 #define IDS (UINT16_MAX + 1)
 
@@ -29,7 +29,7 @@ bool optrack_is_binary(Reader *reader)
 {
 	size_t size;
 	const char *data = reader_peek(reader, &size);
-	Header header = { 0 };
+	OptrackHeader header = { 0 };
 
 	memcpy(&header, data, MIN(size, sizeof(header)));
 	return (header.version == 2 || header.version == 3) && header.internal <= 1;
@@ -72,7 +72,7 @@ static bool read_map(Reader *reader, MapEntry *map, GStringChunk *names, GError 
 	return false;
 }
 
-static bool add_record(Optrack *log, MapEntry *map, const Record *record, double ticks_per_ns,
+static bool add_record(Optrack *log, MapEntry *map, const BinaryRecord *record, double ticks_per_ns,
 		       uint64_t number, GError **error)
 {
 	/* As WiredTiger's own decoder rounds, so that both forms of a log give the same result. */
@@ -101,8 +101,8 @@ static bool read_records(Optrack *log, MapEntry *map, double ticks_per_ns, GErro
 	uint64_t number = 1;
 	size_t left;
 
-	for (const char *data; (data = reader_take(log->reader, sizeof(Record))); number++) {
-		Record record;
+	for (const char *data; (data = reader_take(log->reader, sizeof(BinaryRecord))); number++) {
+		BinaryRecord record;
 
 		memcpy(&record, data, sizeof(record));
 		if (reader_offset(log->reader) > log->skip_bytes &&
@@ -112,7 +112,7 @@ static bool read_records(Optrack *log, MapEntry *map, double ticks_per_ns, GErro
 	reader_peek(log->reader, &left);
 	if (left > 0)
 		trace_fault(log->matcher, number, "cut off: the record has %zu of its %zu bytes",
-			    left, sizeof(Record));
+			    left, sizeof(BinaryRecord));
 	return reader_check_end(log->reader, error);
 }
 
@@ -120,13 +120,13 @@ bool optrack_read_binary(Optrack *log, Reader *map_reader, GError **error)
 {
 	g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
 	g_autofree MapEntry *map = g_new0(MapEntry, IDS);
-	Header header = { 0 };
+	OptrackHeader header = { 0 };
 	size_t size;
 	const char *data = reader_peek(log->reader, &size);
 
 	memcpy(&header, data, MIN(size, sizeof(header)));
 	if (!reader_take(log->reader,
-			 header.version == 2 ? offsetof(Header, padding) : sizeof(header))) {
+			 header.version == 2 ? offsetof(OptrackHeader, padding) : sizeof(header))) {
 		trace_fault(log->matcher, 1, "cut off: the header is incomplete");
 		return reader_check_end(log->reader, error);
 	}

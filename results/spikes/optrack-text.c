@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "results/spikes/digits.h"
-#include "results/spikes/optrack-plain.h"
+#include "results/spikes/optrack.h"
 #include "util/error.h"
 
 #define RECORD_FORM "0 or 1, a function and a time"
@@ -15,7 +15,7 @@ typedef struct {
 	char *name;
 	size_t name_length;
 	uint64_t time;
-} Record;
+} TextRecord;
 
 static bool is_blank(char c)
 {
@@ -66,21 +66,16 @@ static bool times_have_spaces(Reader *reader)
 	return likely;
 }
 
-static bool parse_record(const Line *line, bool spaced, Record *record)
+static bool parse_record(const Line *line, bool spaced, TextRecord *record)
 {
 	char *text = line->text;
 
 	if ((text[0] != '0' && text[0] != '1') || !is_blank(text[1]))
 		return false;
 
-	char *name = text + 2, *end = text + line->length;
-	char *name_end = spaced ? end : end - digits_parse_last(text, end, &record->time);
-
-	if (name_end == end || !is_blank(name_end[-1])) {
-		name_end = find_time(line, spaced);
-		if (!digits_parse(name_end, end, &record->time))
-			return false;
-	}
+	char *name = text + 2, *name_end = find_time(line, spaced);
+	if (!digits_parse(name_end, text + line->length, &record->time))
+		return false;
 	while (is_blank(*name))
 		name++;
 	while (name_end > name && is_blank(name_end[-1]))
@@ -109,12 +104,11 @@ static void report(Optrack *log, const Line *line)
 bool optrack_read_text(Optrack *log, GError **error)
 {
 	bool spaced = times_have_spaces(log->reader), is_trace = false;
-	g_autofree PlainLane *lane = plain_lane_new();
-	uint64_t strange_lines = 0, first_strange = 0;
+	uint64_t bad_lines = 0, first_bad = 0;
 	Line line;
 
 	for (bool first = true; reader_next_line(log->reader, &line); first = false) {
-		Record record;
+		TextRecord record;
 		uint64_t seconds;
 
 		if (first && digits_parse(line.text, line.text + line.length, &seconds)) {
@@ -129,24 +123,21 @@ bool optrack_read_text(Optrack *log, GError **error)
 							  record.time, line.number, error))
 				return false;
 			is_trace = true;
-			plain_lane_learn(lane, record.name, record.name_length, function);
-			if (!spaced && !plain_lane_read(lane, log, error))
-				return false;
 		} else {
 			report(log, &line);
 			/* A trace may have been cut off within its first record. */
-			is_trace |= line.unfinished && !first && strange_lines == 0;
-			first_strange = first_strange ? first_strange : line.number;
-			if (!is_trace && ++strange_lines == PREAMBLE_LINES_MAX)
+			is_trace |= line.unfinished && !first && bad_lines == 0;
+			first_bad = first_bad ? first_bad : line.number;
+			if (!is_trace && ++bad_lines == PREAMBLE_LINES_MAX)
 				break;
 		}
 	}
 	if (!reader_check_end(log->reader, error))
 		return false;
 
-	return is_trace || strange_lines == 0 ||
+	return is_trace || bad_lines == 0 ||
 	       fail(error, EINVAL,
 		    "it is not a trace: it has no optrack header, and line %" PRIu64
 		    " is not " RECORD_FORM,
-		    first_strange);
+		    first_bad);
 }

@@ -154,7 +154,7 @@ static void put_overview(GString *out, const Spikes *spikes)
 	g_string_append(out, "}</script>\n");
 }
 
-static void put_bucket(GString *out, const Spikes *spikes, const Detail *detail, unsigned b)
+static void put_bucket(GString *out, const Spikes *spikes, const SpikeDetail *detail, unsigned b)
 {
 	const BucketDetail *bucket = &detail->buckets[b];
 	bool complete = bucket->picks->len == bucket->calls;
@@ -206,12 +206,11 @@ void spikes_write_page(const Spikes *spikes, Spool *spool)
 		"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
 		"<link rel=\"icon\" href=\"data:,\">\n<title>Latency spikes</title>\n"
 		"<style>\n%s</style>\n<body>\n<noscript>This page needs JavaScript. Its numbers "
-		"are "
-		"in functions.tsv, outliers.tsv and buckets.tsv.</noscript>\n",
+		"are in functions.tsv, outliers.tsv and buckets.tsv.</noscript>\n",
 		style);
 	put_overview(out, spikes);
 
-	g_autoptr(Detail) detail =
+	g_autoptr(SpikeDetail) detail =
 		detail_choose(spikes, calls_that_fit(spikes, PAGE_BUDGET_BYTES - out->len));
 	for (unsigned b = 0; b < SPIKES_BUCKETS; b++) {
 		put_bucket(out, spikes, detail, b);

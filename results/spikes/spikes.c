@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "results/spikes/bulk.h"
 #include "results/spikes/durations.h"
 #include "results/spikes/share.h"
 #include "util/error.h"
@@ -85,8 +84,7 @@ static void merge(Spikes *spikes, const char **names)
 unsigned spikes_bucket_at(const Spikes *spikes, uint64_t time_ns)
 {
 	const uint64_t *edges = spikes->edges_ns;
-	double share = (double)(int64_t)(time_ns - edges[0]) /
-		       (double)(int64_t)(edges[SPIKES_BUCKETS] - edges[0]);
+	double share = (double)(time_ns - edges[0]) / (double)(edges[SPIKES_BUCKETS] - edges[0]);
 	unsigned bucket = MIN((unsigned)(share * SPIKES_BUCKETS), SPIKES_BUCKETS - 1);
 
 	while (time_ns < edges[bucket])
@@ -220,7 +218,7 @@ static void choose_listed(Spikes *spikes, uint64_t *durations)
 
 static bool measure(Spikes *spikes, const SpikesOptions *options, GError **error)
 {
-	g_autofree uint64_t *durations = bulk_resize(NULL, spikes->calls, sizeof(uint64_t));
+	g_autofree uint64_t *durations = g_try_new(uint64_t, spikes->calls);
 	uint64_t *own = durations;
 
 	if (!durations)
@@ -287,8 +285,8 @@ static bool count_calls(Spikes *spikes, GError **error)
 
 Spikes *spikes_analyse(const SpikesOptions *options, GError **error)
 {
-	const LoadOptions loading = { options->thresholds->units_per_second, options->jobs,
-				      options->clean_dir_fd, options->progress };
+	const TraceOptions loading = { options->thresholds->units_per_second, options->jobs,
+				       options->clean_dir_fd, options->progress };
 	g_autoptr(Spikes) spikes = g_new0(Spikes, 1);
 
 	spikes->percentile = options->percentile;

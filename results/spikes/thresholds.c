@@ -54,8 +54,7 @@ static bool parse_value(const char *text, double bare_ns, Threshold *threshold, 
 			    "stdev, like 1.5 ms or 3 stdev",
 			    text);
 
-	/* Rounded, because a call of exactly 1.1 us is at that threshold, whatever 1.1 is in
-	 * binary. */
+	/* Rounded, so that a call of exactly 1.1 us reaches a threshold of 1.1 us. */
 	if (!stdev)
 		number = round(number * (*unit ? (double)unit_ns : bare_ns) * 1000) / 1000;
 	if (threshold)

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "results/render/numbers.h"
-#include "results/spikes/bulk.h"
 #include "results/spikes/spool.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -28,7 +27,7 @@ struct trace_matcher {
 	unsigned errors_max;
 	/* From a name in Trace.names to its index plus one. */
 	GHashTable *numbers;
-	/* A cache of @numbers, whose hash takes as long as all else that a record needs. */
+	/* A cache of @numbers, whose lookup would take a quarter of the whole analysis. */
 	int recent[1 << RECENT_BITS];
 	uint64_t latest_time;
 	unsigned depth;
@@ -165,7 +164,7 @@ static bool grow(TraceMatcher *matcher, GError **error)
 {
 	Trace *trace = matcher->trace;
 	size_t capacity = matcher->capacity + matcher->capacity / 2 + 256;
-	Call *calls = bulk_resize(trace->calls, capacity, sizeof(Call));
+	Call *calls = g_try_realloc_n(trace->calls, capacity, sizeof(Call));
 
 	if (!calls)
 		return fail(error, ENOMEM,
@@ -286,7 +285,7 @@ static uint64_t to_ns(uint64_t time, uint64_t units_per_second)
 	       (uint64_t)((long double)(time % units_per_second) * NS_PER_S / units_per_second);
 }
 
-bool trace_settle(Trace *trace, uint64_t units_per_second, GError **error)
+bool trace_finish(Trace *trace, uint64_t units_per_second, GError **error)
 {
 	size_t kept = 0;
 

@@ -47,12 +47,12 @@ void trace_match_end(TraceMatcher *matcher);
 
 /*
  * Writes the records of the complete calls as a text trace, after a first line with @unix_seconds
- * unless that is 0. Only before trace_settle().
+ * unless that is 0. Only before trace_finish().
  */
 bool trace_write_clean(const Trace *trace, uint64_t unix_seconds, int dir_fd, const char *path,
 		       GError **error);
 /* Discards the incomplete calls, and turns the file's own time units into nanoseconds. */
-bool trace_settle(Trace *trace, uint64_t units_per_second, GError **error);
+bool trace_finish(Trace *trace, uint64_t units_per_second, GError **error);
 
 static inline uint64_t call_end_ns(const Call *call)
 {

@@ -22,21 +22,21 @@
 typedef struct {
 	struct stat status;
 	char *tail_hash;
-} Before;
+} FileBefore;
 
 typedef struct {
 	AddonContext *context;
 	Thresholds *thresholds;
 	char *pattern;
-	/* How much of a matching path the user did not write. */
+	/* The length of the directory that was put before the user's pattern. */
 	size_t base_length;
-	/* From a path to its Before. */
+	/* From a path to its FileBefore. */
 	GHashTable *before;
 
 	GArray *sources;
 	ReaderProgress progress;
 	GError *error;
-} State;
+} SpikesAddon;
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(glob_t, globfree)
 
@@ -47,7 +47,7 @@ static bool wanted(const Settings *settings, G_GNUC_UNUSED IterationKind kind)
 
 static void free_before(void *data)
 {
-	Before *before = data;
+	FileBefore *before = data;
 
 	g_free(before->tail_hash);
 	g_free(before);
@@ -55,7 +55,7 @@ static void free_before(void *data)
 
 static void destroy(void *data)
 {
-	State *state = data;
+	SpikesAddon *state = data;
 
 	thresholds_free(state->thresholds);
 	g_free(state->pattern);
@@ -82,7 +82,7 @@ static bool load_thresholds(Thresholds *thresholds, const Settings *settings, GE
 }
 
 /* Only the user's part is a pattern: a directory's name may hold * or [ too. */
-static void make_pattern(State *state)
+static void make_pattern(SpikesAddon *state)
 {
 	const char *trace = state->context->settings->spikes.trace;
 	bool in_files = g_str_has_prefix(trace, FILES_PREFIX);
@@ -112,13 +112,13 @@ static char *hash_tail(const char *path, off_t size)
 	return g_compute_checksum_for_data(G_CHECKSUM_SHA1, tail, length);
 }
 
-static void remember_files(State *state)
+static void remember_files(SpikesAddon *state)
 {
 	g_auto(glob_t) found = { 0 };
 
 	glob(state->pattern, 0, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
-		Before before;
+		FileBefore before;
 
 		if (stat(found.gl_pathv[i], &before.status) < 0 || !S_ISREG(before.status.st_mode))
 			continue;
@@ -130,7 +130,7 @@ static void remember_files(State *state)
 
 static void *start(AddonContext *context, GError **error)
 {
-	State *state = g_new0(State, 1);
+	SpikesAddon *state = g_new0(SpikesAddon, 1);
 
 	state->context = context;
 	state->thresholds = thresholds_new();
@@ -152,9 +152,9 @@ static bool is_unchanged(const struct stat *a, const struct stat *b)
 }
 
 /* The source borrows @path. */
-static void add_if_changed(State *state, const char *path)
+static void add_if_changed(SpikesAddon *state, const char *path)
 {
-	const Before *before = g_hash_table_lookup(state->before, path);
+	const FileBefore *before = g_hash_table_lookup(state->before, path);
 	TraceSource source = { path, path + state->base_length, 0 };
 	struct stat now;
 
@@ -172,7 +172,7 @@ static void add_if_changed(State *state, const char *path)
 
 static void *analyse(void *data)
 {
-	State *state = data;
+	SpikesAddon *state = data;
 	const SpikesOptions options = {
 		.sources = state->sources,
 		.thresholds = state->thresholds,
@@ -186,7 +186,7 @@ static void *analyse(void *data)
 
 static gboolean pass_on_cancel(void *data)
 {
-	State *state = data;
+	SpikesAddon *state = data;
 
 	state->progress.stop = *state->context->cancelled;
 	return G_SOURCE_CONTINUE;
@@ -205,7 +205,7 @@ static char *metric_stem(const char *function)
 	return g_strdup_printf("spike_%.*s_%.8s", (int)(end - function), function, hash);
 }
 
-/* A function keeps its place for the whole run, which is all that this process does. */
+/* Whether @function gets metrics. The set is static: it lasts for the run, as this process does. */
 static bool admit(const char *function)
 {
 	static GHashTable *admitted;
@@ -249,7 +249,7 @@ static void add_warnings(Iteration *it, const Spikes *spikes)
 {
 	for (unsigned i = 0; i < spikes->notes->len; i++) {
 		const char *note = spikes->notes->pdata[i];
-		/* Each kind of note has its own first words, and counts come later. */
+		/* The topic is the start of the note, which is the same in every iteration. */
 		g_autofree char *topic = g_strdup_printf("spikes-%.20s", note);
 
 		iteration_warn(it, topic, "spikes: %s", note);
@@ -265,13 +265,13 @@ typedef struct {
 	const Spikes *spikes;
 	int dir_fd;
 	GError **error;
-} Writing;
+} SpikesOutput;
 
 static void *write_files(void *data)
 {
-	Writing *writing = data;
+	SpikesOutput *output = data;
 
-	return spikes_write(writing->spikes, writing->dir_fd, writing->error) ? writing : NULL;
+	return spikes_write(output->spikes, output->dir_fd, output->error) ? output : NULL;
 }
 
 static bool keep_files(const AddonContext *context, const Spikes *spikes, GError **error)
@@ -280,13 +280,14 @@ static bool keep_files(const AddonContext *context, const Spikes *spikes, GError
 		record_iteration_dir(context->record, context->it->number, error);
 	auto_close int dir_fd = parent_fd < 0 ? -1 : io_make_dir_at(parent_fd, "spikes", error);
 
-	return dir_fd >= 0 && background_call(write_files, &(Writing){ spikes, dir_fd, error });
+	return dir_fd >= 0 &&
+	       background_call(write_files, &(SpikesOutput){ spikes, dir_fd, error });
 }
 
 /* A trace that cannot be analysed spoils no other measurement, so it is only a warning. */
 static bool finish(void *data, GError **error)
 {
-	State *state = data;
+	SpikesAddon *state = data;
 	AddonContext *context = state->context;
 	g_auto(glob_t) found = { 0 };
 

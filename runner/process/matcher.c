@@ -10,8 +10,8 @@ struct matcher {
 	GRegex *pattern;
 	GHashTable *ancestors;
 	/*
-	 * Theirs too: a shell that was given the spec with -c has the pattern in its command line,
-	 * and so has each of its children until it execs.
+	 * The command lines of @ancestors. A shell that was given the spec with -c has the pattern
+	 * in its command line, and so has each of its children until it execs.
 	 */
 	GHashTable *ancestors_commands;
 	/* The matches that were alive at the latest look. */

@@ -7,7 +7,7 @@
 #include "util/error.h"
 #include "util/io.h"
 
-/* The most that a plain user may ask for, by default. */
+/* The default of /proc/sys/fs/pipe-max-size, which limits all but root. */
 #define PIPE_BYTES (1 << 20)
 #define UNSAVED_BYTES_MAX (16 << 20)
 #define HEAD_BYTES 160
@@ -27,9 +27,7 @@ struct output {
 
 	OutputLines *reader;
 	void *reader_data;
-	/* The line that is arriving, unless it has grown too long. */
-	GString *partial;
-	bool skipping;
+	Reader *lines;
 };
 
 static void keep(Output *output, const char *bytes, size_t size)
@@ -53,42 +51,23 @@ static void keep(Output *output, const char *bytes, size_t size)
 		g_string_erase(output->tail, 0, (gssize)(output->tail->len - TAIL_BYTES));
 }
 
-static bool ends_line(char byte)
+bool output_pass_lines(Reader *lines, OutputLines *reader, void *data)
 {
-	return byte == '\n' || byte == '\r';
-}
+	bool complete = true;
 
-static void extend_partial(Output *output, const char *bytes, size_t size)
-{
-	if (output->partial->len + size > OUTPUT_LINE_BYTES_MAX)
-		output->skipping = output->facts.skipped_long_line = true;
-	if (!output->skipping)
-		g_string_append_len(output->partial, bytes, (gssize)size);
-}
-
-static void show_partial(Output *output)
-{
-	if (!output->skipping && output->partial->len)
-		output->reader(output->reader_data, output->partial->str, output->partial->len);
-	g_string_truncate(output->partial, 0);
-	output->skipping = false;
-}
-
-static void show(Output *output, const char *bytes, size_t size)
-{
-	size_t whole = size, first = 0;
-
-	while (whole > 0 && !ends_line(bytes[whole - 1]))
-		whole--;
-	if (whole > 0 && (output->partial->len || output->skipping)) {
-		while (!ends_line(bytes[first++]))
-			;
-		extend_partial(output, bytes, first);
-		show_partial(output);
+	for (Line next; reader_next_lines(lines, &next);) {
+		if (next.too_long)
+			complete = false;
+		else
+			reader(data, next.text, next.length);
 	}
-	if (whole > first)
-		output->reader(output->reader_data, bytes + first, whole - first);
-	extend_partial(output, bytes + whole, size - whole);
+	return complete;
+}
+
+static void pass_lines(Output *output)
+{
+	if (!output_pass_lines(output->lines, output->reader, output->reader_data))
+		output->facts.skipped_long_line = true;
 }
 
 static void stop_reading(Output *output)
@@ -112,8 +91,10 @@ static void read_once(Output *output)
 	output->facts.bytes += size;
 	output->facts.filled |= (size_t)size >= output->pipe_bytes - output->pipe_bytes / 16;
 	keep(output, bytes, size);
-	if (output->reader)
-		show(output, bytes, size);
+	if (output->reader) {
+		reader_feed(output->lines, bytes, size);
+		pass_lines(output);
+	}
 }
 
 static gboolean on_readable(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
@@ -145,7 +126,7 @@ Output *output_new(uint64_t keep_bytes, OutputLines *reader, void *data, GError 
 		.tail = g_string_new(NULL),
 		.reader = reader,
 		.reader_data = data,
-		.partial = g_string_new(NULL),
+		.lines = reader_new_fed(OUTPUT_LINE_BYTES_MAX),
 	};
 	fcntl(output->read_fd, F_SETFL, O_NONBLOCK);
 	g_source_set_callback(output->source, G_SOURCE_FUNC(on_readable), output, NULL);
@@ -164,7 +145,7 @@ void output_free(Output *output)
 		g_string_free(output->unsaved, TRUE);
 	g_string_free(output->head, TRUE);
 	g_string_free(output->tail, TRUE);
-	g_string_free(output->partial, TRUE);
+	reader_free(output->lines);
 	g_clear_error(&output->write_error);
 	g_free(output);
 }
@@ -176,12 +157,13 @@ int output_write_fd(const Output *output)
 
 void output_drain(Output *output)
 {
-	/* Held until now, or the command's exit would pay for waking this process. */
+	/* Closing it earlier would make the command's exit wake this process, at its own cost. */
 	close_if_open(&output->write_fd);
 	for (int i = 0; i < 2 && output->read_fd >= 0; i++)
 		read_once(output);
+	reader_finish(output->lines);
 	if (output->reader)
-		show_partial(output);
+		pass_lines(output);
 	output->reader = NULL;
 }
 

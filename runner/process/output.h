@@ -4,13 +4,21 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "util/reader.h"
+
 /* A longer line is kept like any other, but no reader sees it. */
 #define OUTPUT_LINE_BYTES_MAX (1 << 20)
 
 typedef struct output Output;
 
-/* Gets one or more whole lines, with no NUL after them. Only a stream's last may lack a newline. */
+/*
+ * Gets one or more whole lines, with no NUL after them. Each ends with LF alone, except that a
+ * stream's last may have no end.
+ */
 typedef void OutputLines(void *data, const char *lines, size_t size);
+
+/* Passes the whole lines of @lines to @reader. False if it skipped one that was too long. */
+bool output_pass_lines(Reader *lines, OutputLines *reader, void *data);
 
 typedef struct {
 	uint64_t bytes;
@@ -38,6 +46,5 @@ bool output_save(Output *output, int dir_fd, const char *path, GError **error);
 /* False if that file could not be written in full. */
 bool output_check(const Output *output, GError **error);
 OutputFacts output_facts(const Output *output);
-/* The first line and the last few, on one, for a message; NULL if there were none. The caller owns
- * it. */
+/* For a message: the first line and the last few, or NULL. The caller owns the result. */
 char *output_last_words(const Output *output);

@@ -28,9 +28,7 @@ struct log_tail {
 	 */
 	int inotify_fd;
 	bool unchanged;
-	/* The start of a line whose end has not come yet. */
-	GString *partial;
-	bool skipping_long_line;
+	Reader *lines;
 };
 
 static size_t read_landmark(const LogTail *tail, char *bytes)
@@ -46,8 +44,8 @@ static void start_at(LogTail *tail, off_t offset)
 	tail->offset = offset;
 	tail->landmark_size = read_landmark(tail, tail->landmark);
 	tail->unchanged = offset > 0;
-	tail->skipping_long_line = false;
-	g_string_truncate(tail->partial, 0);
+	reader_free(tail->lines);
+	tail->lines = reader_new_fed(OUTPUT_LINE_BYTES_MAX);
 }
 
 /* Keeps the file that it has, if there is none by that name. */
@@ -78,7 +76,6 @@ LogTail *log_tail_new(const char *path, OutputLines *reader, void *data, GError 
 		.data = data,
 		.fd = -1,
 		.inotify_fd = -1,
-		.partial = g_string_new(NULL),
 	};
 	if (!open_by_name(tail, true, error))
 		return NULL;
@@ -95,7 +92,7 @@ void log_tail_free(LogTail *tail)
 		return;
 	close_if_open(&tail->fd);
 	close_if_open(&tail->inotify_fd);
-	g_string_free(tail->partial, TRUE);
+	reader_free(tail->lines);
 	g_free(tail->path);
 	g_free(tail);
 }
@@ -118,32 +115,6 @@ static bool was_begun_anew(const LogTail *tail)
 		return true;
 	return read_landmark(tail, bytes) != tail->landmark_size ||
 	       memcmp(bytes, tail->landmark, tail->landmark_size) != 0;
-}
-
-static void take_bytes(LogTail *tail, const char *bytes, size_t size)
-{
-	const char *end = bytes + size;
-
-	if (tail->skipping_long_line) {
-		bytes = memchr(bytes, '\n', size);
-		if (!bytes)
-			return;
-		bytes++;
-		tail->skipping_long_line = false;
-	}
-
-	const char *newline = memrchr(bytes, '\n', end - bytes);
-	if (newline) {
-		g_string_append_len(tail->partial, bytes, newline + 1 - bytes);
-		tail->reader(tail->data, tail->partial->str, tail->partial->len);
-		g_string_truncate(tail->partial, 0);
-		bytes = newline + 1;
-	}
-	g_string_append_len(tail->partial, bytes, end - bytes);
-	if (tail->partial->len > OUTPUT_LINE_BYTES_MAX) {
-		g_string_truncate(tail->partial, 0);
-		tail->skipping_long_line = true;
-	}
 }
 
 /* From the bytes that were read, as the file itself may have been rewritten since. */
@@ -174,7 +145,8 @@ static bool read_on(LogTail *tail)
 		if (size <= 0)
 			return true;
 		advance(tail, bytes, size);
-		take_bytes(tail, bytes, size);
+		reader_feed(tail->lines, bytes, size);
+		output_pass_lines(tail->lines, tail->reader, tail->data);
 	}
 	return false;
 }

@@ -32,21 +32,20 @@ char *line_strip(char *text)
 	return text;
 }
 
-void line_reader_init(LineReader *reader, LineTaker *take, void *data)
+void spec_lines_init(SpecLines *lines, SpecLineTaker *take, void *data)
 {
-	*reader = (LineReader){
+	*lines = (SpecLines){
 		.take = take,
 		.data = data,
-		.partial = g_string_new(NULL),
+		.reader = reader_new_fed(SPEC_LINE_BYTES_MAX),
 		.joined = g_string_new(NULL),
-		.number = 1,
 	};
 }
 
-void line_reader_clear(LineReader *reader)
+void spec_lines_clear(SpecLines *lines)
 {
-	g_string_free(reader->partial, TRUE);
-	g_string_free(reader->joined, TRUE);
+	reader_free(lines->reader);
+	g_string_free(lines->joined, TRUE);
 }
 
 /* Two backslashes are text: a pattern may end with them. */
@@ -59,87 +58,80 @@ static bool continues(const char *line)
 	return backslashes % 2;
 }
 
-static bool hand_over(LineReader *reader, GError **error)
+static bool hand_over(SpecLines *lines, GError **error)
 {
-	unsigned number = reader->joined_number;
+	unsigned number = lines->joined_number;
 	bool taken = true;
 
-	if (*line_strip(reader->joined->str))
-		taken = reader->take(reader->data, line_strip(reader->joined->str), number, error);
+	if (*line_strip(lines->joined->str))
+		taken = lines->take(lines->data, line_strip(lines->joined->str), number, error);
 	if (!taken)
 		g_prefix_error(error, "line %u: ", number);
-	g_string_truncate(reader->joined, 0);
-	reader->joined_number = 0;
+	g_string_truncate(lines->joined, 0);
+	lines->joined_number = 0;
 	return taken;
 }
 
-static bool end_line(LineReader *reader, GError **error)
+static bool take_line(SpecLines *lines, const Line *line, GError **error)
 {
-	GString *joined = reader->joined;
-	const char *line = line_strip(reader->partial->str);
-	size_t indent = line - reader->partial->str;
-	/* Within a continued command, a leading ";" is the shell's. */
-	bool comment = *line == '#' || (*line == ';' && !reader->joined_number);
-	bool whole = !comment && !continues(line);
+	GString *joined = lines->joined;
 
-	if (!comment) {
-		if (!reader->joined_number) {
-			reader->joined_number = reader->number;
-			reader->joined_indent = indent;
-		} else if (indent > reader->joined_indent && joined->len &&
-			   joined->str[joined->len - 1] != ' ') {
-			g_string_append_c(joined, ' ');
-		}
-		g_string_append_len(joined, line, (gssize)(strlen(line) - !whole));
-	}
-	g_string_truncate(reader->partial, 0);
-	reader->number++;
-	return !whole || hand_over(reader, error);
-}
-
-static bool check_byte(const LineReader *reader, char byte, GError **error)
-{
-	const GString *partial = reader->partial;
-	bool first = reader->number == 1 && partial->len <= 1;
-	bool wide_mark = first && partial->len == 1 &&
-			 ((partial->str[0] == '\xff' && byte == '\xfe') ||
-			  (partial->str[0] == '\xfe' && byte == '\xff'));
-
-	if (wide_mark || (first && byte == '\0'))
-		return fail(error, EINVAL, "line 1: this spec is UTF-16; save it as UTF-8");
-	if (byte == '\0')
-		return fail(error, EINVAL,
-			    "line %u: a NUL byte; a spec is UTF-8 text, not UTF-16 or binary",
-			    reader->number);
-	if (partial->len + reader->joined->len >= SPEC_LINE_BYTES_MAX)
+	/* A blank line ends a continued one. */
+	if (line->number > lines->latest_number + 1 && !hand_over(lines, error))
+		return false;
+	lines->latest_number = line->number;
+	if (line->too_long || joined->len + line->indent + line->length > SPEC_LINE_BYTES_MAX)
 		return fail(error, EFBIG,
 			    "line %u: longer than the limit of 64 KiB for a line; put the text in "
 			    "a script",
-			    reader->joined_number ? reader->joined_number : reader->number);
-	return true;
-}
+			    lines->joined_number ? lines->joined_number : (unsigned)line->number);
 
-bool line_reader_feed(LineReader *reader, const char *bytes, size_t size, GError **error)
-{
-	for (size_t i = 0; i < size; i++) {
-		bool ends_crlf = bytes[i] == '\n' && reader->after_return;
+	const char *text = line_strip(line->text);
+	size_t indent = line->indent + (text - line->text);
+	bool whole = !continues(text);
 
-		reader->after_return = bytes[i] == '\r';
-		if (ends_crlf)
-			continue;
-		if (bytes[i] == '\n' || bytes[i] == '\r') {
-			if (!end_line(reader, error))
-				return false;
-		} else if (check_byte(reader, bytes[i], error)) {
-			g_string_append_c(reader->partial, bytes[i]);
-		} else {
-			return false;
-		}
+	/* Within a continued command, a leading ";" is the shell's. */
+	if (*text == '#' || (*text == ';' && !lines->joined_number))
+		return true;
+	if (!lines->joined_number) {
+		lines->joined_number = line->number;
+		lines->joined_indent = indent;
+	} else if (indent > lines->joined_indent && joined->len &&
+		   joined->str[joined->len - 1] != ' ') {
+		g_string_append_c(joined, ' ');
 	}
+	g_string_append_len(joined, text, (gssize)(strlen(text) - !whole));
+	return !whole || hand_over(lines, error);
+}
+
+static bool take_lines(SpecLines *lines, GError **error)
+{
+	for (Line line; reader_next_line(lines->reader, &line);)
+		if (!take_line(lines, &line, error))
+			return false;
 	return true;
 }
 
-bool line_reader_finish(LineReader *reader, GError **error)
+bool spec_lines_feed(SpecLines *lines, const char *bytes, size_t size, GError **error)
 {
-	return end_line(reader, error) && hand_over(reader, error);
+	size_t plain = strnlen(bytes, size), held;
+
+	reader_feed(lines->reader, bytes, plain);
+	reader_peek(lines->reader, &held);
+	/* Without a byte order mark, UTF-16 has a NUL among its first two bytes. */
+	if (reader_is_utf16(lines->reader) ||
+	    (plain < size && reader_offset(lines->reader) + held < 2))
+		return fail(error, EINVAL, "line 1: this spec is UTF-16; save it as UTF-8");
+	if (!take_lines(lines, error))
+		return false;
+	return plain == size ||
+	       fail(error, EINVAL,
+		    "line %u: a NUL byte; a spec is UTF-8 text, not UTF-16 or binary",
+		    (unsigned)reader_lines(lines->reader) + 1);
+}
+
+bool spec_lines_finish(SpecLines *lines, GError **error)
+{
+	reader_finish(lines->reader);
+	return take_lines(lines, error) && hand_over(lines, error);
 }

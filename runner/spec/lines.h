@@ -1,27 +1,30 @@
-/* Turns bytes, however they are cut and whichever editor saved them, into a spec's lines. */
+/* A spec's lines: without comments, and joined where they end in a backslash. */
 #pragma once
 #include <glib.h>
 #include <stdbool.h>
 
+#include "util/reader.h"
+
 /* @line is stripped, joined with its continuations, and neither blank nor a comment. */
-typedef bool LineTaker(void *data, char *line, unsigned number, GError **error);
+typedef bool SpecLineTaker(void *data, char *line, unsigned number, GError **error);
 
 typedef struct {
-	LineTaker *take;
+	SpecLineTaker *take;
 	void *data;
-	/* The line that is arriving, and the earlier ones that it continues. */
-	GString *partial, *joined;
-	/* Of the line that is arriving; and of the first joined one, or 0. */
-	unsigned number, joined_number;
+	Reader *reader;
+	/* The lines that ended in a backslash; and the first one's number, or 0, and indent. */
+	GString *joined;
+	unsigned joined_number;
 	size_t joined_indent;
-	bool after_return;
-} LineReader;
+	/* Of the latest line that was not blank. */
+	uint64_t latest_number;
+} SpecLines;
 
-void line_reader_init(LineReader *reader, LineTaker *take, void *data);
-void line_reader_clear(LineReader *reader);
+void spec_lines_init(SpecLines *lines, SpecLineTaker *take, void *data);
+void spec_lines_clear(SpecLines *lines);
 /* Errors, the taker's too, start with "line N: ". */
-bool line_reader_feed(LineReader *reader, const char *bytes, size_t size, GError **error);
-bool line_reader_finish(LineReader *reader, GError **error);
+bool spec_lines_feed(SpecLines *lines, const char *bytes, size_t size, GError **error);
+bool spec_lines_finish(SpecLines *lines, GError **error);
 
 /* Cuts off blanks, no-break spaces and byte order marks at both ends. Returns the new start. */
 char *line_strip(char *text);

@@ -14,7 +14,7 @@
 struct spec {
 	const Origin *origin;
 	GString *text;
-	LineReader reader;
+	SpecLines lines;
 	/* The first fault, which every later call repeats. */
 	GError *fault;
 
@@ -233,7 +233,7 @@ Spec *spec_new(const Origin *origin)
 	spec->sections = g_ptr_array_new_with_free_func(section_free);
 	spec->params = params_new();
 	spec->trial = settings_new();
-	line_reader_init(&spec->reader, take_line, spec);
+	spec_lines_init(&spec->lines, take_line, spec);
 	enter_section(spec, SECTION_RUN, "", 1, NULL);
 	return spec;
 }
@@ -242,7 +242,7 @@ void spec_free(Spec *spec)
 {
 	if (!spec)
 		return;
-	line_reader_clear(&spec->reader);
+	spec_lines_clear(&spec->lines);
 	g_string_free(spec->text, TRUE);
 	g_clear_error(&spec->fault);
 	g_ptr_array_unref(spec->sections);
@@ -264,16 +264,16 @@ bool spec_feed(Spec *spec, const char *bytes, size_t size, GError **error)
 	if (spec->fault)
 		return report(spec, error);
 	g_string_append_len(spec->text, bytes, (gssize)fits);
-	if (line_reader_feed(&spec->reader, bytes, fits, &spec->fault) && fits < size)
+	if (spec_lines_feed(&spec->lines, bytes, fits, &spec->fault) && fits < size)
 		fail(&spec->fault, EFBIG, "line %u: past the limit of 1 MiB for a spec",
-		     spec->reader.number);
+		     (unsigned)reader_lines(spec->lines.reader) + 1);
 	return report(spec, error);
 }
 
 bool spec_finish(Spec *spec, GError **error)
 {
 	if (!spec->fault)
-		line_reader_finish(&spec->reader, &spec->fault);
+		spec_lines_finish(&spec->lines, &spec->fault);
 	return report(spec, error);
 }
 

@@ -7,7 +7,7 @@
 
 /* About ten milliseconds of backtracking. */
 #define LIMIT "(*LIMIT_MATCH=1000000)"
-/* Of CPU time for one search: many lines may each stay just within that limit. */
+/* The CPU time for one search, since many lines may each stay just within that limit. */
 #define BUDGET_NS (NS_PER_S / 2)
 #define BUDGET_PER_LINE_NS (20 * NS_PER_US)
 /* A match cannot be interrupted, so it is given only about this much at a time. */
@@ -28,9 +28,8 @@ GRegex *pattern_compile(const char *text, GError **error)
 		const char *reason = g_strrstr(cause->message, ": ");
 
 		fail(error, EINVAL,
-		     "\"%.60s\" is not a regular expression (%s); put \\ before a character that "
-		     "is "
-		     "meant as itself",
+		     "\"%.60s\" is not a regular expression (%s); put \\ before a character "
+		     "that is meant as itself",
 		     text, reason ? reason + 2 : cause->message);
 	}
 	return pattern;
@@ -53,7 +52,10 @@ static bool can_skim(const GRegex *pattern)
 	return true;
 }
 
-/* Where the first line at or after @from starts that may match; @end if none does. */
+/*
+ * Where the first line at or after @from starts that may match; @end if none does. Searching many
+ * lines at once keeps a command that floods its pipe from waiting for perfmnt.
+ */
 static const char *skim(const GRegex *pattern, const char *from, const char *end)
 {
 	g_autoptr(GMatchInfo) match = NULL;
@@ -63,7 +65,7 @@ static const char *skim(const GRegex *pattern, const char *from, const char *end
 	if (!g_regex_match_full(pattern, from, end - from, 0, 0, &match, &error))
 		return error ? from : end;
 	g_match_info_fetch_pos(match, 0, &start, NULL);
-	while (start > 0 && from[start - 1] != '\n' && from[start - 1] != '\r')
+	while (start > 0 && from[start - 1] != '\n')
 		start--;
 	return from + start;
 }
@@ -103,11 +105,9 @@ bool pattern_search(const GRegex *pattern, const char *lines, size_t size, Patte
 	bool skims = can_skim(pattern);
 	Budget budget = { clock_now_ns(), clock_read_ns(CLOCK_THREAD_CPUTIME_ID), BUDGET_NS };
 
-	/* One search over all the lines passes a flood of output a hundred times faster. */
 	for (const char *line = lines; line < end;) {
 		g_autoptr(GMatchInfo) match = NULL;
 		g_autoptr(GError) cause = NULL;
-		size_t length = 0;
 
 		if (!budget_allows(&budget))
 			return fail_past_limit(pattern, error);
@@ -118,20 +118,18 @@ bool pattern_search(const GRegex *pattern, const char *lines, size_t size, Patte
 			if (line == stop)
 				continue;
 		}
-		while (line + length < end && line[length] != '\n' && line[length] != '\r')
-			length++;
 
+		const char *newline = memchr(line, '\n', end - line);
+		size_t length = (newline ? newline : end) - line;
 		bool matches = g_regex_match_full(pattern, line, length, 0, 0, &match, &cause);
-		/* It matched only across lines, and might do so from every line. */
+		/* If skim() matched only across lines, it might do so again from every line. */
 		skims &= matches;
 		for (; matches; matches = g_match_info_next(match, &cause))
 			if (!found(data, match, line, length))
 				return true;
 		if (cause)
 			return fail_past_limit(pattern, error);
-		line += length;
-		if (line < end)
-			line += line + 1 < end && line[0] == '\r' && line[1] == '\n' ? 2 : 1;
+		line = newline ? newline + 1 : end;
 	}
 	return true;
 }

@@ -12,8 +12,8 @@ const char *pattern_text(const GRegex *pattern);
 typedef bool PatternFound(void *data, const GMatchInfo *match, const char *line, size_t size);
 
 /*
- * Calls @found for every match in each line of @lines. It is an error if the pattern backtracks
- * past its limit, as a match may then have been missed.
+ * Calls @found for every match in each line of @lines, which end with LF alone. It is an error if
+ * the pattern backtracks past its limit, as a match may then have been missed.
  */
 bool pattern_search(const GRegex *pattern, const char *lines, size_t size, PatternFound *found,
 		    void *data, GError **error);

@@ -36,23 +36,17 @@ static void digits_may_be_grouped(void)
 		g_assert_false(parse(bad[i], &value));
 }
 
-static void the_fast_path_reads_what_printf_wrote(void)
+static void digits_read_what_printf_wrote(void)
 {
-	const char *too_large = "0 a long name 9223372036854775808";
-	uint64_t value;
-
 	for (unsigned i = 0; i < 20000; i++) {
 		uint64_t wanted =
 			((uint64_t)g_test_rand_int() << 32 ^ g_test_rand_int()) >> (1 + i % 63);
-		char before = (char)(1 + i % 255);
-		g_autofree char *text = g_strdup_printf(
-			"a name 9%c%" PRIu64, g_ascii_isdigit(before) ? ' ' : before, wanted);
+		g_autofree char *text = g_strdup_printf("%" PRIu64, wanted);
+		uint64_t value;
 
-		g_assert_cmpuint(digits_parse_last(text, text + strlen(text), &value), ==,
-				 strlen(text) - 9);
+		g_assert_true(parse(text, &value));
 		g_assert_cmpuint(value, ==, wanted);
 	}
-	g_assert_cmpuint(digits_parse_last(too_large, strchr(too_large, 0), &value), ==, 0);
 }
 
 static int ascending(const void *left, const void *right)
@@ -138,7 +132,7 @@ int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/spikes/digits/grouped", digits_may_be_grouped);
-	g_test_add_func("/spikes/digits/fast", the_fast_path_reads_what_printf_wrote);
+	g_test_add_func("/spikes/plain-digits", digits_read_what_printf_wrote);
 	g_test_add_func("/spikes/durations/select", selection_agrees_with_sorting);
 	g_test_add_func("/spikes/durations/exact",
 			a_percentile_that_falls_on_a_value_is_that_value);

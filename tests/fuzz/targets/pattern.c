@@ -24,7 +24,7 @@ static bool match_each_line(const GRegex *pattern, const char *line, const char 
 		g_autoptr(GError) error = NULL;
 		size_t size = 0;
 
-		while (line + size < end && line[size] != '\n' && line[size] != '\r')
+		while (line + size < end && line[size] != '\n')
 			size++;
 		for (bool more =
 			     g_regex_match_full(pattern, line, (gssize)size, 0, 0, &match, &error);
@@ -33,7 +33,7 @@ static bool match_each_line(const GRegex *pattern, const char *line, const char 
 		if (error)
 			return false;
 		line += size;
-		line += end - line >= 2 && memcmp(line, "\r\n", 2) == 0 ? 2 : line < end;
+		line += line < end;
 	}
 	return true;
 }
@@ -42,7 +42,8 @@ void fuzz_one(const char *data, size_t size)
 {
 	const char *newline = memchr(data, '\n', size), *end = data + size;
 
-	if (!newline)
+	/* The reader of a command's output turns each CR into a newline. */
+	if (!newline || memchr(newline, '\r', end - newline))
 		return;
 
 	g_autofree char *text = fuzz_text(data, newline - data);

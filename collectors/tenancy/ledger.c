@@ -12,7 +12,7 @@ static void track_free(void *data)
 
 	g_array_unref(track->totals);
 	g_array_unref(track->stays);
-	g_free(track->notes);
+	g_free(track->source_data);
 	g_free(track);
 }
 
@@ -30,11 +30,6 @@ static Track *track_new(pid_t pid, pid_t tid)
 	return track;
 }
 
-static GRegex *pattern_or(GRegex *given, const char *usual)
-{
-	return given ? g_regex_ref(given) : g_regex_new(usual, 0, 0, NULL);
-}
-
 Ledger *ledger_new(GRegex *jit_threads, GRegex *gc_threads)
 {
 	Ledger *ledger = g_new0(Ledger, 1);
@@ -43,8 +38,10 @@ Ledger *ledger_new(GRegex *jit_threads, GRegex *gc_threads)
 	ledger->alive = g_ptr_array_new();
 	ledger->by_tid = g_hash_table_new(NULL, NULL);
 	ledger->tallies = g_array_new(FALSE, TRUE, sizeof(CpuTally));
-	ledger->jit_threads = pattern_or(jit_threads, JIT_THREADS);
-	ledger->gc_threads = pattern_or(gc_threads, GC_THREADS);
+	ledger->jit_threads =
+		jit_threads ? g_regex_ref(jit_threads) : g_regex_new(JIT_THREADS, 0, 0, NULL);
+	ledger->gc_threads =
+		gc_threads ? g_regex_ref(gc_threads) : g_regex_new(GC_THREADS, 0, 0, NULL);
 	ledger->role_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return ledger;
 }
@@ -82,13 +79,13 @@ Track *ledger_find(const Ledger *ledger, pid_t tid)
 	return g_hash_table_lookup(ledger->by_tid, GINT_TO_POINTER(tid));
 }
 
-Track *ledger_add(Ledger *ledger, pid_t pid, pid_t tid, size_t notes_size)
+Track *ledger_add(Ledger *ledger, pid_t pid, pid_t tid, size_t data_size)
 {
 	Track *earlier = ledger_find(ledger, tid), *track = track_new(pid, tid);
 
 	if (earlier)
 		ledger_exit(ledger, earlier);
-	track->notes = g_malloc0(notes_size);
+	track->source_data = g_malloc0(data_size);
 	track->listed = ledger->tracks->len < THREADS_PER_ITERATION_MAX;
 	if (track->listed)
 		g_ptr_array_add(ledger->tracks, track);
@@ -221,7 +218,7 @@ void ledger_exit(Ledger *ledger, Track *track)
 	g_ptr_array_remove_index_fast(ledger->alive, track->alive_index);
 	g_hash_table_remove(ledger->by_tid, GINT_TO_POINTER(track->tid));
 	add_to_role(&ledger->exited[track->role], track);
-	g_clear_pointer(&track->notes, g_free);
+	g_clear_pointer(&track->source_data, g_free);
 	if (!track->listed) {
 		fold_into_overflow(ledger, track);
 		track_free(track);
@@ -253,10 +250,8 @@ uint64_t ledger_cpu_ns(const Ledger *ledger)
 {
 	uint64_t cpu_ns = 0;
 
-	for (size_t role = 0; role < G_N_ELEMENTS(ledger->exited); role++)
-		cpu_ns += ledger->exited[role].cpu_ns;
-	for (unsigned i = 0; i < ledger->alive->len; i++)
-		cpu_ns += corrected_ns(ledger->alive->pdata[i]);
+	for (ThreadRole role = 0; role < G_N_ELEMENTS(ledger->exited); role++)
+		cpu_ns += ledger_role_total(ledger, role).cpu_ns;
 	return cpu_ns;
 }
 

@@ -33,7 +33,7 @@ typedef struct {
 	unsigned alive_index;
 
 	/* The source's own: zeros at first, and released with g_free() at the exit. */
-	void *notes;
+	void *source_data;
 } Track;
 
 typedef struct {
@@ -85,7 +85,7 @@ static inline bool ledger_is_whole(const Ledger *ledger)
 /* The living thread @tid, or NULL. */
 Track *ledger_find(const Ledger *ledger, pid_t tid);
 /* A living thread that had this tid is taken to have exited unseen. */
-Track *ledger_add(Ledger *ledger, pid_t pid, pid_t tid, size_t notes_size);
+Track *ledger_add(Ledger *ledger, pid_t pid, pid_t tid, size_t data_size);
 /* @name is cut to 15 bytes. */
 void ledger_rename(Ledger *ledger, Track *track, const char *name);
 void ledger_credit(Ledger *ledger, Track *track, const Slice *slice);

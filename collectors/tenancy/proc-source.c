@@ -17,12 +17,12 @@ typedef struct {
 	GSource *alarm;
 	uint64_t polled_ns;
 	unsigned polls;
-} Poller;
+} ProcPoller;
 
 typedef struct {
 	uint64_t clock_ns;
 	unsigned last_poll;
-} Notes;
+} PolledThread;
 
 bool source_read_clock(pid_t pid, pid_t tid, uint64_t *cpu_ns)
 {
@@ -40,41 +40,41 @@ bool source_read_clock(pid_t pid, pid_t tid, uint64_t *cpu_ns)
 }
 
 /* With @from_now, what a thread that is new to the poller has used so far is left out. */
-static void poll_thread(Poller *poller, pid_t pid, pid_t tid, bool from_now)
+static void poll_thread(ProcPoller *poller, pid_t pid, pid_t tid, bool from_now)
 {
 	Ledger *ledger = poller->shared->ledger;
 	Track *track = ledger_find(ledger, tid);
-	Notes *notes = track ? track->notes : NULL;
+	PolledThread *polled = track ? track->source_data : NULL;
 	uint64_t clock_ns = 0;
 	bool precise = source_read_clock(pid, tid, &clock_ns);
 	ProcStat stat;
 
-	if (notes && precise && clock_ns == notes->clock_ns) {
-		notes->last_poll = poller->polls;
+	if (polled && precise && clock_ns == polled->clock_ns) {
+		polled->last_poll = poller->polls;
 		return;
 	}
 	if (!proc_read_stat(pid, tid, &stat) || stat.cpu < 0)
 		return;
 	if (!precise)
 		clock_ns = stat.user_ns + stat.system_ns;
-	if (!track || (notes && clock_ns < notes->clock_ns))
+	if (!track || (polled && clock_ns < polled->clock_ns))
 		track = ledger_add(ledger, pid, tid, 0);
-	/* A source that gave up has left its threads without notes too. */
-	if (!track->notes) {
-		notes = track->notes = g_new0(Notes, 1);
-		notes->clock_ns = from_now || track->cpu_ns > 0 ? clock_ns : 0;
+	/* A source that gave up has left its threads without data too. */
+	if (!track->source_data) {
+		polled = track->source_data = g_new0(PolledThread, 1);
+		polled->clock_ns = from_now || track->cpu_ns > 0 ? clock_ns : 0;
 	}
-	notes = track->notes;
+	polled = track->source_data;
 	ledger_rename(ledger, track, stat.name);
 
 	Slice slice = { stat.cpu, poller->polled_ns, clock_now_ns(),
-			.cpu_ns = clock_ns - notes->clock_ns };
+			.cpu_ns = clock_ns - polled->clock_ns };
 	if (slice.cpu_ns > 0)
 		ledger_credit(ledger, track, &slice);
-	*notes = (Notes){ clock_ns, poller->polls };
+	*polled = (PolledThread){ clock_ns, poller->polls };
 }
 
-static void poll_processes(Poller *poller, const GArray *pids, bool from_now)
+static void poll_processes(ProcPoller *poller, const GArray *pids, bool from_now)
 {
 	for (unsigned i = 0; i < pids->len; i++) {
 		pid_t pid = g_array_index(pids, pid_t, i);
@@ -85,7 +85,7 @@ static void poll_processes(Poller *poller, const GArray *pids, bool from_now)
 	}
 }
 
-static void poll_all(Poller *poller)
+static void poll_all(ProcPoller *poller)
 {
 	g_autoptr(GArray) pids = shared_list_processes(poller->shared);
 	Ledger *ledger = poller->shared->ledger;
@@ -96,14 +96,15 @@ static void poll_all(Poller *poller)
 	for (unsigned i = ledger->alive->len; i-- > 0;) {
 		Track *track = ledger->alive->pdata[i];
 
-		if (!track->notes || ((Notes *)track->notes)->last_poll != poller->polls)
+		if (!track->source_data ||
+		    ((PolledThread *)track->source_data)->last_poll != poller->polls)
 			ledger_exit(ledger, track);
 	}
 }
 
 static void poll_early(void *data)
 {
-	Poller *poller = data;
+	ProcPoller *poller = data;
 
 	poll_all(poller);
 
@@ -114,7 +115,7 @@ static void poll_early(void *data)
 
 static void *poller_open(CollectorShared *shared, GError **error G_GNUC_UNUSED)
 {
-	Poller *poller = g_new0(Poller, 1);
+	ProcPoller *poller = g_new0(ProcPoller, 1);
 
 	poller->shared = shared;
 	poller->alarm = alarm_new(poll_early, poller);
@@ -123,7 +124,7 @@ static void *poller_open(CollectorShared *shared, GError **error G_GNUC_UNUSED)
 
 static void poller_begin(void *state)
 {
-	Poller *poller = state;
+	ProcPoller *poller = state;
 
 	poller->polled_ns = clock_now_ns();
 	if (poller->shared->launcher)
@@ -132,7 +133,7 @@ static void poller_begin(void *state)
 
 static bool poller_attach(void *state, pid_t pid, GError **error G_GNUC_UNUSED)
 {
-	Poller *poller = state;
+	ProcPoller *poller = state;
 	g_autoptr(GArray) pids = shared_list_new_tree(poller->shared, pid);
 
 	poll_processes(poller, pids, true);
@@ -141,7 +142,7 @@ static bool poller_attach(void *state, pid_t pid, GError **error G_GNUC_UNUSED)
 
 static void poller_update(void *state, Update update)
 {
-	Poller *poller = state;
+	ProcPoller *poller = state;
 
 	if (update != UPDATE_FINAL || !poller->shared->launcher)
 		poll_all(poller);
@@ -165,11 +166,11 @@ static void poller_update(void *state, Update update)
 
 static void poller_close(void *state)
 {
-	alarm_free(((Poller *)state)->alarm);
+	alarm_free(((ProcPoller *)state)->alarm);
 	g_free(state);
 }
 
-const Source proc_source = {
+const LedgerSource proc_source = {
 	.name = "proc",
 	.open = poller_open,
 	.begin = poller_begin,

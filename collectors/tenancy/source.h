@@ -4,6 +4,8 @@
 #include "collectors/counters/counter.h"
 #include "collectors/tenancy/ledger.h"
 
+#define ATTACH_ROUNDS_MAX 8
+
 typedef struct {
 	const char *name;
 	/* As in the Ledger. */
@@ -20,9 +22,9 @@ typedef struct {
 	/* Brings the ledger up to this moment. */
 	void (*update)(void *state, Update update);
 	void (*close)(void *state);
-} Source;
+} LedgerSource;
 
-extern const Source bpf_source, switch_records_source, proc_source;
+extern const LedgerSource bpf_source, switch_records_source, proc_source;
 
 /* A thread's CPU time as the kernel has it, which lags by up to a tick while the thread runs. */
 bool source_read_clock(pid_t pid, pid_t tid, uint64_t *cpu_ns);

@@ -10,7 +10,7 @@
 #include "collectors/tenancy/source.h"
 #include "util/clock.h"
 
-static const Source *const sources[] = {
+static const LedgerSource *const sources[] = {
 	[TENANCY_BPF] = &bpf_source,
 	[TENANCY_SWITCH_RECORDS] = &switch_records_source,
 	[TENANCY_PROC] = &proc_source,
@@ -18,7 +18,7 @@ static const Source *const sources[] = {
 
 struct tenancy {
 	CollectorShared *shared;
-	const Source *source;
+	const LedgerSource *source;
 	void *state;
 };
 
@@ -34,7 +34,7 @@ static bool tenancy_wanted(const CollectorShared *shared)
 	return session_has_rights() || !events_kernel_is_countable();
 }
 
-static bool use_source(Tenancy *tenancy, const Source *source, GError **error)
+static bool use_source(Tenancy *tenancy, const LedgerSource *source, GError **error)
 {
 	Ledger *ledger = tenancy->shared->ledger;
 
@@ -55,18 +55,7 @@ static void warn_of_polling(const Tenancy *tenancy, const GError *reason)
 				     "exact tenancy is not available: %s", reason->message);
 }
 
-/* A build without BPF is its packager's choice, and no fault. */
-static void warn_of_bpf_failure(const Tenancy *tenancy, const GError *reason)
-{
-	if (session_has_rights())
-		warnings_add_or_note(
-			tenancy->shared->warnings, reason->code != ENOPKG, "no-bpf",
-			"BPF is not used, so watching costs more: %s; to do without it, "
-			"set `tenancy-source = switch-records`",
-			reason->message);
-}
-
-static bool blame_spec(const Tenancy *tenancy, GError **error)
+static bool name_forced_source(const Tenancy *tenancy, GError **error)
 {
 	g_prefix_error(error, "tenancy-source = %s cannot be used: ", tenancy->source->name);
 	return false;
@@ -78,10 +67,17 @@ static bool choose_source(Tenancy *tenancy, GError **error)
 	g_autoptr(GError) reason = NULL;
 
 	if (forced != TENANCY_AUTO)
-		return use_source(tenancy, sources[forced], error) || blame_spec(tenancy, error);
+		return use_source(tenancy, sources[forced], error) ||
+		       name_forced_source(tenancy, error);
 	if (use_source(tenancy, &bpf_source, &reason))
 		return true;
-	warn_of_bpf_failure(tenancy, reason);
+	/* A build without BPF is its packager's choice, and no fault. */
+	if (session_has_rights())
+		warnings_add_or_note(
+			tenancy->shared->warnings, reason->code != ENOPKG, "no-bpf",
+			"BPF is not used, so watching costs more: %s; to do without it, "
+			"set `tenancy-source = switch-records`",
+			reason->message);
 	g_clear_error(&reason);
 	if (use_source(tenancy, &switch_records_source, &reason))
 		return true;
@@ -139,7 +135,7 @@ static bool fall_back_to_polling(Tenancy *tenancy, GError **error)
 	tenancy->source->update(tenancy->state, UPDATE_REFRESH);
 	tenancy->source->close(tenancy->state);
 	for (unsigned i = 0; i < shared->ledger->alive->len; i++)
-		g_clear_pointer(&((Track *)shared->ledger->alive->pdata[i])->notes, g_free);
+		g_clear_pointer(&((Track *)shared->ledger->alive->pdata[i])->source_data, g_free);
 
 	bool attached = use_source(tenancy, &proc_source, error);
 	proc_source.begin(tenancy->state);
@@ -156,7 +152,7 @@ static bool tenancy_attach(void *state, pid_t pid, GError **error)
 
 	if (tenancy->shared->options->tenancy_source != TENANCY_AUTO)
 		return tenancy->source->attach(tenancy->state, pid, error) ||
-		       blame_spec(tenancy, error);
+		       name_forced_source(tenancy, error);
 	if (tenancy->source->attach(tenancy->state, pid, &reason))
 		return true;
 	warn_of_polling(tenancy, reason);

@@ -133,14 +133,14 @@ static void await(Child child)
 	g_assert_cmpint(status, ==, 0);
 }
 
-static unsigned count_news(const Tree *tree, enum news news)
+static unsigned count_news(const Tree *tree, enum report_kind kind)
 {
 	unsigned found = 0;
 
 	for (unsigned i = 0; i < tree->messages->len; i++) {
 		const BpfMessage *message = &g_array_index(tree->messages, BpfMessage, i);
 
-		found += message->kind == BPF_MESSAGE_THREAD && message->thread.news == news;
+		found += message->kind == BPF_MESSAGE_THREAD && message->thread.kind == kind;
 	}
 	return found;
 }
@@ -178,10 +178,10 @@ static void two_launchers_are_told_apart(void)
 	/* ASan's shadow memory adds an eighth. */
 	g_assert_cmpfloat_with_epsilon(read_faults(small), 1.1 * PAGES, 0.101 * PAGES + 100);
 	g_assert_cmpfloat_with_epsilon(read_faults(large), 3.3 * PAGES, 0.301 * PAGES + 100);
-	g_assert_cmpuint(count_news(small, NEWS_WATCHED), ==, 1);
-	g_assert_cmpuint(count_news(large, NEWS_WATCHED), ==, 1);
+	g_assert_cmpuint(count_news(small, REPORT_WATCHED), ==, 1);
+	g_assert_cmpuint(count_news(large, REPORT_WATCHED), ==, 1);
 	/* Root's child ran on the same CPUs. */
-	g_assert_cmpuint(count_news(small, NEWS_OTHER_WORK), ==, 0);
+	g_assert_cmpuint(count_news(small, REPORT_OTHER_WORK), ==, 0);
 	/* Kernel addresses are the only numbers here that start with sixteen ones. */
 	for (size_t i = 0; i < small->messages->len * sizeof(BpfMessage) / sizeof(uint64_t); i++)
 		g_assert_cmphex(((uint64_t *)(void *)small->messages->data)[i] >> 48, !=, 0xffff);
@@ -237,7 +237,7 @@ static unsigned watch_shell(mode_t mode, BpfRequestKind kind)
 	await(child);
 	g_unlink(path);
 	read_faults(tree);
-	return count_news(tree, NEWS_WATCHED);
+	return count_news(tree, REPORT_WATCHED);
 }
 
 static void nothing_is_seen_past_a_set_id_exec(void)

@@ -11,15 +11,16 @@ typedef struct {
 	Iteration *it;
 } Fixture;
 
-static void step(Fixture *f, StepKind kind, int cpu, uint64_t time_us, pid_t tid)
+static void step(Fixture *f, SwitchRecordKind kind, int cpu, uint64_t time_us, pid_t tid)
 {
-	replay_step(f->replay, &(Step){ kind, cpu, time_us * NS_PER_US, PID, .tid = tid });
+	replay_record(f->replay,
+		      &(SwitchRecord){ kind, cpu, time_us * NS_PER_US, PID, .tid = tid });
 }
 
 static void start(Fixture *f, uint64_t time_us, pid_t tid)
 {
-	replay_step(f->replay,
-		    &(Step){ STEP_FORK, 0, time_us * NS_PER_US, PID, PID, PID, tid, "" });
+	replay_record(f->replay, &(SwitchRecord){ SWITCH_FORK, 0, time_us * NS_PER_US, PID, PID,
+						  PID, tid, "" });
 }
 
 /* The main thread calls exec on CPU 0 at 1,000. */
@@ -29,8 +30,8 @@ static void set_up(Fixture *f, const void *data G_GNUC_UNUSED)
 	f->ledger->exact = true;
 	f->replay = replay_new(f->ledger);
 	f->it = iteration_new(1, "default", KIND_MEASURED, NULL);
-	replay_step(f->replay,
-		    &(Step){ STEP_NAME, 0, 1000 * NS_PER_US, PID, PID, PID, PID, "main" });
+	replay_record(f->replay, &(SwitchRecord){ SWITCH_NAME, 0, 1000 * NS_PER_US, PID, PID, PID,
+						  PID, "main" });
 }
 
 static void tear_down(Fixture *f, const void *data G_GNUC_UNUSED)
@@ -54,13 +55,13 @@ static void assert_stay(const GArray *stays, unsigned index, int cpu, uint64_t c
 
 static void a_stay_leaves_out_sleep(Fixture *f, const void *data G_GNUC_UNUSED)
 {
-	step(f, STEP_OUT, 0, 1100, PID);
-	step(f, STEP_IN, 0, 5000, PID);
-	step(f, STEP_PREEMPTED, 0, 5200, PID);
-	step(f, STEP_IN, 127, 5900, PID);
-	step(f, STEP_OUT, 127, 5950, PID);
-	step(f, STEP_IN, 0, 7000, PID);
-	step(f, STEP_EXIT, 0, 7005, PID);
+	step(f, SWITCH_OUT, 0, 1100, PID);
+	step(f, SWITCH_IN, 0, 5000, PID);
+	step(f, SWITCH_PREEMPTED, 0, 5200, PID);
+	step(f, SWITCH_IN, 127, 5900, PID);
+	step(f, SWITCH_OUT, 127, 5950, PID);
+	step(f, SWITCH_IN, 0, 7000, PID);
+	step(f, SWITCH_EXIT, 0, 7005, PID);
 
 	const Thread *thread = published(f, 0);
 	assert_stay(thread->stays, 0, 0, 300);
@@ -76,16 +77,16 @@ static void a_stay_leaves_out_sleep(Fixture *f, const void *data G_GNUC_UNUSED)
 static void a_handover_goes_to_the_newcomer(Fixture *f, const void *data G_GNUC_UNUSED)
 {
 	start(f, 1010, 11);
-	step(f, STEP_OUT, 0, 1100, PID);
-	step(f, STEP_IN, 0, 1102, 11);
-	step(f, STEP_EXIT, 0, 1110, 11);
+	step(f, SWITCH_OUT, 0, 1100, PID);
+	step(f, SWITCH_IN, 0, 1102, 11);
+	step(f, SWITCH_EXIT, 0, 1110, 11);
 	g_assert_cmpuint(published(f, 1)->cpu_ns, ==, 10 * NS_PER_US);
 	g_assert_cmpstr(published(f, 1)->name, ==, "main");
 }
 
 static void repeated_records_change_nothing(Fixture *f, const void *data G_GNUC_UNUSED)
 {
-	static const StepKind kinds[] = { STEP_IN, STEP_OUT, STEP_IN, STEP_EXIT };
+	static const SwitchRecordKind kinds[] = { SWITCH_IN, SWITCH_OUT, SWITCH_IN, SWITCH_EXIT };
 
 	start(f, 1010, 11);
 	start(f, 1010, 11);
@@ -99,8 +100,8 @@ static void repeated_records_change_nothing(Fixture *f, const void *data G_GNUC_
 static void a_gap_is_not_taken_for_running(Fixture *f, const void *data G_GNUC_UNUSED)
 {
 	start(f, 1010, 11);
-	step(f, STEP_GAP, 0, 9000, 0);
-	step(f, STEP_OUT, 0, 9001, PID);
+	step(f, SWITCH_GAP, 0, 9000, 0);
+	step(f, SWITCH_OUT, 0, 9001, PID);
 	g_assert_cmpuint(published(f, 0)->cpu_ns, ==, 10 * NS_PER_US);
 	g_assert_cmpuint(published(f, 0)->switches, ==, NOT_MEASURED);
 }
@@ -108,8 +109,8 @@ static void a_gap_is_not_taken_for_running(Fixture *f, const void *data G_GNUC_U
 static void wake_for_5_us(Fixture *f, unsigned from_ms, unsigned times)
 {
 	for (uint64_t ms = from_ms; ms < from_ms + times; ms++) {
-		step(f, STEP_IN, 1, 1000 * ms, 11);
-		step(f, STEP_OUT, 1, 1000 * ms + 5, 11);
+		step(f, SWITCH_IN, 1, 1000 * ms, 11);
+		step(f, SWITCH_OUT, 1, 1000 * ms + 5, 11);
 	}
 }
 

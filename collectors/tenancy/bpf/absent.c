@@ -5,17 +5,17 @@
 
 #include "util/error.h"
 
-Program *program_new(G_GNUC_UNUSED Viewer viewer, G_GNUC_UNUSED BpfReceive *receive,
-		     G_GNUC_UNUSED void *data)
+BpfProgram *program_new(G_GNUC_UNUSED Viewer viewer, G_GNUC_UNUSED BpfReceive *receive,
+			G_GNUC_UNUSED void *data)
 {
 	return NULL;
 }
 
-void program_free(G_GNUC_UNUSED Program *program)
+void program_free(G_GNUC_UNUSED BpfProgram *program)
 {
 }
 
-bool program_handle(G_GNUC_UNUSED Program *program, G_GNUC_UNUSED const BpfRequest *request,
+bool program_handle(G_GNUC_UNUSED BpfProgram *program, G_GNUC_UNUSED const BpfRequest *request,
 		    G_GNUC_UNUSED uint64_t *value, GError **error)
 {
 	return fail(error, ENOPKG,

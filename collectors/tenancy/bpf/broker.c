@@ -10,7 +10,7 @@
 
 typedef struct {
 	int fd;
-	Program *program;
+	BpfProgram *program;
 	GByteArray *unsent;
 	bool *over;
 } Broker;

@@ -18,7 +18,7 @@ typedef struct {
 	CpuList cpus;
 } CpuCounter;
 
-struct program {
+struct loaded_program {
 	Viewer viewer;
 	BpfReceive *receive;
 	void *data;
@@ -41,12 +41,13 @@ static void start_message(BpfMessage *message, BpfMessageKind kind)
 	message->kind = kind;
 }
 
-static void send_thread(const Program *program, enum news news, const struct thread *thread)
+static void send_thread(const BpfProgram *program, enum report_kind kind,
+			const struct thread *thread)
 {
 	BpfMessage message;
 
 	start_message(&message, BPF_MESSAGE_THREAD);
-	message.thread.news = news;
+	message.thread.kind = kind;
 	message.thread.thread = *thread;
 	program->receive(program->data, &message);
 }
@@ -54,23 +55,23 @@ static void send_thread(const Program *program, enum news news, const struct thr
 static int on_report(void *data, void *bytes, G_GNUC_UNUSED size_t size)
 {
 	const struct report *report = bytes;
-	Program *program = data;
+	BpfProgram *program = data;
 
-	if (report->news == NEWS_ACTIVE)
+	if (report->kind == REPORT_ACTIVE)
 		g_hash_table_add(program->active, g_memdup2(&report->key, sizeof(report->key)));
-	else if (report->news == NEWS_EXITED || report->news == NEWS_HIDDEN)
+	else if (report->kind == REPORT_EXITED || report->kind == REPORT_HIDDEN)
 		g_hash_table_remove(program->active, &report->key);
-	send_thread(program, report->news, &report->thread);
+	send_thread(program, report->kind, &report->thread);
 	return 0;
 }
 
 static gboolean on_readable(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
-	ring_buffer__consume(((Program *)data)->ring);
+	ring_buffer__consume(((BpfProgram *)data)->ring);
 	return G_SOURCE_CONTINUE;
 }
 
-static void unload(Program *program)
+static void unload(BpfProgram *program)
 {
 	g_clear_handle_id(&program->source, g_source_remove);
 	g_clear_pointer(&program->ring, ring_buffer__free);
@@ -79,7 +80,7 @@ static void unload(Program *program)
 	g_clear_pointer(&program->sent, g_free);
 }
 
-static bool load(Program *program, bool attaches, GError **error)
+static bool load(BpfProgram *program, bool attaches, GError **error)
 {
 	unload(program);
 
@@ -100,7 +101,7 @@ static bool load(Program *program, bool attaches, GError **error)
  * The root is entered before the viewer's right is checked, and takes effect afterwards. A set-id
  * exec in between removes it, so the check cannot be outrun.
  */
-static bool add_root(Program *program, const BpfRequest *request, int kind, GError **error)
+static bool add_root(BpfProgram *program, const BpfRequest *request, int kind, GError **error)
 {
 	struct root root = { time_namespace_to_kernel(clock_now_ns()), request->tree,
 			     ROOT_PENDING };
@@ -118,7 +119,7 @@ static bool add_root(Program *program, const BpfRequest *request, int kind, GErr
 	       fail(error, EACCES, "process %d has executed a set-id program", request->pid);
 }
 
-static bool follow(Program *program, const BpfRequest *request, GError **error)
+static bool follow(BpfProgram *program, const BpfRequest *request, GError **error)
 {
 	const BpfObject *object = program->object;
 
@@ -149,7 +150,7 @@ static struct perf_event_attr attr_of(const BpfEvent *event)
  * The event is pinned, so that it never takes turns: it counts, or reading it fails. The map keeps
  * it open, so it takes no descriptor. A CPU that is offline is no error.
  */
-static bool open_counter(const Program *program, unsigned number, unsigned cpu)
+static bool open_counter(const BpfProgram *program, unsigned number, unsigned cpu)
 {
 	struct perf_event_attr attr = attr_of(&program->counters[number].event);
 	unsigned index = number * program->object->cpu_count + cpu;
@@ -165,7 +166,7 @@ static bool open_counter(const Program *program, unsigned number, unsigned cpu)
 	       bpf_map_update_elem(program->object->events_fd, &index, &fd, BPF_ANY) == 0;
 }
 
-static bool count(Program *program, const BpfRequest *request, uint64_t *number, GError **error)
+static bool count(BpfProgram *program, const BpfRequest *request, uint64_t *number, GError **error)
 {
 	volatile struct control *control = program->object->control;
 	const BpfEvent *event = &request->event;
@@ -191,7 +192,7 @@ static bool count(Program *program, const BpfRequest *request, uint64_t *number,
 	return true;
 }
 
-static void reopen_stopped_counters(const Program *program)
+static void reopen_stopped_counters(const BpfProgram *program)
 {
 	const BpfObject *object = program->object;
 
@@ -207,7 +208,7 @@ static void reopen_stopped_counters(const Program *program)
 	}
 }
 
-/* What seems to be other work may since have made way, unseen, for a watched thread. */
+/* A CPU that seems to run other work may run a watched thread, if that switch was not seen. */
 static void settle_cpus(const BpfObject *object, Settle settle)
 {
 	for (unsigned cpu = 0; cpu < object->cpu_count; cpu++) {
@@ -219,7 +220,7 @@ static void settle_cpus(const BpfObject *object, Settle settle)
 	}
 }
 
-static void send_active_threads(Program *program)
+static void send_active_threads(BpfProgram *program)
 {
 	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct thread));
 	GHashTableIter iter;
@@ -239,10 +240,10 @@ static void send_active_threads(Program *program)
 	/* The stays that ended before the look-ups go first. */
 	ring_buffer__consume(program->ring);
 	for (unsigned i = 0; i < found->len; i++)
-		send_thread(program, NEWS_ACTIVE, &g_array_index(found, struct thread, i));
+		send_thread(program, REPORT_ACTIVE, &g_array_index(found, struct thread, i));
 }
 
-static void send_changed_counts(const Program *program, unsigned tree)
+static void send_changed_counts(const BpfProgram *program, unsigned tree)
 {
 	const BpfObject *object = program->object;
 	BpfMessage message;
@@ -264,7 +265,7 @@ static void send_changed_counts(const Program *program, unsigned tree)
 	}
 }
 
-static uint64_t read_tree(Program *program, unsigned tree, Settle settle)
+static uint64_t read_tree(BpfProgram *program, unsigned tree, Settle settle)
 {
 	if (settle != SETTLE_NONE) {
 		program->object->control->epoch++;
@@ -278,7 +279,7 @@ static uint64_t read_tree(Program *program, unsigned tree, Settle settle)
 	return object_lost(program->object);
 }
 
-bool program_handle(Program *program, const BpfRequest *request, uint64_t *value, GError **error)
+bool program_handle(BpfProgram *program, const BpfRequest *request, uint64_t *value, GError **error)
 {
 	*value = 0;
 	if (request->kind == BPF_REQUEST_LOAD)
@@ -307,9 +308,9 @@ bool program_handle(Program *program, const BpfRequest *request, uint64_t *value
 	}
 }
 
-Program *program_new(Viewer viewer, BpfReceive *receive, void *data)
+BpfProgram *program_new(Viewer viewer, BpfReceive *receive, void *data)
 {
-	Program *program = g_new0(Program, 1);
+	BpfProgram *program = g_new0(BpfProgram, 1);
 
 	program->viewer = viewer;
 	program->receive = receive;
@@ -317,7 +318,7 @@ Program *program_new(Viewer viewer, BpfReceive *receive, void *data)
 	return program;
 }
 
-void program_free(Program *program)
+void program_free(BpfProgram *program)
 {
 	if (program)
 		unload(program);

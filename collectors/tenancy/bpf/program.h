@@ -8,16 +8,17 @@
 #include "collectors/tenancy/bpf/protocol.h"
 #include "collectors/tenancy/bpf/viewer.h"
 
-typedef struct program Program;
+typedef struct loaded_program BpfProgram;
 
 /*
  * Nothing is loaded until that is requested. @receive gets all
  * but the replies: during a request, or from the default GMainContext.
  */
-Program *program_new(Viewer viewer, BpfReceive *receive, void *data);
+BpfProgram *program_new(Viewer viewer, BpfReceive *receive, void *data);
 /* Accepts NULL. */
-void program_free(Program *program);
+void program_free(BpfProgram *program);
 /* Trusts nothing in @request. The error is a clause. */
-bool program_handle(Program *program, const BpfRequest *request, uint64_t *value, GError **error);
+bool program_handle(BpfProgram *program, const BpfRequest *request, uint64_t *value,
+		    GError **error);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Program, program_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BpfProgram, program_free)

@@ -60,7 +60,7 @@ typedef struct {
 	uint32_t kind;
 	union {
 		struct {
-			uint32_t news;
+			uint32_t kind;
 			struct thread thread;
 		} thread;
 		struct {

@@ -21,7 +21,7 @@ static struct {
 	} trees[BPF_TREES_MAX];
 	unsigned tree_count;
 	/* Without a broker. */
-	Program *program;
+	BpfProgram *program;
 
 	bool has_broker;
 	/* -1 once the broker has gone. */
@@ -35,7 +35,7 @@ static struct {
 static void dispatch(G_GNUC_UNUSED void *data, const BpfMessage *message)
 {
 	bool of_thread = message->kind == BPF_MESSAGE_THREAD;
-	bool for_all = of_thread && message->thread.news == NEWS_OTHER_WORK;
+	bool for_all = of_thread && message->thread.kind == REPORT_OTHER_WORK;
 	unsigned owner = of_thread ? message->thread.thread.tree : message->count.tree;
 
 	if (message->kind == BPF_MESSAGE_REPLY) {

@@ -31,23 +31,23 @@ struct thread {
 	char name[16];
 };
 
-enum news {
+enum report_kind {
 	/* It was started, or found running. */
-	NEWS_WATCHED,
+	REPORT_WATCHED,
 	/* It has run in this epoch. */
-	NEWS_ACTIVE,
-	NEWS_STAY_ENDED,
-	NEWS_EXITED,
+	REPORT_ACTIVE,
+	REPORT_STAY_ENDED,
+	REPORT_EXITED,
 	/* It has executed a set-id program, at which the kernel drops its perf events. */
-	NEWS_SET_ID,
+	REPORT_SET_ID,
 	/* It is no longer watched, because the viewer may not see past that. */
-	NEWS_HIDDEN,
+	REPORT_HIDDEN,
 	/* Not a watched thread: only pid, name, cpu, cpu_ns and stay_end_ns are set. */
-	NEWS_OTHER_WORK,
+	REPORT_OTHER_WORK,
 };
 
 struct report {
-	__u64 news;
+	__u64 kind;
 	/* Its key in the `threads` map. That is a kernel address, which no user may learn. */
 	__u64 key;
 	struct thread thread;

@@ -10,7 +10,6 @@
 #include "util/proc.h"
 #include "util/time-namespace.h"
 
-#define ATTACH_ROUNDS_MAX 8
 #define SLEEPERS_BETWEEN_READS 256
 
 typedef struct {
@@ -32,30 +31,30 @@ typedef struct {
 	/* What the ledger has been credited with. */
 	uint64_t cpu_ns, switches;
 	unsigned moves;
-} Notes;
+} CreditedTotals;
 
-/* A look-up may be ahead of a report that is read after it. */
-static uint64_t advance(uint64_t *credited, uint64_t total)
+/* Totals can arrive out of order, since a look-up may be newer than a report read after it. */
+static uint64_t advance(uint64_t *so_far, uint64_t total)
 {
-	uint64_t gain = total > *credited ? total - *credited : 0;
+	uint64_t gain = total > *so_far ? total - *so_far : 0;
 
-	*credited += gain;
+	*so_far += gain;
 	return gain;
 }
 
 static void take_totals(Ledger *ledger, Track *track, const struct thread *thread)
 {
-	Notes *notes = track->notes;
+	CreditedTotals *credited = track->source_data;
 
-	if (thread->cpu < 0 || thread->moves < notes->moves)
+	if (thread->cpu < 0 || thread->moves < credited->moves)
 		return;
 
 	Slice slice = {
 		.cpu = thread->cpu,
 		.start_ns = time_namespace_from_kernel(thread->stay_start_ns),
 		.end_ns = time_namespace_from_kernel(thread->stay_end_ns),
-		.cpu_ns = advance(&notes->cpu_ns, thread->cpu_ns),
-		.switches = advance(&notes->switches, thread->switches),
+		.cpu_ns = advance(&credited->cpu_ns, thread->cpu_ns),
+		.switches = advance(&credited->switches, thread->switches),
 	};
 	ledger_credit(ledger, track, &slice);
 	ledger_rename(ledger, track, thread->name);
@@ -64,9 +63,9 @@ static void take_totals(Ledger *ledger, Track *track, const struct thread *threa
 
 static void add_thread(Ledger *ledger, Track *track, const struct thread *thread)
 {
-	if (!track || ((Notes *)track->notes)->watched_ns)
-		track = ledger_add(ledger, thread->pid, thread->tid, sizeof(Notes));
-	((Notes *)track->notes)->watched_ns = thread->watched_ns;
+	if (!track || ((CreditedTotals *)track->source_data)->watched_ns)
+		track = ledger_add(ledger, thread->pid, thread->tid, sizeof(CreditedTotals));
+	((CreditedTotals *)track->source_data)->watched_ns = thread->watched_ns;
 	track->creator = thread->creator;
 	track->born_ns = time_namespace_from_kernel(thread->watched_ns);
 	ledger_rename(ledger, track, thread->name);
@@ -82,28 +81,29 @@ static void note_other_work(const CollectorShared *shared, const struct thread *
 			     MIN(other->cpu_ns, end_ns - shared->it->start_ns));
 }
 
-static void take_news(const CollectorShared *shared, enum news news, const struct thread *thread)
+static void take_report(const CollectorShared *shared, enum report_kind kind,
+			const struct thread *thread)
 {
 	Ledger *ledger = shared->ledger;
 	Track *track = ledger_find(ledger, thread->tid);
 
-	if (news == NEWS_OTHER_WORK) {
+	if (kind == REPORT_OTHER_WORK) {
 		note_other_work(shared, thread);
 		return;
 	}
-	if (news == NEWS_WATCHED) {
+	if (kind == REPORT_WATCHED) {
 		add_thread(ledger, track, thread);
 		return;
 	}
 	/* The exit of an earlier iteration's thread may be reported late. */
-	if (!track || ((Notes *)track->notes)->watched_ns != thread->watched_ns)
+	if (!track || ((CreditedTotals *)track->source_data)->watched_ns != thread->watched_ns)
 		return;
 	take_totals(ledger, track, thread);
-	if (news == NEWS_STAY_ENDED)
-		((Notes *)track->notes)->moves = thread->moves + 1;
-	ledger->saw_set_id |= news == NEWS_SET_ID;
-	ledger->hides_threads |= news == NEWS_HIDDEN;
-	if (news == NEWS_EXITED || news == NEWS_HIDDEN)
+	if (kind == REPORT_STAY_ENDED)
+		((CreditedTotals *)track->source_data)->moves = thread->moves + 1;
+	ledger->saw_set_id |= kind == REPORT_SET_ID;
+	ledger->hides_threads |= kind == REPORT_HIDDEN;
+	if (kind == REPORT_EXITED || kind == REPORT_HIDDEN)
 		ledger_exit(ledger, track);
 }
 
@@ -112,7 +112,7 @@ static void on_message(void *data, const BpfMessage *message)
 	Bpf *bpf = data;
 
 	if (message->kind == BPF_MESSAGE_THREAD && bpf->shared->it)
-		take_news(bpf->shared, message->thread.news, &message->thread.thread);
+		take_report(bpf->shared, message->thread.kind, &message->thread.thread);
 	if (message->kind != BPF_MESSAGE_COUNT)
 		return;
 
@@ -213,7 +213,7 @@ static void bpf_begin(void *state)
 	bpf->lost_before = bpf->lost;
 }
 
-/* Threads that sleep on are never seen by the program, but belong in the tables too. */
+/* The program never sees a thread that stays asleep, but the tables list it too. */
 static void add_sleepers(Bpf *bpf, pid_t root, GHashTable *attached)
 {
 	g_autoptr(GArray) threads = shared_list_new_threads(bpf->shared, root);
@@ -228,13 +228,13 @@ static void add_sleepers(Bpf *bpf, pid_t root, GHashTable *attached)
 		if (g_hash_table_lookup(attached, GINT_TO_POINTER(id.pid)) &&
 		    !ledger_find(ledger, id.tid) && proc_read_stat(id.pid, id.tid, &stat) &&
 		    stat.state != 'Z' && stat.state != 'X')
-			ledger_rename(ledger, ledger_add(ledger, id.pid, id.tid, sizeof(Notes)),
+			ledger_rename(ledger,
+				      ledger_add(ledger, id.pid, id.tid, sizeof(CreditedTotals)),
 				      stat.name);
 	}
 }
 
-/* Enters in @attached whether it was. A process that has gone, or is another user's, is no error.
- */
+/* Notes the outcome in @attached. A process that has gone, or is another user's, is no error. */
 static bool attach_process(Bpf *bpf, pid_t pid, GHashTable *attached, GError **error)
 {
 	BpfRequest request = { .kind = BPF_REQUEST_ATTACH, .tree = bpf->tree, .pid = pid };
@@ -302,7 +302,7 @@ static void bpf_update(void *state, Update update)
 		warn_of_loss(bpf);
 }
 
-const Source bpf_source = {
+const LedgerSource bpf_source = {
 	.name = "bpf",
 	.exact = true,
 	.kernel_clock = true,

@@ -97,7 +97,7 @@ static __always_inline void count_loss(void)
 	__sync_fetch_and_add(&control.lost, 1);
 }
 
-__noinline int report(enum news news, Task key, const struct thread *thread)
+__noinline int report(enum report_kind kind, Task key, const struct thread *thread)
 {
 	if (!thread)
 		return 0;
@@ -107,7 +107,7 @@ __noinline int report(enum news news, Task key, const struct thread *thread)
 		count_loss();
 		return 0;
 	}
-	report->news = news;
+	report->kind = kind;
 	report->key = key;
 	report->thread = *thread;
 
@@ -149,7 +149,7 @@ __noinline int watch(Task task, __u32 tree, int creator)
 	if (bpf_map_update_elem(&threads, &task, &thread, BPF_ANY) < 0)
 		count_loss();
 	else
-		report(NEWS_WATCHED, task, &thread);
+		report(REPORT_WATCHED, task, &thread);
 	return 0;
 }
 
@@ -203,7 +203,7 @@ static __always_inline void arrive(struct thread *thread, Task task, __u32 cpu, 
 	if (thread->cpu == (__s32)cpu)
 		return;
 	if (thread->cpu >= 0) {
-		report(NEWS_STAY_ENDED, task, thread);
+		report(REPORT_STAY_ENDED, task, thread);
 		thread->moves++;
 	}
 	thread->cpu = cpu;
@@ -241,7 +241,7 @@ static __always_inline void credit(struct thread *thread, Task task, struct task
 	((__u64 *)thread->name)[1] = ((__u64 *)running->comm)[1];
 	if (thread->epoch != control.epoch) {
 		thread->epoch = control.epoch;
-		report(NEWS_ACTIVE, task, thread);
+		report(REPORT_ACTIVE, task, thread);
 	}
 }
 
@@ -254,7 +254,7 @@ static __always_inline void depart(struct thread *thread, Task task, struct task
 		if (preempted || running->__state == 0)
 			thread->preempted_since_ns = now_ns;
 	} else if (running->__state & TASK_DEAD) {
-		report(NEWS_EXITED, task, thread);
+		report(REPORT_EXITED, task, thread);
 		bpf_map_delete_elem(&threads, &task);
 	}
 }
@@ -311,7 +311,7 @@ static __noinline int note_other_work(struct cpu_state *state, Task task, __u32 
 	};
 	copy_name(&other, leader_of(task));
 	state->other_work_ns = 0;
-	return report(NEWS_OTHER_WORK, 0, &other);
+	return report(REPORT_OTHER_WORK, 0, &other);
 }
 
 static __always_inline void find_namespace(Task task)
@@ -350,7 +350,7 @@ int on_switch(__u64 *arguments)
 	/* A task that was not watched when it came is not looked up again as it leaves. */
 	struct thread *leaving = prev != next && seen && !followed ? NULL : find(prev);
 	if (leaving && is_hidden(leaving, running)) {
-		report(NEWS_HIDDEN, prev, leaving);
+		report(REPORT_HIDDEN, prev, leaving);
 		bpf_map_delete_elem(&threads, &prev);
 		leaving = NULL;
 	}
@@ -420,5 +420,5 @@ int on_exec(__u64 *arguments)
 		thread->exec_id--;
 	if (setup.viewer)
 		bpf_map_delete_elem(&roots, &pid);
-	return report(NEWS_SET_ID, task, thread);
+	return report(REPORT_SET_ID, task, thread);
 }

@@ -12,18 +12,18 @@
 #include "collectors/tenancy/ledger.h"
 
 typedef enum {
-	STEP_IN,
-	STEP_OUT,
-	STEP_PREEMPTED,
-	STEP_FORK,
-	STEP_NAME,
-	STEP_EXIT,
+	SWITCH_IN,
+	SWITCH_OUT,
+	SWITCH_PREEMPTED,
+	SWITCH_FORK,
+	SWITCH_NAME,
+	SWITCH_EXIT,
 	/* Records of this CPU are missing from here on. */
-	STEP_GAP,
-} StepKind;
+	SWITCH_GAP,
+} SwitchRecordKind;
 
 typedef struct {
-	StepKind kind;
+	SwitchRecordKind kind;
 	int cpu;
 	uint64_t time_ns;
 	/* The thread that was running. */
@@ -31,7 +31,7 @@ typedef struct {
 	/* The thread that it started or named. */
 	pid_t other_pid, other_tid;
 	char name[16];
-} Step;
+} SwitchRecord;
 
 typedef struct replay Replay;
 
@@ -41,8 +41,8 @@ void replay_free(Replay *replay);
 /* After the ledger was reset. What it has learnt about the cost of a switch stays. */
 void replay_restart(Replay *replay);
 
-/* Steps must come in time order. */
-void replay_step(Replay *replay, const Step *step);
+/* Records must come in time order. */
+void replay_record(Replay *replay, const SwitchRecord *record);
 /* Credits the threads that are running with their time up to @now_ns. */
 void replay_settle(Replay *replay, uint64_t now_ns);
 
@@ -54,7 +54,7 @@ Track *replay_adopt(Replay *replay, pid_t pid, pid_t tid, uint64_t clock_ns, int
 		    uint64_t now_ns);
 /* Whether @track has run enough since its last calibration to make another worth while. */
 bool replay_wants_clock(const Track *track, bool last_chance);
-/* Corrects @track by its CPU clock, read at @now_ns. The steps up to then have been replayed. */
+/* Corrects @track by its CPU clock, read at @now_ns. The records up to then have been replayed. */
 void replay_calibrate(Replay *replay, Track *track, uint64_t clock_ns, uint64_t now_ns);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replay, replay_free)

@@ -32,7 +32,7 @@ typedef struct {
 	bool gap_replayed;
 } CpuRing;
 
-struct step_rings {
+struct switch_rings {
 	CpuRing *rings;
 	unsigned count;
 	GArray *event_fds;
@@ -42,7 +42,7 @@ struct step_rings {
 	void (*filling)(void *data);
 	void *data;
 
-	GArray *steps;
+	GArray *records;
 	uint64_t lost_announced, lost_taken;
 };
 
@@ -71,7 +71,7 @@ static bool fail_to_open(const struct perf_event_attr *attr, GError **error)
 	return fail(error, errnum, "%s", reason);
 }
 
-static void close_rings(StepRings *rings)
+static void close_rings(SwitchRings *rings)
 {
 	for (; rings->count > 0; rings->count--) {
 		perf_ring_free(rings->rings[rings->count - 1].ring);
@@ -79,7 +79,7 @@ static void close_rings(StepRings *rings)
 	}
 }
 
-static bool open_rings(StepRings *rings, const CpuList *cpus, size_t bytes, GError **error)
+static bool open_rings(SwitchRings *rings, const CpuList *cpus, size_t bytes, GError **error)
 {
 	struct perf_event_attr attr = monotonic_dummy();
 	struct epoll_event readable = { .events = EPOLLIN };
@@ -104,7 +104,7 @@ static bool open_rings(StepRings *rings, const CpuList *cpus, size_t bytes, GErr
 	return true;
 }
 
-static bool open_largest_rings(StepRings *rings, const CpuList *cpus, GError **error)
+static bool open_largest_rings(SwitchRings *rings, const CpuList *cpus, GError **error)
 {
 	size_t bytes = RING_BYTES_USUAL, least = MAX(RING_BYTES_MIN, (size_t)getpagesize());
 	struct rlimit lockable = { 0 };
@@ -127,41 +127,36 @@ static bool open_largest_rings(StepRings *rings, const CpuList *cpus, GError **e
 /* Asking a perf event whether it is readable resets it, so epoll_wait() is not needed. */
 static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, void *data)
 {
-	StepRings *rings = data;
+	SwitchRings *rings = data;
 
 	rings->filling(rings->data);
 	return G_SOURCE_CONTINUE;
 }
 
-static void close_event(void *fd)
+SwitchRings *switch_rings_new(const CpuList *cpus, void (*filling)(void *data), void *data,
+			      GError **error)
 {
-	close_if_open(fd);
-}
+	SwitchRings *rings = g_new(SwitchRings, 1);
 
-StepRings *step_rings_new(const CpuList *cpus, void (*filling)(void *data), void *data,
-			  GError **error)
-{
-	StepRings *rings = g_new(StepRings, 1);
-
-	*rings = (StepRings){
+	*rings = (SwitchRings){
 		.rings = g_new0(CpuRing, cpu_list_count(cpus)),
 		.event_fds = g_array_new(FALSE, FALSE, sizeof(int)),
 		.read_format = FORMAT_LOST,
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
 		.filling = filling,
 		.data = data,
-		.steps = g_array_new(FALSE, FALSE, sizeof(Step)),
+		.records = g_array_new(FALSE, FALSE, sizeof(SwitchRecord)),
 	};
-	g_array_set_clear_func(rings->event_fds, close_event);
+	g_array_set_clear_func(rings->event_fds, (GDestroyNotify)close_if_open);
 	if (!open_largest_rings(rings, cpus, error)) {
-		step_rings_free(rings);
+		switch_rings_free(rings);
 		return NULL;
 	}
 	rings->source = g_unix_fd_add(rings->epoll_fd, G_IO_IN, on_readable, rings);
 	return rings;
 }
 
-void step_rings_free(StepRings *rings)
+void switch_rings_free(SwitchRings *rings)
 {
 	if (!rings)
 		return;
@@ -169,12 +164,12 @@ void step_rings_free(StepRings *rings)
 	g_array_unref(rings->event_fds);
 	close_rings(rings);
 	close_if_open(&rings->epoll_fd);
-	g_array_unref(rings->steps);
+	g_array_unref(rings->records);
 	g_free(rings->rings);
 	g_free(rings);
 }
 
-static bool follow(StepRings *rings, struct perf_event_attr attr, pid_t tid, bool from_exec,
+static bool follow(SwitchRings *rings, struct perf_event_attr attr, pid_t tid, bool from_exec,
 		   GError **error)
 {
 	const uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -200,12 +195,12 @@ static bool follow(StepRings *rings, struct perf_event_attr attr, pid_t tid, boo
 	return true;
 }
 
-bool step_rings_follow(StepRings *rings, pid_t tid, bool from_exec, GError **error)
+bool switch_rings_follow(SwitchRings *rings, pid_t tid, bool from_exec, GError **error)
 {
 	return follow(rings, monotonic_dummy(), tid, from_exec, error);
 }
 
-bool step_rings_carry(StepRings *rings, pid_t launcher, Counter *counter)
+bool switch_rings_carry(SwitchRings *rings, pid_t launcher, Counter *counter)
 {
 	struct perf_event_attr attr = counter->parts[0].attr;
 
@@ -224,39 +219,40 @@ bool step_rings_carry(StepRings *rings, pid_t launcher, Counter *counter)
 	return true;
 }
 
-/* False for a record that is no step. */
-static bool decode(const struct perf_event_header *header, Step *step)
+/* False for a kind of record that is not needed. */
+static bool decode(const struct perf_event_header *header, SwitchRecord *record)
 {
 	const uint32_t *words = (const uint32_t *)(header + 1);
 
 	switch (header->type) {
 	case PERF_RECORD_SWITCH:
-		step->kind = !(header->misc & PERF_RECORD_MISC_SWITCH_OUT)	  ? STEP_IN
-			     : header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? STEP_PREEMPTED
-										  : STEP_OUT;
+		record->kind = !(header->misc & PERF_RECORD_MISC_SWITCH_OUT) ? SWITCH_IN
+			       : header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
+				       ? SWITCH_PREEMPTED
+				       : SWITCH_OUT;
 		return true;
 	case PERF_RECORD_FORK:
-		step->kind = STEP_FORK;
-		step->other_pid = (pid_t)words[0];
-		step->other_tid = (pid_t)words[2];
+		record->kind = SWITCH_FORK;
+		record->other_pid = (pid_t)words[0];
+		record->other_tid = (pid_t)words[2];
 		return true;
 	case PERF_RECORD_COMM:
-		step->kind = STEP_NAME;
-		step->other_tid = (pid_t)words[1];
-		g_strlcpy(step->name, (const char *)&words[2], sizeof(step->name));
+		record->kind = SWITCH_NAME;
+		record->other_tid = (pid_t)words[1];
+		g_strlcpy(record->name, (const char *)&words[2], sizeof(record->name));
 		return true;
 	case PERF_RECORD_EXIT:
-		step->kind = STEP_EXIT;
+		record->kind = SWITCH_EXIT;
 		return true;
 	case PERF_RECORD_LOST:
-		step->kind = STEP_GAP;
+		record->kind = SWITCH_GAP;
 		return true;
 	default:
 		return false;
 	}
 }
 
-static void gather(StepRings *rings, CpuRing *ring, uint64_t until_ns)
+static void gather(SwitchRings *rings, CpuRing *ring, uint64_t until_ns)
 {
 	/* The kernel announces a loss only with the next record that fits, if there ever is one. */
 	bool full = perf_ring_room(ring->ring) < RECORD_BYTES_MAX;
@@ -265,53 +261,54 @@ static void gather(StepRings *rings, CpuRing *ring, uint64_t until_ns)
 
 	while ((header = perf_ring_peek(ring->ring))) {
 		const Trailer *trailer = (const Trailer *)((const char *)header + header->size) - 1;
-		Step step = { .cpu = ring->cpu,
-			      .time_ns = time_namespace_from_kernel(trailer->time_ns),
-			      .pid = (pid_t)trailer->pid,
-			      .tid = (pid_t)trailer->tid };
+		SwitchRecord record = { .cpu = ring->cpu,
+					.time_ns = time_namespace_from_kernel(trailer->time_ns),
+					.pid = (pid_t)trailer->pid,
+					.tid = (pid_t)trailer->tid };
 
-		if (step.time_ns > until_ns)
+		if (record.time_ns > until_ns)
 			return;
-		time_ns = step.time_ns;
+		time_ns = record.time_ns;
 		if (header->type == PERF_RECORD_LOST)
 			rings->lost_announced += ((const uint64_t *)(header + 1))[1];
-		if (decode(header, &step) && !(step.kind == STEP_GAP && ring->gap_replayed))
-			g_array_append_val(rings->steps, step);
+		if (decode(header, &record) && !(record.kind == SWITCH_GAP && ring->gap_replayed))
+			g_array_append_val(rings->records, record);
 		ring->gap_replayed = false;
 		perf_ring_pop(ring->ring);
 	}
 	if (full) {
-		g_array_append_val(rings->steps,
-				   ((Step){ STEP_GAP, ring->cpu, .time_ns = time_ns }));
+		g_array_append_val(rings->records,
+				   ((SwitchRecord){ SWITCH_GAP, ring->cpu, .time_ns = time_ns }));
 		ring->gap_replayed = true;
 	}
 }
 
 static int by_time(const void *a, const void *b)
 {
-	uint64_t first = ((const Step *)a)->time_ns, second = ((const Step *)b)->time_ns;
+	uint64_t first = ((const SwitchRecord *)a)->time_ns,
+		 second = ((const SwitchRecord *)b)->time_ns;
 
 	return (first > second) - (first < second);
 }
 
-void step_rings_replay(StepRings *rings, Replay *replay, uint64_t until_ns)
+void switch_rings_replay(SwitchRings *rings, Replay *replay, uint64_t until_ns)
 {
 	unsigned busy_rings = 0;
 
 	for (unsigned i = 0; i < rings->count; i++) {
-		unsigned before = rings->steps->len;
+		unsigned before = rings->records->len;
 
 		gather(rings, &rings->rings[i], until_ns);
-		busy_rings += rings->steps->len > before;
+		busy_rings += rings->records->len > before;
 	}
 	if (busy_rings > 1)
-		g_array_sort(rings->steps, by_time);
-	for (unsigned i = 0; i < rings->steps->len; i++)
-		replay_step(replay, &g_array_index(rings->steps, Step, i));
-	g_array_set_size(rings->steps, 0);
+		g_array_sort(rings->records, by_time);
+	for (unsigned i = 0; i < rings->records->len; i++)
+		replay_record(replay, &g_array_index(rings->records, SwitchRecord, i));
+	g_array_set_size(rings->records, 0);
 }
 
-uint64_t step_rings_take_lost(StepRings *rings)
+uint64_t switch_rings_take_lost(SwitchRings *rings)
 {
 	uint64_t lost = 0, before = rings->lost_taken;
 

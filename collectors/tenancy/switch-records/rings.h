@@ -3,18 +3,18 @@
 #include "collectors/counters/counter.h"
 #include "collectors/tenancy/switch-records/replay.h"
 
-typedef struct step_rings StepRings;
+typedef struct switch_rings SwitchRings;
 
 /* Calls @filling from the default GMainContext when a ring needs reading. NULL on error. */
-StepRings *step_rings_new(const CpuList *cpus, void (*filling)(void *data), void *data,
-			  GError **error);
+SwitchRings *switch_rings_new(const CpuList *cpus, void (*filling)(void *data), void *data,
+			      GError **error);
 /* Accepts NULL. */
-void step_rings_free(StepRings *rings);
+void switch_rings_free(SwitchRings *rings);
 /* Records @tid and all that it starts, from now or @from_exec. ESRCH if it has gone. */
-bool step_rings_follow(StepRings *rings, pid_t tid, bool from_exec, GError **error);
+bool switch_rings_follow(SwitchRings *rings, pid_t tid, bool from_exec, GError **error);
 /* Puts @counter's events in place of those that follow @launcher. False if nothing has changed. */
-bool step_rings_carry(StepRings *rings, pid_t launcher, Counter *counter);
+bool switch_rings_carry(SwitchRings *rings, pid_t launcher, Counter *counter);
 /* Replays the records up to @until_ns, which must have passed, in time order. */
-void step_rings_replay(StepRings *rings, Replay *replay, uint64_t until_ns);
+void switch_rings_replay(SwitchRings *rings, Replay *replay, uint64_t until_ns);
 /* How many records were lost since the last call. An old kernel may not tell at once. */
-uint64_t step_rings_take_lost(StepRings *rings);
+uint64_t switch_rings_take_lost(SwitchRings *rings);

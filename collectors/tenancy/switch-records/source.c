@@ -12,24 +12,23 @@
 /* Calibrations come often at first, so that short-lived threads gain from them too. */
 #define FIRST_CALIBRATION_NS (5 * NS_PER_MS)
 #define CLOCKS_PER_SAMPLE_MAX 64
-#define ATTACH_ROUNDS_MAX 8
 
 typedef struct {
 	CollectorShared *shared;
-	StepRings *rings;
+	SwitchRings *rings;
 	Replay *replay;
 	GSource *alarm;
 	/* Where the last calibration stopped among the living threads. */
 	unsigned next_clock;
-	/* Whether a counter carries the records. */
+	/* Whether the events that write the records also count something. */
 	bool counts;
-} Records;
+} RecordSource;
 
-static uint64_t catch_up(Records *records)
+static uint64_t catch_up(RecordSource *records)
 {
 	uint64_t now_ns = clock_now_ns();
 
-	step_rings_replay(records->rings, records->replay, now_ns);
+	switch_rings_replay(records->rings, records->replay, now_ns);
 	return now_ns;
 }
 
@@ -38,7 +37,7 @@ static void on_filling(void *data)
 	catch_up(data);
 }
 
-static void calibrate_thread(Records *records, pid_t pid, pid_t tid)
+static void calibrate_thread(RecordSource *records, pid_t pid, pid_t tid)
 {
 	uint64_t clock_ns;
 
@@ -51,7 +50,7 @@ static void calibrate_thread(Records *records, pid_t pid, pid_t tid)
 		replay_calibrate(records->replay, track, clock_ns, now_ns);
 }
 
-static void calibrate(Records *records, bool last_chance)
+static void calibrate(RecordSource *records, bool last_chance)
 {
 	const GPtrArray *alive = records->shared->ledger->alive;
 	unsigned clocks = 0;
@@ -70,7 +69,7 @@ static void calibrate(Records *records, bool last_chance)
 
 static void calibrate_early(void *data)
 {
-	Records *records = data;
+	RecordSource *records = data;
 	uint64_t now_ns = catch_up(records), age_ns = now_ns - records->shared->it->start_ns;
 
 	calibrate(records, false);
@@ -80,15 +79,15 @@ static void calibrate_early(void *data)
 
 static void records_close(void *state)
 {
-	Records *records = state;
+	RecordSource *records = state;
 
 	alarm_free(records->alarm);
-	step_rings_free(records->rings);
+	switch_rings_free(records->rings);
 	replay_free(records->replay);
 	g_free(records);
 }
 
-static bool check_budget(const Records *records, size_t threads, GError **error)
+static bool check_budget(const RecordSource *records, size_t threads, GError **error)
 {
 	unsigned cpus = cpu_list_count(&records->shared->options->cpus);
 
@@ -102,16 +101,17 @@ static bool check_budget(const Records *records, size_t threads, GError **error)
 
 static void *records_open(CollectorShared *shared, GError **error)
 {
-	Records *records = g_new0(Records, 1);
+	RecordSource *records = g_new0(RecordSource, 1);
 
 	records->shared = shared;
 	records->replay = replay_new(shared->ledger);
 	records->alarm = alarm_new(calibrate_early, records);
 	if (check_budget(records, 2, error))
-		records->rings = step_rings_new(&shared->options->cpus, on_filling, records, error);
+		records->rings =
+			switch_rings_new(&shared->options->cpus, on_filling, records, error);
 	if (!records->rings ||
 	    (shared->launcher &&
-	     !step_rings_follow(records->rings, shared->launcher, true, error))) {
+	     !switch_rings_follow(records->rings, shared->launcher, true, error))) {
 		records_close(records);
 		return NULL;
 	}
@@ -122,33 +122,33 @@ static void *records_open(CollectorShared *shared, GError **error)
 /* The events that carry the records can count one software event at no further cost. */
 static bool records_count(void *state, Counter *counter)
 {
-	Records *records = state;
+	RecordSource *records = state;
 	const CollectorShared *shared = records->shared;
 
 	if (records->counts || !shared->launcher || shared->options->totals_only ||
 	    counter->parts[0].attr.type != PERF_TYPE_SOFTWARE)
 		return false;
-	records->counts = step_rings_carry(records->rings, shared->launcher, counter);
+	records->counts = switch_rings_carry(records->rings, shared->launcher, counter);
 	return records->counts;
 }
 
 static void records_begin(void *state)
 {
-	Records *records = state;
+	RecordSource *records = state;
 
 	replay_restart(records->replay);
 	if (records->shared->launcher)
 		alarm_set(records->alarm, records->shared->it->start_ns + FIRST_CALIBRATION_NS);
 }
 
-static bool follow_thread(Records *records, pid_t pid, pid_t tid, GError **error)
+static bool follow_thread(RecordSource *records, pid_t pid, pid_t tid, GError **error)
 {
 	Ledger *ledger = records->shared->ledger;
 	g_autoptr(GError) reason = NULL;
 	uint64_t clock_ns = UINT64_MAX;
 	ProcStat stat;
 
-	if (!step_rings_follow(records->rings, tid, false, &reason)) {
+	if (!switch_rings_follow(records->rings, tid, false, &reason)) {
 		if (reason->code == EACCES && ledger->alive->len > 0) {
 			shared_warn_of_denied(records->shared, pid);
 			return true;
@@ -169,7 +169,7 @@ static bool follow_thread(Records *records, pid_t pid, pid_t tid, GError **error
  * A thread whose birth was recorded has inherited its creator's events, or some of them if that
  * was just being followed. So the second round follows such threads again, which does no harm.
  */
-static bool follow_round(Records *records, pid_t root, GHashTable *followed, unsigned round,
+static bool follow_round(RecordSource *records, pid_t root, GHashTable *followed, unsigned round,
 			 bool *more, GError **error)
 {
 	g_autoptr(GArray) threads = shared_list_new_threads(records->shared, root);
@@ -202,9 +202,9 @@ static bool records_attach(void *state, pid_t pid, GError **error)
 	return true;
 }
 
-static void warn_of_loss(Records *records)
+static void warn_of_loss(RecordSource *records)
 {
-	uint64_t lost = step_rings_take_lost(records->rings);
+	uint64_t lost = switch_rings_take_lost(records->rings);
 	g_autofree char *amount = lost ? g_strdup_printf("%" PRIu64, lost) : g_strdup("some");
 
 	iteration_warn(records->shared->it, "records-lost",
@@ -216,7 +216,7 @@ static void warn_of_loss(Records *records)
 
 static void records_update(void *state, Update update)
 {
-	Records *records = state;
+	RecordSource *records = state;
 	bool final = update == UPDATE_FINAL;
 
 	catch_up(records);
@@ -231,7 +231,7 @@ static void records_update(void *state, Update update)
 		warn_of_loss(records);
 }
 
-const Source switch_records_source = {
+const LedgerSource switch_records_source = {
 	.name = "switch-records",
 	.exact = true,
 	.open = records_open,

@@ -63,7 +63,7 @@ void fuzz_one(const char *data, size_t size)
 {
 	static Ledger *ledger;
 	CpuList cpus = { { (1 << CPUS) - 1 } };
-	StepRings *rings = step_rings_new(&cpus, NULL, NULL, NULL);
+	SwitchRings *rings = switch_rings_new(&cpus, NULL, NULL, NULL);
 	Choices choices = { data, size };
 	uint64_t now_ns = START_NS;
 
@@ -78,15 +78,15 @@ void fuzz_one(const char *data, size_t size)
 
 		now_ns += 1 + step * step;
 		if (step % 16 == 15) {
-			step_rings_replay(rings, replay, now_ns);
+			switch_rings_replay(rings, replay, now_ns);
 			replay_settle(replay, now_ns);
 		} else {
 			write_record(&choices, now_ns);
 		}
 	}
-	step_rings_replay(rings, replay, now_ns);
+	switch_rings_replay(rings, replay, now_ns);
 	replay_settle(replay, now_ns);
 	check(ledger, now_ns - START_NS);
-	step_rings_free(rings);
+	switch_rings_free(rings);
 	kernel_forget_rings();
 }

@@ -186,7 +186,7 @@ static int run_main(const Command *command, int argc, char **argv)
 	if (!command_parse(command, options, &argc, &argv, 1, 1) || !spec_file_load(&file, argv[1]))
 		return STATUS_USAGE;
 
-	auto_close int launcher_fd = run_open_launcher(&error);
+	auto_close int launcher_fd = launcher_open_program(&error);
 	if (launcher_fd < 0)
 		return command_fail(STATUS_FAILED, "%s", error->message);
 

@@ -48,7 +48,7 @@ static Process *start(Hooks *hooks, const ProcessOptions *options, GError **erro
 
 	hook.shell = SHELL_YES;
 	hook.keep_leftovers = true;
-	/* Only its last words are wanted. */
+	/* Only its last lines are wanted, for a message. */
 	hook.keep_bytes = 1;
 
 	Process *process = process_start(hooks->launcher, &hook, error);

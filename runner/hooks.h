@@ -1,8 +1,6 @@
 /* The unmeasured shell commands of a run, and what they leave running. */
 #pragma once
-#include "runner/run-state.h"
-
-typedef struct hooks Hooks;
+#include "runner/context.h"
 
 Hooks *hooks_new(RunContext *context);
 /* Ends whatever they left running, in the way that @settings says. Accepts NULL. */

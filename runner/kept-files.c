@@ -12,6 +12,7 @@
 #include "util/units.h"
 
 #define DEPTH_MAX 64
+#define SHARED_PATH ".files"
 
 typedef struct {
 	unsigned iteration;
@@ -28,12 +29,6 @@ static Label own_path(unsigned iteration)
 
 	g_snprintf(path.text, sizeof(path.text), "iterations/%u/files", iteration);
 	return path;
-}
-
-/* Two in turn, as one may be emptied while the next iteration runs. */
-static Label shared_path(unsigned iteration)
-{
-	return iteration % 2 ? (Label){ ".files-odd" } : (Label){ ".files-even" };
 }
 
 static DIR *open_dir(int parent_fd, const char *name)
@@ -70,7 +65,7 @@ static void remove_tree(int parent_fd, const char *name)
 
 char *kept_files_open(const RunPlace *place, unsigned iteration, bool kept, GError **error)
 {
-	Label path = kept ? own_path(iteration) : shared_path(iteration);
+	Label path = kept ? own_path(iteration) : (Label){ SHARED_PATH };
 
 	if (kept || faccessat(place->dir_fd, path.text, F_OK, 0) < 0) {
 		auto_close int fd = io_make_dir_at(place->dir_fd, path.text, error);
@@ -83,33 +78,25 @@ char *kept_files_open(const RunPlace *place, unsigned iteration, bool kept, GErr
 
 bool kept_files_release_shared(const RunPlace *place, unsigned iteration, bool keep, GError **error)
 {
-	Label from = shared_path(iteration);
-	g_autoptr(DIR) shared = open_dir(place->dir_fd, from.text);
+
+	g_autoptr(DIR) shared = open_dir(place->dir_fd, SHARED_PATH);
 
 	if (!next_name(shared))
 		return true;
 	if (!keep) {
-		remove_tree(place->dir_fd, from.text);
+		remove_tree(place->dir_fd, SHARED_PATH);
 		return true;
 	}
 
 	Label path = own_path(iteration);
 	auto_close int fd = io_make_dir_at(place->dir_fd, path.text, error);
-	return fd >= 0 && (renameat(place->dir_fd, from.text, place->dir_fd, path.text) == 0 ||
+	return fd >= 0 && (renameat(place->dir_fd, SHARED_PATH, place->dir_fd, path.text) == 0 ||
 			   fail_errno(error, "cannot keep %s", path.text));
 }
 
 void kept_files_remove_shared(int run_dir_fd)
 {
-	remove_tree(run_dir_fd, shared_path(0).text);
-	remove_tree(run_dir_fd, shared_path(1).text);
-}
-
-void kept_files_forget_iteration(int run_dir_fd, unsigned iteration)
-{
-	g_autofree char *path = g_path_get_dirname(own_path(iteration).text);
-
-	remove_tree(run_dir_fd, path);
+	remove_tree(run_dir_fd, SHARED_PATH);
 }
 
 /* A file with another name elsewhere could change, and its mode is not ours to set. */
@@ -191,11 +178,11 @@ bool kept_files_seal(int run_dir_fd, unsigned iteration, uint64_t limit_bytes, W
 void kept_files_recover(int run_dir_fd)
 {
 	g_autoptr(DIR) iterations = open_dir(run_dir_fd, "iterations");
-	g_autoptr(Warnings) unheard = warnings_new();
+	g_autoptr(Warnings) ignored = warnings_new();
 	uint64_t number;
 
 	kept_files_remove_shared(run_dir_fd);
 	for (const char *name; (name = next_name(iterations));)
 		if (units_parse_count(name, 1, UINT_MAX, &number, NULL))
-			kept_files_seal(run_dir_fd, number, UINT64_MAX, unheard, NULL);
+			kept_files_seal(run_dir_fd, number, UINT64_MAX, ignored, NULL);
 }

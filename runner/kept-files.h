@@ -1,7 +1,7 @@
 /* PERFMNT_FILES: the directory in which commands and hooks leave what is to be kept. */
 #pragma once
 #include "results/model/warnings.h"
-#include "runner/run.h"
+#include "runner/context.h"
 
 #define FILES_ENTRIES_MAX 100000
 
@@ -19,8 +19,6 @@ bool kept_files_release_shared(const RunPlace *place, unsigned iteration, bool k
  */
 bool kept_files_seal(int run_dir_fd, unsigned iteration, uint64_t limit_bytes, Warnings *warnings,
 		     GError **error);
-/* Removes iterations/N, for one that was made ready and never ran. */
-void kept_files_forget_iteration(int run_dir_fd, unsigned iteration);
 /* At the end of a run. */
 void kept_files_remove_shared(int run_dir_fd);
 /* For a run that has lost its supervisor: does what that had yet to do of the above. */

@@ -22,7 +22,6 @@
 #include "util/units.h"
 
 struct run {
-	const Plan *plan;
 	RunPlace place;
 	RunContext context;
 	uint64_t seed;
@@ -36,10 +35,10 @@ Run *run_new(const Plan *plan, const RunPlace *place)
 	Run *run = g_new0(Run, 1);
 	uint64_t seed = plan_settings(plan)->seed;
 
-	run->plan = plan;
 	run->place = *place;
 	run->seed = seed == SETTING_AUTO ? g_random_int() : seed;
 	run->context = (RunContext){
+		.plan = plan,
 		.origin = spec_origin(plan_spec(plan)),
 		.place = &run->place,
 		.record = record_new(place->dir_fd),
@@ -66,8 +65,8 @@ static void put_info(Run *run, const char *key, char *value)
 
 static void describe_run(Run *run)
 {
-	const Settings *settings = plan_settings(run->plan);
-	const char *template = spec_name(plan_spec(run->plan), NULL);
+	const Settings *settings = plan_settings(run->context.plan);
+	const char *template = spec_name(plan_spec(run->context.plan), NULL);
 	const struct passwd *user = getpwuid(geteuid());
 	Record *record = run->context.record;
 
@@ -77,11 +76,11 @@ static void describe_run(Run *run)
 		put_info(run, "series", g_strndup(template, strlen(template) - strlen("-{n}")));
 	put_info(run, "owner", user ? g_strdup(user->pw_name) : g_strdup_printf("%u", geteuid()));
 	record_set_info(record, "submitted", units_timestamp(run->place.submitted_unix_us).text);
-	put_info(run, "cpus", cpu_list_format(plan_cpus(run->plan)));
+	put_info(run, "cpus", cpu_list_format(plan_cpus(run->context.plan)));
 	put_info(run, "supervisor_cpus", cpu_list_format(&run->context.own_cpus));
 	record_set_info(record, "dir", settings->dir);
 	record_set_info(record, "order",
-			plan_order(run->plan) == ORDER_GROUPED ? "grouped" : "interleaved");
+			plan_order(run->context.plan) == ORDER_GROUPED ? "grouped" : "interleaved");
 	put_info(run, "seed", g_strdup_printf("%" PRIu64, run->seed));
 	record_set_info(record, "primary", settings->primary);
 	record_set_info(record, "precision", units_exact(settings->precision).text);
@@ -92,7 +91,7 @@ static void describe_run(Run *run)
 static void describe_variant(Run *run, const Variant *variant)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	g_autofree char *command = variant_describe(variant, plan_spec(run->plan));
+	g_autofree char *command = variant_describe(variant, plan_spec(run->context.plan));
 
 	for (unsigned i = 0; i < variant->bindings->len; i++) {
 		const Binding *binding = &g_array_index(variant->bindings, Binding, i);
@@ -108,7 +107,8 @@ static void describe_variant(Run *run, const Variant *variant)
 
 static bool begin(Run *run, GError **error)
 {
-	const GPtrArray *variants = plan_variants(run->plan), *cautions = plan_cautions(run->plan);
+	const GPtrArray *variants = plan_variants(run->context.plan),
+			*cautions = plan_cautions(run->context.plan);
 	Warnings *warnings = record_warnings(run->context.record);
 	g_autoptr(GString) host = g_string_new(NULL);
 
@@ -119,15 +119,17 @@ static bool begin(Run *run, GError **error)
 		warnings_add(warnings, cautions->pdata[i], 0, "%s",
 			     (const char *)cautions->pdata[i]);
 	host_render(host);
-	if (!settings_only_observe(plan_settings(run->plan))) {
-		host_warn(plan_cpus(run->plan),
-			  plan_order(run->plan) == ORDER_GROUPED && variants->len > 1, warnings);
-		leftovers_warn(&run->context, plan_settings(run->plan));
+	if (!settings_only_observe(plan_settings(run->context.plan))) {
+		host_warn(plan_cpus(run->context.plan),
+			  plan_order(run->context.plan) == ORDER_GROUPED && variants->len > 1,
+			  warnings);
+		leftovers_warn(&run->context, plan_settings(run->context.plan));
 	}
-	return record_begin(run->context.record, spec_text(plan_spec(run->plan)), host->str, error);
+	return record_begin(run->context.record, spec_text(plan_spec(run->context.plan)), host->str,
+			    error);
 }
 
-static void settle_in(Run *run)
+static void prepare_supervisor(Run *run)
 {
 	RunContext *context = &run->context;
 
@@ -135,8 +137,8 @@ static void settle_in(Run *run)
 	/* The daemon sends SIGCONT with each order. Only `perfmnt run` is its own submitter. */
 	pauses_listen(context->origin->pid == getpid() ? 0 : getppid());
 	launcher_raise_own_limits();
-	context->own_cpus = placement_for_supervisor(context->origin, plan_cpus(run->plan),
-						     plan_claimed_cpus(run->plan));
+	context->own_cpus = placement_for_supervisor(context->origin, plan_cpus(run->context.plan),
+						     plan_claimed_cpus(run->context.plan));
 	cpu_list_set_affinity(&context->own_cpus, 0);
 }
 
@@ -151,25 +153,30 @@ static void fail_at_once(void *data, const char *reason)
 
 static bool iterate(Run *run, GError **error)
 {
+	RunContext *context = &run->context;
 	const guint32 seed[] = { (guint32)run->seed, (guint32)(run->seed >> 32) };
-	g_autoptr(GRand) random = g_rand_new_with_seed_array(seed, G_N_ELEMENTS(seed));
-	g_autoptr(GArray) strangers = orphans_adopt();
+	g_autoptr(GArray) inherited = orphans_adopt();
 
-	run->context.checks = checks_new(&run->context, run->plan);
-	run->executor = executor_new(&run->context, run->plan, random);
+	context->random = g_rand_new_with_seed_array(seed, G_N_ELEMENTS(seed));
+	context->checks = checks_new(context, context->plan);
+	context->hooks = hooks_new(context);
+	run->executor = executor_new(context);
 	background_on_failure(fail_at_once, run);
+	bool went_well = schedule_run(context, run->executor, error);
 
-	bool went_well = schedule_run(&run->context, run->plan, run->executor, random, error);
 	background_on_failure(NULL, NULL);
 	executor_free(g_steal_pointer(&run->executor));
-	g_clear_pointer(&run->context.checks, checks_free);
+	hooks_free(g_steal_pointer(&context->hooks), plan_settings(context->plan));
+	kept_files_remove_shared(run->place.dir_fd);
+	g_clear_pointer(&context->checks, checks_free);
+	g_clear_pointer(&context->random, g_rand_free);
 	if (launcher_any_died())
-		orphans_kill(strangers);
+		orphans_kill(inherited);
 	return went_well;
 }
 
 /* The final state, given the run's @failure or NULL; which it replaces by the reason to record. */
-static RunState judge(Run *run, GError **failure)
+static RunState final_state(Run *run, GError **failure)
 {
 	const RunContext *context = &run->context;
 	uint64_t done = context->progress.done;
@@ -197,10 +204,10 @@ RunState run_execute(Run *run, GError **error)
 	g_autoptr(GError) failure = NULL;
 	g_autoptr(GError) unwritten = NULL;
 
-	settle_in(run);
+	prepare_supervisor(run);
 	if (begin(run, &failure))
 		iterate(run, &failure);
-	run->state = judge(run, &failure);
+	run->state = final_state(run, &failure);
 
 	context->progress.variant = NULL;
 	context->progress.eta_seconds = 0;
@@ -215,7 +222,7 @@ RunState run_execute(Run *run, GError **error)
 
 bool run_publish(Run *run, GError **error)
 {
-	const Settings *settings = plan_settings(run->plan);
+	const Settings *settings = plan_settings(run->context.plan);
 	RunContext *context = &run->context;
 
 	if (!settings->publish)
@@ -254,7 +261,8 @@ void run_request_end(Run *run, RunEnd how)
 					       : "end at once");
 	context->end = context->end_requests++ ? MAX(context->end, how) : how;
 	/* For what is observed, `stop` is the ordinary end of the iteration. */
-	context->abandons_iteration = context->end != END_STOP || plan_settings(run->plan)->command;
+	context->abandons_iteration =
+		context->end != END_STOP || plan_settings(run->context.plan)->command;
 }
 
 const Progress *run_progress(const Run *run)

@@ -1,32 +1,10 @@
 /* The supervisor: turns a plan into a run directory. One run a process. */
 #pragma once
-#include "results/record/record.h"
-#include "runner/spec/plan.h"
+#include "runner/context.h"
 
 typedef struct run Run;
 
-/* Everything in it is borrowed until run_free(). */
-typedef struct {
-	const char *name;
-	/* The run directory, and its absolute path outside any mount of ours. */
-	int dir_fd;
-	const char *path;
-	/* From run_open_launcher(). */
-	int launcher_fd;
-	/* As from g_get_real_time(). */
-	int64_t submitted_unix_us;
-} RunPlace;
-
-typedef enum {
-	/* Ends early as `done`. */
-	END_STOP,
-	END_CANCEL,
-	END_INTERRUPT,
-} RunEnd;
-
-/* Opens the launcher program, which a submitter may be unable to reach by its path. Or -1. */
-int run_open_launcher(GError **error);
-
+/* Borrows @plan, and all that is in @place. */
 Run *run_new(const Plan *plan, const RunPlace *place);
 void run_free(Run *run);
 /*

@@ -11,14 +11,12 @@ typedef struct {
 	RunContext *context;
 	const Plan *plan;
 	Executor *executor;
-	GRand *random;
 	uint64_t start_ns;
 	/* While rounds run under `iterations = auto`; and the first variant of their group. */
 	Stopping *stopping;
 	unsigned first;
 	bool any_measured;
-	/* Of Outcome: the iterations that are to be repeated. */
-	GArray *due;
+
 } Schedule;
 
 /* A clock that stands still during work that `budget` leaves out. */
@@ -27,17 +25,13 @@ static uint64_t budget_clock_ns(const RunContext *context)
 	return clock_now_ns() - context->unbudgeted_ns;
 }
 
-static void on_ended(void *data, const Outcome *outcome)
+static void note_outcome(Schedule *schedule, const Outcome *outcome)
 {
-	Schedule *schedule = data;
 	Progress *progress = &schedule->context->progress;
 	uint64_t elapsed_ns = budget_clock_ns(schedule->context) - schedule->start_ns;
 	double each = ns_to_seconds(elapsed_ns) / (double)++progress->done;
 
-	if (outcome->repeat) {
-		g_array_append_vals(schedule->due, outcome, 1);
-		progress->planned++;
-	}
+	progress->planned += outcome->repeat;
 	progress->eta_seconds = each * (double)(progress->planned - progress->done);
 	if (isnan(outcome->primary))
 		return;
@@ -47,55 +41,30 @@ static void on_ended(void *data, const Outcome *outcome)
 			     outcome->primary);
 }
 
-static bool try_one(Schedule *schedule, const Variant *variant, IterationKind kind, unsigned round,
-		    GError **error)
-{
-	RunContext *context = schedule->context;
-	uint64_t start_ns = budget_clock_ns(context);
-	unsigned stops = pauses_so_far().of_supervisor, due = schedule->due->len;
-
-	if (context->abandons_iteration)
-		return context_fail_ended(error);
-	if (executor_has_lost(schedule->executor, variant)) {
-		context->progress.planned--;
-		return true;
-	}
-
-	bool goes_on = executor_run(schedule->executor, variant, kind, round, error);
-	/* Or one long pause would end a run under `iterations = auto`. */
-	if (schedule->due->len != due || pauses_so_far().of_supervisor != stops)
-		context->unbudgeted_ns = clock_now_ns() - start_ns;
-	return goes_on;
-}
-
-static bool run_due(Schedule *schedule, GError **error)
-{
-	while (schedule->due->len > 0) {
-		Outcome due = g_array_index(schedule->due, Outcome, 0);
-
-		g_array_remove_index(schedule->due, 0);
-		if (!try_one(schedule, due.variant, due.kind, due.round, error))
-			return false;
-	}
-	return true;
-}
-
+/* Repeats an iteration that was disturbed. */
 static bool run_one(Schedule *schedule, const Variant *variant, IterationKind kind, unsigned round,
 		    GError **error)
 {
-	return try_one(schedule, variant, kind, round, error) && run_due(schedule, error);
-}
+	RunContext *context = schedule->context;
 
-/* A short iteration may still be running, and may yet have to be repeated. */
-static bool settle(Schedule *schedule, GError **error)
-{
-	while (executor_settle(schedule->executor, error)) {
-		if (schedule->due->len == 0)
-			return true;
-		if (!run_due(schedule, error))
+	for (Outcome outcome = { .repeat = true }; outcome.repeat;) {
+		uint64_t start_ns = budget_clock_ns(context);
+		unsigned stops = pauses_so_far().of_supervisor;
+
+		if (context->abandons_iteration)
+			return context_fail_ended(error);
+		if (executor_setup_failed(schedule->executor, variant)) {
+			context->progress.planned--;
 			break;
+		}
+		if (!executor_run(schedule->executor, variant, kind, round, &outcome, error))
+			return false;
+		/* Left in the budget, one long pause would end a run under `iterations = auto`. */
+		if (outcome.repeat || pauses_so_far().of_supervisor != stops)
+			context->unbudgeted_ns = clock_now_ns() - start_ns;
+		note_outcome(schedule, &outcome);
 	}
-	return false;
+	return true;
 }
 
 static bool run_before(Schedule *schedule, Variant *const *group, unsigned size, GError **error)
@@ -129,7 +98,7 @@ static bool run_round(Schedule *schedule, Variant *const *group, unsigned size, 
 
 	/* Fisher and Yates, inside out. */
 	for (unsigned i = 0; i < size; i++) {
-		unsigned other = g_rand_int_range(schedule->random, 0, (gint32)i + 1);
+		unsigned other = g_rand_int_range(schedule->context->random, 0, (gint32)i + 1);
 
 		order[i] = order[other];
 		order[other] = i;
@@ -140,10 +109,10 @@ static bool run_round(Schedule *schedule, Variant *const *group, unsigned size, 
 	return true;
 }
 
-static bool all_lost(const Schedule *schedule, Variant *const *group, unsigned size)
+static bool all_setups_failed(const Schedule *schedule, Variant *const *group, unsigned size)
 {
 	for (unsigned i = 0; i < size; i++)
-		if (!executor_has_lost(schedule->executor, group[i]))
+		if (!executor_setup_failed(schedule->executor, group[i]))
 			return false;
 	return true;
 }
@@ -169,14 +138,14 @@ static bool run_rounds(Schedule *schedule, Variant *const *group, unsigned size,
 		if (!schedule->stopping)
 			continue;
 
-		bool more = !all_lost(schedule, group, size) &&
+		bool more = !all_setups_failed(schedule, group, size) &&
 			    stopping_wants_more(schedule->stopping, round,
 						budget_clock_ns(schedule->context) - start_ns);
 		progress->planned -= (uint64_t)planned * size;
 		planned = more ? MAX(stopping_planned(schedule->stopping), round + 1) : round;
 		progress->planned += (uint64_t)planned * size;
 	}
-	return settle(schedule, error);
+	return true;
 }
 
 /* The variants of a group take turns; the groups run one after the other. */
@@ -192,28 +161,25 @@ static bool run_group(Schedule *schedule, Variant *const *group, unsigned size, 
 	return true;
 }
 
-bool schedule_run(RunContext *context, const Plan *plan, Executor *executor, GRand *random,
-		  GError **error)
+bool schedule_run(RunContext *context, Executor *executor, GError **error)
 {
+	const Plan *plan = context->plan;
 	const GPtrArray *variants = plan_variants(plan);
 	unsigned size = plan_order(plan) == ORDER_INTERLEAVED ? variants->len : 1;
-	g_autoptr(GArray) due = g_array_new(FALSE, FALSE, sizeof(Outcome));
+
 	Schedule schedule = {
 		.context = context,
 		.plan = plan,
 		.executor = executor,
-		.random = random,
-		.due = due,
+
 		.start_ns = budget_clock_ns(context),
 	};
 	bool went_well = true;
 
-	executor_listen(executor, on_ended, &schedule);
 	for (unsigned first = 0; went_well && first < variants->len; first += size)
 		went_well = run_group(&schedule, (Variant *const *)variants->pdata + first, size,
 				      error);
-	/* A run that ends early may leave one running. */
-	executor_settle(executor, NULL);
+
 	g_clear_pointer(&schedule.stopping, stopping_free);
 
 	const char *failure = executor_first_failure(executor);

@@ -3,5 +3,4 @@
 #include "runner/executor.h"
 
 /* Runs them all. False if the run has failed, or with context_fail_ended(). */
-bool schedule_run(RunContext *context, const Plan *plan, Executor *executor, GRand *random,
-		  GError **error);
+bool schedule_run(RunContext *context, Executor *executor, GError **error);

@@ -1,14 +1,87 @@
 #include "runner/trial.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "runner/checks/checks.h"
+#include "runner/hooks.h"
+#include "runner/kept-files.h"
 #include "runner/process/environment.h"
+#include "runner/spec/pattern.h"
+#include "runner/spec/port.h"
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/io.h"
 #include "util/units.h"
 
-static const Addon *const addons[ADDONS_MAX] = { &profile_addon, &snapshot_addon, &spikes_addon };
+/* Replaces {port}, {files} and {snapshot-args}, where the variant uses them. */
+static bool resolve_settings(Trial *trial, GError **error)
+{
+	const Variant *variant = trial->variant;
+	Moment moment = { trial->port, trial->files_path,
+			  .snapshot = trial->it->kind == KIND_SNAPSHOT };
+
+	if (variant->uses_port || variant->uses_files || moment.snapshot)
+		trial->settings = variant_resolve(variant, plan_spec(trial->context->plan), &moment,
+						  &(ResolveTotals){ 0 }, error);
+	return trial->settings;
+}
+
+static char **make_environment(const Trial *trial)
+{
+	char **env = environment_new(trial->context->origin, trial->settings);
+
+	env = g_environ_setenv(env, "PERFMNT_VARIANT", trial->variant->name, TRUE);
+	env = g_environ_setenv(env, "PERFMNT_FILES", trial->files_path, TRUE);
+	env = environment_set_number(env, "PERFMNT_ITERATION", trial->it->number);
+	return environment_pad(env, trial->context->random);
+}
+
+Trial *trial_new(RunContext *context, const TrialOptions *options, GError **error)
+{
+	const Variant *variant = options->variant;
+	g_autoptr(Trial) trial = g_new(Trial, 1);
+
+	*trial = (Trial){
+		.context = context,
+		.variant = variant,
+		.settings = variant->settings,
+		.port = options->port,
+		.dir_fd = -1,
+		.it = iteration_new(options->number, variant->name, options->kind,
+				    record_warnings(context->record)),
+	};
+	trial->it->round = options->round;
+	trial->it->started_unix_us = g_get_real_time();
+	if (variant->uses_port && !trial->port && !(trial->port = port_find_free(error)))
+		return NULL;
+	if (options->kept &&
+	    (trial->dir_fd = record_iteration_dir(context->record, options->number, error)) < 0)
+		return NULL;
+	trial->files_path = kept_files_open(context->place, options->number, options->kept, error);
+	if (!trial->files_path || !resolve_settings(trial, error))
+		return NULL;
+	trial->it->cpus = trial->settings->cpus.list;
+	trial->env = make_environment(trial);
+	return g_steal_pointer(&trial);
+}
+
+void trial_free(Trial *trial)
+{
+	if (!trial)
+		return;
+	addons_free(trial->addons);
+	process_free(trial->command);
+	metric_scan_free(trial->scan);
+	g_clear_pointer(&trial->it, iteration_free);
+	g_clear_error(&trial->disturbance);
+	if (trial->settings != trial->variant->settings)
+		settings_free((Settings *)trial->settings);
+	g_strfreev(trial->env);
+	close_if_open(&trial->dir_fd);
+	g_free(trial->files_path);
+	g_free(trial);
+}
 
 ProcessOptions trial_options(const Trial *trial, const char *command)
 {
@@ -26,29 +99,131 @@ ProcessOptions trial_options(const Trial *trial, const char *command)
 	};
 }
 
+bool trial_run_hook(const Trial *trial, const char *key, const char *command, GError **error)
+{
+	ProcessOptions options = trial_options(trial, command);
+
+	if (command)
+		context_set_phase(trial->context, key);
+	return hooks_run(trial->context->hooks, key, &options, error);
+}
+
+void trial_run_closing_hook(const Trial *trial, const char *key, const char *command)
+{
+	ProcessOptions options = trial_options(trial, command);
+	g_autoptr(GError) error = NULL;
+
+	if (command)
+		context_set_phase(trial->context, key);
+	if (!hooks_run_closing(trial->context->hooks, key, &options, &error))
+		iteration_warn(trial->it, key, "%s", error->message);
+}
+
+static bool run_hook_for_addon(void *data, const char *key, const char *command, pid_t pid)
+{
+	const Trial *trial = data;
+	const char *phase = trial->context->progress.phase;
+	g_auto(GStrv) env = environment_set_number(g_strdupv(trial->env), "PERFMNT_PID", pid);
+	ProcessOptions options = trial_options(trial, command);
+	g_autoptr(GError) error = NULL;
+
+	options.env = env;
+	context_set_phase(trial->context, key);
+	if (!hooks_run(trial->context->hooks, key, &options, &error) && error->code != ECANCELED)
+		iteration_warn(trial->it, key, "%s", error->message);
+	context_set_phase(trial->context, phase);
+	return !error;
+}
+
+static bool start_addons(Trial *trial, GError **error)
+{
+	const RunContext *context = trial->context;
+	AddonContext view = {
+		.settings = trial->settings,
+		.it = trial->it,
+		.record = context->record,
+		.run_dir_fd = context->place->dir_fd,
+		.files_path = trial->files_path,
+		.keep = trial->dir_fd >= 0,
+		.cancelled = &context->abandons_iteration,
+		.env = trial->env,
+		.launcher = trial->launcher ? launcher_pid(trial->launcher) : 0,
+		.baseline = trial->variant->index == 0,
+		.run_hook = run_hook_for_addon,
+		.hook_data = trial,
+	};
+
+	trial->addons = addons_start(&view, error);
+	return trial->addons;
+}
+
 static bool needs_pid(const Trial *trial)
 {
-	for (size_t i = 0; i < ADDONS_MAX; i++)
-		if (trial->addon_states[i])
-			return true;
-	return trial->settings->server;
+	return trial->settings->server || addons_env(trial->addons);
+}
+
+static void read_lines(void *data, const char *lines, size_t size)
+{
+	const Trial *trial = data;
+
+	metric_scan_feed(trial->scan, lines, size);
+	if (trial->reader)
+		trial->reader(trial->reader_data, lines, size);
+}
+
+static bool prepare_command(Trial *trial, GError **error)
+{
+	const Settings *settings = trial->settings;
+	ProcessOptions options = trial_options(trial, settings->command);
+
+	options.subject = settings->server ? "the server" : "the command";
+	options.shell = settings->shell;
+	options.input = settings->input;
+	options.memory_nodes = &settings->memory_nodes;
+	options.reader = settings->server || settings->metrics->len ? read_lines : NULL;
+	options.reader_data = trial;
+	options.timeout_ns = settings->timeout_ns;
+	options.report_start = needs_pid(trial);
+	if (addons_env(trial->addons))
+		options.env = addons_env(trial->addons);
+	trial->scan = metric_scan_new(settings->metrics);
+	trial->command = process_new(&options, error);
+	return trial->command && (trial->dir_fd < 0 || !options.keep_bytes ||
+				  process_save_output(trial->command, trial->dir_fd, "", error));
+}
+
+bool trial_prepare(Trial *trial, const WatchedLauncher *watched, GError **error)
+{
+	g_assert(trial->state == TRIAL_NEW);
+	trial->state = TRIAL_PREPARED;
+	trial->collectors = watched->collectors;
+	trial->launcher = watched->launcher;
+	return start_addons(trial, error) && (!trial->launcher || prepare_command(trial, error));
+}
+
+static CheckSubject check_subject(const Trial *trial)
+{
+	return (CheckSubject){ trial->context, trial->settings, trial->it, trial->launcher,
+			       trial->command };
 }
 
 void trial_begin_watch(Trial *trial)
 {
-	checks_begin(trial);
+	g_assert(trial->state == TRIAL_PREPARED);
+	trial->state = TRIAL_RUNNING;
+	checks_begin(trial->context->checks, check_subject(trial));
 	trial->it->started_unix_us = g_get_real_time();
 	trial->it->start_ns = clock_now_ns();
 	collector_set_begin(trial->collectors, trial->it);
-	trial->watching = true;
 }
 
 void trial_end_watch(Trial *trial, uint64_t end_ns)
 {
+	g_assert(trial->state == TRIAL_RUNNING);
+	trial->state = TRIAL_ENDED;
 	trial->it->end_ns = end_ns;
 	collector_set_end(trial->collectors);
-	trial->watching = false;
-	checks_end(trial);
+	trial->disturbance = checks_end(trial->context->checks, check_subject(trial));
 }
 
 static void await_start(Trial *trial)
@@ -62,43 +237,13 @@ static void await_start(Trial *trial)
 	trial->it->start_ns = report->start_ns;
 	if (trial->settings->server)
 		trial->env = environment_set_number(trial->env, "PERFMNT_PID", report->pid);
-	trial_tell_process(trial, report->pid);
+	addons_process(trial->addons, report->pid);
 }
 
-static void read_lines(void *data, const char *lines, size_t size)
+bool trial_launch(Trial *trial, OutputLines *reader, void *data, GError **error)
 {
-	const Trial *trial = data;
-
-	metric_scan_feed(trial->scan, lines, size);
-	if (trial->reader)
-		trial->reader(trial->reader_data, lines, size);
-}
-
-bool trial_prepare(Trial *trial, GError **error)
-{
-	const Settings *settings = trial->settings;
-	ProcessOptions options = trial_options(trial, settings->command);
-
-	options.subject = settings->server ? "the server" : "the command";
-	options.shell = settings->shell;
-	options.input = settings->input;
-	options.memory_nodes = &settings->memory_nodes;
-	options.reader = trial->reader || settings->metrics->len ? read_lines : NULL;
-	options.reader_data = trial;
-	options.timeout_ns = settings->timeout_ns;
-	options.report_start = needs_pid(trial);
-	options.expect_next = trial->overlaps;
-	if (trial->addon_context.env)
-		options.env = trial->addon_context.env;
-
-	trial->scan = metric_scan_new(settings->metrics);
-	trial->command = process_new(&options, error);
-	return trial->command && (trial->dir_fd < 0 || !options.keep_bytes ||
-				  process_save_output(trial->command, trial->dir_fd, "", error));
-}
-
-bool trial_go(Trial *trial, GError **error)
-{
+	trial->reader = reader;
+	trial->reader_data = data;
 	trial_begin_watch(trial);
 	if (!process_launch(trial->command, trial->launcher, error)) {
 		trial_end_watch(trial, clock_now_ns());
@@ -107,13 +252,6 @@ bool trial_go(Trial *trial, GError **error)
 	if (needs_pid(trial))
 		await_start(trial);
 	return true;
-}
-
-bool trial_launch(Trial *trial, OutputLines *reader, void *data, GError **error)
-{
-	trial->reader = reader;
-	trial->reader_data = data;
-	return trial_prepare(trial, error) && trial_go(trial, error);
 }
 
 static void warn_of_output(const Trial *trial, const Output *output, const char *name)
@@ -159,7 +297,7 @@ static void warn_of_end(const Trial *trial, const LaunchReport *report)
 	warn_of_output(trial, process_stderr(trial->command), "stderr");
 }
 
-void trial_land(Trial *trial)
+void trial_collect(Trial *trial)
 {
 	const LaunchReport *report = process_report(trial->command);
 	Iteration *it = trial->it;
@@ -180,73 +318,60 @@ void trial_land(Trial *trial)
 		metrics_set(it->metrics, "rss_peak_bytes", (double)report->rss_peak_bytes);
 	}
 	trial_end_watch(trial, report->end_ns);
-}
-
-void trial_collect(Trial *trial)
-{
-	if (trial->watching)
-		trial_land(trial);
 	trial->env = g_environ_unsetenv(trial->env, "PERFMNT_PID");
-	process_drain(trial->command);
-	metric_scan_apply(trial->scan, trial->it->metrics, trial->it);
-	warn_of_end(trial, process_report(trial->command));
+	metric_scan_apply(trial->scan, it->metrics, it);
+	warn_of_end(trial, report);
 }
 
-bool trial_start_addons(Trial *trial, GError **error)
+static bool check_output(const Process *command, GError **error)
 {
-	for (size_t i = 0; i < ADDONS_MAX; i++) {
-		if (!addons[i]->wanted(trial->settings, trial->it->kind))
+	return !command || !process_stdout(command) ||
+	       (output_check(process_stdout(command), error) &&
+		output_check(process_stderr(command), error));
+}
+
+static bool check_metrics(const Trial *trial, GError **error)
+{
+	const Settings *settings = trial->settings;
+	Iteration *it = trial->it;
+
+	if (it->kind != KIND_MEASURED)
+		return true;
+	for (unsigned i = 0; i < settings->metrics->len; i++) {
+		const MetricSettings *metric = settings->metrics->pdata[i];
+
+		if (!isnan(metrics_get(it->metrics, metric->name)))
 			continue;
-		if (!trial->addon_context.env)
-			trial->addon_context.env = g_strdupv(trial->env);
-		trial->addon_states[i] = addons[i]->start(&trial->addon_context, error);
-		if (!trial->addon_states[i])
-			return false;
+
+		g_autofree char *topic = g_strconcat("metric ", metric->name, NULL);
+		iteration_warn(it, topic,
+			       "%s was not measured: no line of output matches \"%.200s\"",
+			       metric->name, pattern_text(metric->pattern));
 	}
-	return true;
+	return !isnan(metrics_get(it->metrics, settings->primary)) ||
+	       fail(error, ENODATA,
+		    "the primary metric, %s, was not measured; see the warnings, or set "
+		    "\"primary\" to another",
+		    settings->primary);
 }
 
-bool trial_finish_addons(Trial *trial, GError **error)
+bool trial_finish(Trial *trial, GError **error)
 {
-	for (size_t i = 0; i < ADDONS_MAX; i++)
-		if (trial->addon_states[i] && addons[i]->finish &&
-		    !addons[i]->finish(trial->addon_states[i], error))
-			return false;
-	return true;
+	g_assert(trial->state == TRIAL_ENDED);
+	if (trial->disturbance)
+		return fail(error, EDISTURBED, "%s", trial->disturbance->message);
+	return check_output(trial->command, error) && addons_finish(trial->addons, error) &&
+	       check_metrics(trial, error);
 }
 
-void trial_destroy_addons(Trial *trial)
+GError *trial_review(Trial *trial, const GError *failure)
 {
-	for (size_t i = 0; i < ADDONS_MAX; i++)
-		if (trial->addon_states[i])
-			addons[i]->destroy(g_steal_pointer(&trial->addon_states[i]));
-	g_clear_pointer(&trial->addon_context.env, g_strfreev);
-}
+	if (failure && failure->code == ECANCELED)
+		return g_error_copy(failure);
 
-void trial_tell_process(Trial *trial, pid_t pid)
-{
-	for (size_t i = 0; i < ADDONS_MAX; i++)
-		if (trial->addon_states[i] && addons[i]->process)
-			addons[i]->process(trial->addon_states[i], pid);
-}
+	GError *cause = checks_review(trial->context->checks, check_subject(trial), failure);
 
-void trial_tell_ready(Trial *trial)
-{
-	for (size_t i = 0; i < ADDONS_MAX; i++)
-		if (trial->addon_states[i] && addons[i]->ready)
-			addons[i]->ready(trial->addon_states[i]);
-}
-
-void trial_tell_last_pulse(Trial *trial, bool begins)
-{
-	for (size_t i = 0; i < ADDONS_MAX; i++)
-		if (trial->addon_states[i] && addons[i]->last_pulse)
-			addons[i]->last_pulse(trial->addon_states[i], begins);
-}
-
-void trial_tell_stopping(Trial *trial)
-{
-	for (size_t i = 0; i < ADDONS_MAX; i++)
-		if (trial->addon_states[i] && addons[i]->stopping)
-			addons[i]->stopping(trial->addon_states[i]);
+	if (!cause)
+		cause = g_steal_pointer(&trial->disturbance);
+	return cause || !failure ? cause : g_error_copy(failure);
 }

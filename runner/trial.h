@@ -1,48 +1,85 @@
-/* One iteration in progress: what a plain command, a server and an observation have in common. */
+/*
+ * One iteration in progress. It owns all that lasts as long as it does and shares nothing that
+ * changes, so several can be alive at once, each on a launcher of its own.
+ */
 #pragma once
-#include "runner/addons/addon.h"
+#include "runner/addons/addons.h"
+#include "runner/context.h"
 #include "runner/process/metric-scan.h"
-#include "runner/run-state.h"
+#include "runner/watched-launcher.h"
 
-#define ADDONS_MAX 3
+typedef enum {
+	/* It has its settings and environment, so hooks and services can run. */
+	TRIAL_NEW,
+	/* Its addons have started, and its command is ready to start. */
+	TRIAL_PREPARED,
+	/* The collectors are watching. */
+	TRIAL_RUNNING,
+	/* Its measurements are final. */
+	TRIAL_ENDED,
+} TrialState;
 
 typedef struct {
+	const Variant *variant;
+	IterationKind kind;
+	unsigned number, round;
+	/* For {port}. With 0, a free one is found. */
+	unsigned port;
+	/* Whether it is sure to get a directory. */
+	bool kept;
+} TrialOptions;
+
+typedef struct {
+	TrialState state;
 	RunContext *context;
+	const Variant *variant;
 	/* The variant's, with this iteration's {port} and {files}, and every CPU list filled in. */
 	const Settings *settings;
-	Iteration *it;
-	CollectorSet *collectors;
-	/* The watched one, for the measured command only. NULL when nothing is started. */
-	Launcher *launcher;
+	unsigned port;
+	/* PERFMNT_FILES. */
+	char *files_path;
 	/* For hooks, loads and services. PERFMNT_PID is set while a server runs. */
 	char **env;
-	/* iterations/N if this iteration is sure to be kept, else -1. */
+	/* iterations/N if this iteration is kept, else -1. */
 	int dir_fd;
-	/* The measured command, from trial_launch() on. */
+	/* Its measurements. NULL once they have been recorded. */
+	Iteration *it;
+
+	/* From TRIAL_PREPARED on. @launcher and @command are NULL when nothing is started. */
+	CollectorSet *collectors;
+	Launcher *launcher;
+	Addons *addons;
 	Process *command;
-	bool watching;
-	/* Why its sample is not the program's, once the watch has ended. Or NULL. Owned. */
-	GError *disturbance;
-	/* The next iteration is made ready while this one runs, and starts as soon as it ends. */
-	bool overlaps;
-	/* Who sees its output. */
+	/* Who sees the command's output. */
 	MetricScan *scan;
 	OutputLines *reader;
 	void *reader_data;
 
-	AddonContext addon_context;
-	void *addon_states[ADDONS_MAX];
+	/* From TRIAL_ENDED on: why its sample is not the program's, or NULL. */
+	GError *disturbance;
 } Trial;
+
+/* NULL on error. */
+Trial *trial_new(RunContext *context, const TrialOptions *options, GError **error);
+/* Accepts NULL. */
+void trial_free(Trial *trial);
 
 /*
  * Options for another command beside the measured one: its directory, environment, output limit
  * and way of stopping, on the iteration's CPUs, with no input and no timeout.
  */
 ProcessOptions trial_options(const Trial *trial, const char *command);
+/* hooks_run(), with those options. @command may be NULL. */
+bool trial_run_hook(const Trial *trial, const char *key, const char *command, GError **error);
+/* hooks_run_closing() in the same way. A failure is a warning. */
+void trial_run_closing_hook(const Trial *trial, const char *key, const char *command);
+
+/* Starts the addons, and does the slow part of starting the command. Borrows @watched. */
+bool trial_prepare(Trial *trial, const WatchedLauncher *watched, GError **error);
 /*
- * Begins the watch and starts the measured command, under `timeout`. @reader, which may be NULL,
- * sees its output until trial_collect(), as do the patterns of [metrics]. For a server it returns
- * with the pid known, it->start_ns exact and PERFMNT_PID set, unless the command has ended already.
+ * Begins the watch and starts the command, under `timeout`. @reader, which may be NULL, sees a
+ * server's output. For a server it returns with the pid known, it->start_ns exact and PERFMNT_PID
+ * set, unless the command has ended already.
  */
 bool trial_launch(Trial *trial, OutputLines *reader, void *data, GError **error);
 /*
@@ -50,25 +87,12 @@ bool trial_launch(Trial *trial, OutputLines *reader, void *data, GError **error)
  * code, and ends the watch. Must follow every successful trial_launch().
  */
 void trial_collect(Trial *trial);
-
-/*
- * For a trial that overlaps others, the same in parts: trial_launch() is the first two, and the
- * third is what of trial_collect() must be done before the next command starts.
- */
-bool trial_prepare(Trial *trial, GError **error);
-bool trial_go(Trial *trial, GError **error);
-void trial_land(Trial *trial);
-
-/* For an iteration that launches nothing. */
+/* In place of those two, for an iteration that launches nothing. */
 void trial_begin_watch(Trial *trial);
 void trial_end_watch(Trial *trial, uint64_t end_ns);
+/* For one that has ended well so far: finishes the addons, and checks that it gave a sample. */
+bool trial_finish(Trial *trial, GError **error);
+/* Why the iteration is left out, given its @failure or NULL and what the checks find. Or NULL. */
+GError *trial_review(Trial *trial, const GError *failure);
 
-/* Destroying follows every start, even one that failed. */
-bool trial_start_addons(Trial *trial, GError **error);
-bool trial_finish_addons(Trial *trial, GError **error);
-void trial_destroy_addons(Trial *trial);
-/* These tell the addons: see Addon. */
-void trial_tell_process(Trial *trial, pid_t pid);
-void trial_tell_ready(Trial *trial);
-void trial_tell_last_pulse(Trial *trial, bool begins);
-void trial_tell_stopping(Trial *trial);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trial, trial_free)

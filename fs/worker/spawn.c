@@ -54,7 +54,7 @@ bool workers_prepare(GError **error)
 	shared.null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
 	if (shared.null_fd < 0)
 		return fail_errno(error, "cannot open /dev/null");
-	shared.launcher_fd = run_open_launcher(error);
+	shared.launcher_fd = launcher_open_program(error);
 	shared.env = fixed_environment();
 	getrlimit(RLIMIT_NOFILE, &shared.descriptors);
 	setrlimit(RLIMIT_NOFILE,

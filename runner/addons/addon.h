@@ -1,4 +1,4 @@
-/* Extra work around an iteration that leaves files in its directory: one file and one row each. */
+/* Extra work around an iteration. Each addon is one file, and one row in addons.c. */
 #pragma once
 #include "results/record/record.h"
 #include "runner/spec/settings.h"

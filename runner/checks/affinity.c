@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "runner/checks/check.h"
-#include "runner/checks/cpu-loss.h"
+#include "runner/process/cpu-loss.h"
 
 static bool has_own_cpus(const RunContext *context, CpuList *now)
 {
@@ -10,27 +10,27 @@ static bool has_own_cpus(const RunContext *context, CpuList *now)
 }
 
 /* Before Linux 6.2, any change to a cpuset undoes the pinning of its tasks, so it is done again. */
-static void affinity_begin(void *state G_GNUC_UNUSED, const Trial *trial)
+static void affinity_begin(void *state G_GNUC_UNUSED, const CheckSubject *subject)
 {
-	const RunContext *context = trial->context;
+	const RunContext *context = subject->context;
 	CpuList now;
 
 	if (has_own_cpus(context, &now))
 		return;
 	cpu_list_set_affinity(&context->own_cpus, 0);
-	if (!trial->launcher || has_own_cpus(context, &now) ||
-	    !cpu_list_overlaps(&now, &trial->it->cpus) ||
-	    cpu_list_overlaps(&context->own_cpus, &trial->it->cpus))
+	if (!subject->launcher || has_own_cpus(context, &now) ||
+	    !cpu_list_overlaps(&now, &subject->it->cpus) ||
+	    cpu_list_overlaps(&context->own_cpus, &subject->it->cpus))
 		return;
 
 	g_autofree char *loss = cpu_loss_describe(&context->own_cpus, &now);
-	iteration_warn(trial->it, "own cpus",
+	iteration_warn(subject->it, "own cpus",
 		       "perfmnt has lost its own CPUs, and now disturbs the command's: %s", loss);
 }
 
-static bool affinity_end(void *state G_GNUC_UNUSED, const Trial *trial, GError **error)
+static bool affinity_end(void *state G_GNUC_UNUSED, const CheckSubject *subject, GError **error)
 {
-	return !trial->command || process_check_cpus(trial->command, error);
+	return !subject->command || process_check_cpus(subject->command, error);
 }
 
 const Check affinity_check = { .begin = affinity_begin, .end = affinity_end };

@@ -1,6 +1,5 @@
 #include "runner/checks/checks.h"
 
-#include "runner/checks/check.h"
 #include "util/error.h"
 
 /* Of those that find something, the first gives the reason: so the most exact come first. */
@@ -40,44 +39,42 @@ void checks_free(Checks *checks)
 	g_free(checks);
 }
 
-void checks_begin(const Trial *trial)
+void checks_begin(const Checks *checks, CheckSubject subject)
 {
-	const Checks *checks = trial->context->checks;
 
 	for (size_t i = 0; i < checks->count; i++)
 		if (checks->open[i].check->begin)
-			checks->open[i].check->begin(checks->open[i].state, trial);
+			checks->open[i].check->begin(checks->open[i].state, &subject);
 }
 
-void checks_end(Trial *trial)
+GError *checks_end(const Checks *checks, CheckSubject subject)
 {
-	const Checks *checks = trial->context->checks;
+	GError *disturbance = NULL;
 
 	for (size_t i = 0; i < checks->count; i++)
 		if (checks->open[i].check->end)
-			checks->open[i].check->end(checks->open[i].state, trial,
-						   trial->disturbance ? NULL : &trial->disturbance);
+			checks->open[i].check->end(checks->open[i].state, &subject,
+						   disturbance ? NULL : &disturbance);
 
 	/* What was observed cannot be had again. */
-	if (trial->disturbance && settings_only_observe(trial->settings)) {
-		iteration_warn(trial->it, "disturbed",
+	if (disturbance && settings_only_observe(subject.settings)) {
+		iteration_warn(subject.it, "disturbed",
 			       "%s, so the observation has a gap and may have run long; for "
 			       "whole figures, observe again",
-			       trial->disturbance->message);
-		g_clear_error(&trial->disturbance);
+			       disturbance->message);
+		g_clear_error(&disturbance);
 	}
+	return disturbance;
 }
 
-GError *checks_review(Trial *trial, const GError *failure)
+GError *checks_review(const Checks *checks, CheckSubject subject, const GError *failure)
 {
-	const Checks *checks = trial->context->checks;
+
 	GError *cause = NULL;
 
-	if (failure && failure->code == ECANCELED)
-		return NULL;
 	for (size_t i = 0; i < checks->count; i++)
 		if (checks->open[i].check->review)
-			checks->open[i].check->review(checks->open[i].state, trial, failure,
+			checks->open[i].check->review(checks->open[i].state, &subject, failure,
 						      cause ? NULL : &cause);
-	return cause ? cause : g_steal_pointer(&trial->disturbance);
+	return cause;
 }

@@ -30,12 +30,12 @@ static bool has_been_frozen(struct pollfd *events)
 	return poll(events, 1, 0) > 0 && cgroup_read_count(events->fd, "frozen", &frozen);
 }
 
-static void freezer_begin(void *state, const Trial *trial G_GNUC_UNUSED)
+static void freezer_begin(void *state, const CheckSubject *subject G_GNUC_UNUSED)
 {
 	has_been_frozen(state);
 }
 
-static bool freezer_end(void *state, const Trial *trial G_GNUC_UNUSED, GError **error)
+static bool freezer_end(void *state, const CheckSubject *subject G_GNUC_UNUSED, GError **error)
 {
 	return !has_been_frozen(state) ||
 	       fail(error, EDISTURBED, "the run was paused, as its cgroup was frozen");

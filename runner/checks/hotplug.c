@@ -65,12 +65,12 @@ static CpuList find_gone(Hotplug *hotplug)
 	return gone;
 }
 
-static void hotplug_begin(void *state, const Trial *trial G_GNUC_UNUSED)
+static void hotplug_begin(void *state, const CheckSubject *subject G_GNUC_UNUSED)
 {
 	find_gone(state);
 }
 
-static bool hotplug_end(void *state, const Trial *trial G_GNUC_UNUSED, GError **error)
+static bool hotplug_end(void *state, const CheckSubject *subject G_GNUC_UNUSED, GError **error)
 {
 	CpuList gone = find_gone(state);
 

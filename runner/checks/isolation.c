@@ -57,18 +57,18 @@ static bool may_have_crowded(const CpuList *isolated, const Iteration *it)
 							metrics_get(it->metrics, "wall_seconds");
 }
 
-static bool isolation_end(void *state, const Trial *trial, GError **error G_GNUC_UNUSED)
+static bool isolation_end(void *state, const CheckSubject *subject, GError **error G_GNUC_UNUSED)
 {
-	const Settings *settings = trial->settings;
+	const Settings *settings = subject->settings;
 
-	if (may_have_crowded(state, trial->it))
-		check_cpus(state, &trial->it->cpus, "the command", trial->it);
+	if (may_have_crowded(state, subject->it))
+		check_cpus(state, &subject->it->cpus, "the command", subject->it);
 	for (unsigned i = 0; i < settings->loads->len; i++)
 		check_cpus(state, &((LoadSettings *)settings->loads->pdata[i])->cpus.list, "a load",
-			   trial->it);
+			   subject->it);
 	for (unsigned i = 0; i < settings->services->len; i++)
 		check_cpus(state, &((ServiceSettings *)settings->services->pdata[i])->cpus.list,
-			   "a service", trial->it);
+			   "a service", subject->it);
 	return true;
 }
 

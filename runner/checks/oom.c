@@ -82,20 +82,12 @@ static char *describe_way_out(void)
 	return sentence;
 }
 
-/* An iteration that overlaps is reviewed while the next one runs, which is too late to read. */
-static bool oom_end(void *state, const Trial *trial, GError **error G_GNUC_UNUSED)
-{
-	if (trial->overlaps)
-		read_kills(state, process_exit_code(trial->command) != 0);
-	return true;
-}
-
-static bool oom_review(void *state, const Trial *trial, const GError *failure, GError **error)
+static bool oom_review(void *state, const CheckSubject *subject, const GError *failure,
+		       GError **error)
 {
 	Oom *oom = state;
 
-	if (!trial->overlaps)
-		read_kills(oom, failure);
+	read_kills(oom, failure);
 	if (oom->kills == oom->reviewed_kills)
 		return true;
 	oom->reviewed_kills = oom->kills;
@@ -109,9 +101,9 @@ static bool oom_review(void *state, const Trial *trial, const GError *failure, G
 	if (failure && failure->code != EDISTURBED)
 		return fail(error, ENOMEM, "%s (%s)", sentence, failure->message);
 	/* The victim may have had nothing to do with the run, or the spec may expect it. */
-	if (!oom->machine_wide && !cpu_list_has(&trial->settings->ok_exit, 128 + SIGKILL))
+	if (!oom->machine_wide && !cpu_list_has(&subject->settings->ok_exit, 128 + SIGKILL))
 		return fail(error, ENOMEM, "%s", sentence);
-	iteration_warn(trial->it, "oom", "%s", sentence);
+	iteration_warn(subject->it, "oom", "%s", sentence);
 	return true;
 }
 
@@ -121,6 +113,4 @@ static void oom_close(void *state)
 	g_free(state);
 }
 
-const Check oom_check = {
-	.open = oom_open, .end = oom_end, .review = oom_review, .close = oom_close
-};
+const Check oom_check = { .open = oom_open, .review = oom_review, .close = oom_close };

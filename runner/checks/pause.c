@@ -16,7 +16,7 @@ static void *pause_open(const RunContext *context G_GNUC_UNUSED, const Plan *pla
 	return g_new0(Marks, 1);
 }
 
-static void pause_begin(void *state, const Trial *trial G_GNUC_UNUSED)
+static void pause_begin(void *state, const CheckSubject *subject G_GNUC_UNUSED)
 {
 	((Marks *)state)->begun = pauses_so_far();
 }
@@ -27,14 +27,14 @@ static bool has_filled(const Output *output)
 }
 
 /* A launcher times a plain command, which needs the supervisor only to read its output. */
-static bool needs_supervisor(const Trial *trial)
+static bool needs_supervisor(const CheckSubject *subject)
 {
-	return !trial->command || trial->settings->server || trial->settings->services->len ||
-	       has_filled(process_stdout(trial->command)) ||
-	       has_filled(process_stderr(trial->command));
+	return !subject->command || subject->settings->server || subject->settings->services->len ||
+	       has_filled(process_stdout(subject->command)) ||
+	       has_filled(process_stderr(subject->command));
 }
 
-static bool pause_end(void *state, const Trial *trial, GError **error)
+static bool pause_end(void *state, const CheckSubject *subject, GError **error)
 {
 	const Pauses *begun = &((Marks *)state)->begun;
 	Pauses now = pauses_so_far();
@@ -43,20 +43,20 @@ static bool pause_end(void *state, const Trial *trial, GError **error)
 		return fail(error, EDISTURBED, "%s", now.latest);
 	if (now.of_supervisor == begun->of_supervisor)
 		return true;
-	if (needs_supervisor(trial))
+	if (needs_supervisor(subject))
 		return fail(error, EDISTURBED, SUPERVISOR_STOPPED);
 
 	/* It is read when the supervisor learns of the end, which may have been long after. */
-	metrics_set(trial->it->metrics, "foreign_cpu_seconds", NAN);
-	iteration_warn(trial->it, "supervisor stopped",
+	metrics_set(subject->it->metrics, "foreign_cpu_seconds", NAN);
+	iteration_warn(subject->it, "supervisor stopped",
 		       SUPERVISOR_STOPPED "; the command ran on and its times hold, but whatever "
 					  "perfmnt samples has a gap");
 	return true;
 }
 
 /* The start-timeout of a service runs out too, and that is before the watch. */
-static bool pause_review(void *state, const Trial *trial G_GNUC_UNUSED, const GError *failure,
-			 GError **error)
+static bool pause_review(void *state, const CheckSubject *subject G_GNUC_UNUSED,
+			 const GError *failure, GError **error)
 {
 	Marks *marks = state;
 	unsigned before = marks->reviewed.of_supervisor;

@@ -124,15 +124,15 @@ static void read_sources(Quota *quota, Iteration *it)
 	}
 }
 
-static void quota_begin(void *state, const Trial *trial G_GNUC_UNUSED)
+static void quota_begin(void *state, const CheckSubject *subject G_GNUC_UNUSED)
 {
 	read_sources(state, NULL);
 }
 
 /* Every iteration is held back alike, so leaving this one out would gain nothing. */
-static bool quota_end(void *state, const Trial *trial, GError **error G_GNUC_UNUSED)
+static bool quota_end(void *state, const CheckSubject *subject, GError **error G_GNUC_UNUSED)
 {
-	read_sources(state, trial->it);
+	read_sources(state, subject->it);
 	return true;
 }
 

@@ -86,7 +86,7 @@ static void *poller_open(const RunContext *context G_GNUC_UNUSED, const Plan *pl
 	return poller;
 }
 
-static void poller_begin(void *state, const Trial *trial G_GNUC_UNUSED)
+static void poller_begin(void *state, const CheckSubject *subject G_GNUC_UNUSED)
 {
 	TreePoller *poller = state;
 
@@ -94,15 +94,15 @@ static void poller_begin(void *state, const Trial *trial G_GNUC_UNUSED)
 	*poller->stopped = *poller->frozen = '\0';
 }
 
-static bool poller_end(void *state, const Trial *trial, GError **error)
+static bool poller_end(void *state, const CheckSubject *subject, GError **error)
 {
 	TreePoller *poller = state;
 
 	poller->begun_ns = 0;
 	/* The command may have stopped it on purpose, so the sample stays. */
-	if (*poller->stopped && !trial->disturbance)
+	if (*poller->stopped && error)
 		iteration_warn(
-			trial->it, "stopped process",
+			subject->it, "stopped process",
 			"\"%s\", a process of the run, was stopped by a signal, and the times "
 			"include any wait for it; unless that is meant, run again",
 			poller->stopped);

@@ -10,14 +10,14 @@ static void *suspend_open(const RunContext *context G_GNUC_UNUSED, const Plan *p
 }
 
 /* Here and at the end, the order of the readings makes a delay between them count against it. */
-static void suspend_begin(void *state, const Trial *trial G_GNUC_UNUSED)
+static void suspend_begin(void *state, const CheckSubject *subject G_GNUC_UNUSED)
 {
 	uint64_t monotonic_ns = clock_now_ns();
 
 	*(int64_t *)state = (int64_t)(clock_read_ns(CLOCK_BOOTTIME) - monotonic_ns);
 }
 
-static bool suspend_end(void *state, const Trial *trial G_GNUC_UNUSED, GError **error)
+static bool suspend_end(void *state, const CheckSubject *subject G_GNUC_UNUSED, GError **error)
 {
 	uint64_t boot_ns = clock_read_ns(CLOCK_BOOTTIME);
 	int64_t asleep_ns = (int64_t)(boot_ns - clock_now_ns()) - *(int64_t *)state;

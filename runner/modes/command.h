@@ -1,8 +1,5 @@
-/* The measured part of an iteration, whichever kind of run it belongs to. */
+/* An iteration of a plain command, which ends by itself. */
 #pragma once
 #include "runner/trial.h"
 
-/* From the addons' start to their finish. An error fails the iteration. */
-bool measure(Trial *trial, GError **error);
-/* The same verdict, for a plain command without addons that the caller has seen to its end. */
-bool measure_judge(Trial *trial, GError **error);
+bool command_iterate(Trial *trial, GError **error);

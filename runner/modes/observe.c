@@ -51,7 +51,7 @@ static bool attach(Observation *observation, pid_t pid, GError **error)
 
 	if (!collector_set_attach(observation->trial->collectors, pid, error))
 		return false;
-	trial_tell_process(observation->trial, pid);
+	addons_process(observation->trial->addons, pid);
 	if (++observation->matches > LISTED_MATCHES_MAX) {
 		iteration_warn(observation->trial->it, "matches",
 			       "info lists only the first %d processes", LISTED_MATCHES_MAX);
@@ -209,6 +209,6 @@ bool observe_iterate(Trial *trial, GError **error)
 			    "pattern with "
 			    "pgrep -af",
 			    trial->settings->attach);
-	trial_tell_stopping(trial);
+	addons_stopping(trial->addons);
 	return true;
 }

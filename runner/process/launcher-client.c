@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runner/run.h"
 #include "util/background.h"
 #include "util/error.h"
 #include "util/io.h"
@@ -18,14 +17,14 @@ struct launcher {
 	pid_t pid;
 	int socket_fd;
 	unsigned source_id;
-	LauncherNews *news;
-	void *news_data;
+	LauncherListener *listener;
+	void *listener_data;
 };
 
 static struct rlimit first_descriptor_limit;
 static bool any_died;
 
-int run_open_launcher(GError **error)
+int launcher_open_program(GError **error)
 {
 	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
 	g_autofree char *dir = g_path_get_dirname(self ? self : "/");
@@ -82,8 +81,8 @@ static gboolean on_report(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condi
 
 	if (!alive)
 		launcher->source_id = 0;
-	if (launcher->news)
-		launcher->news(launcher->news_data, alive ? &report : NULL);
+	if (launcher->listener)
+		launcher->listener(launcher->listener_data, alive ? &report : NULL);
 	return alive;
 }
 
@@ -147,10 +146,10 @@ bool launcher_any_died(void)
 	return any_died;
 }
 
-void launcher_listen(Launcher *launcher, LauncherNews *news, void *data)
+void launcher_listen(Launcher *launcher, LauncherListener *listener, void *data)
 {
-	launcher->news = news;
-	launcher->news_data = data;
+	launcher->listener = listener;
+	launcher->listener_data = data;
 }
 
 bool launcher_send(Launcher *launcher, const LaunchRequest *request, const void *body,

@@ -9,8 +9,10 @@
 typedef struct launcher Launcher;
 
 /* @report is NULL if the launcher has died. */
-typedef void LauncherNews(void *data, const LaunchReport *report);
+typedef void LauncherListener(void *data, const LaunchReport *report);
 
+/* Opens the launcher program, which a submitter may be unable to reach by its path. Or -1. */
+int launcher_open_program(GError **error);
 /* Lets this process open as many descriptors as it may. Launchers keep the limit it began with. */
 void launcher_raise_own_limits(void);
 /* NULL on error. */
@@ -21,8 +23,8 @@ pid_t launcher_pid(const Launcher *launcher);
 /* Whether any launcher of this process has died, and so may have left orphans. */
 bool launcher_any_died(void);
 
-/* Who hears its reports, on the default GMainContext. @news may be NULL. */
-void launcher_listen(Launcher *launcher, LauncherNews *news, void *data);
+/* Who hears its reports, on the default GMainContext. @listener may be NULL. */
+void launcher_listen(Launcher *launcher, LauncherListener *listener, void *data);
 /* @body has request->size bytes. @fds is three descriptors, or NULL. */
 bool launcher_send(Launcher *launcher, const LaunchRequest *request, const void *body,
 		   const int *fds, GError **error);

@@ -30,24 +30,24 @@ static bool holds(const GArray *pids, pid_t pid)
 }
 
 /* Only a child's pid is sure to stay its own, so the tree is taken a level at a time. */
-static bool kill_children(const GArray *strangers)
+static bool kill_children(const GArray *inherited)
 {
 	g_autoptr(GArray) pids = proc_list_descendants(getpid());
 	bool any = false;
 
 	for (unsigned i = 0; i < pids->len; i++) {
 		pid_t pid = g_array_index(pids, pid_t, i);
-		pid_t reaped = holds(strangers, pid) ? -1 : waitpid(pid, NULL, WNOHANG);
+		pid_t reaped = holds(inherited, pid) ? -1 : waitpid(pid, NULL, WNOHANG);
 
 		any |= reaped > 0 || (reaped == 0 && kill(pid, SIGKILL) == 0);
 	}
 	return any;
 }
 
-void orphans_kill(const GArray *strangers)
+void orphans_kill(const GArray *inherited)
 {
 	uint64_t deadline_ns = clock_now_ns() + PATIENCE_NS;
 
-	while (kill_children(strangers) && clock_now_ns() < deadline_ns)
+	while (kill_children(inherited) && clock_now_ns() < deadline_ns)
 		g_usleep(2000);
 }

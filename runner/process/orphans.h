@@ -4,5 +4,5 @@
 
 /* Makes the caller their parent. Gives the descendants that it had already, which are not ours. */
 GArray *orphans_adopt(void);
-/* Kills and reaps every descendant but those in @strangers and theirs. */
-void orphans_kill(const GArray *strangers);
+/* Kills and reaps every descendant but those in @inherited and theirs. */
+void orphans_kill(const GArray *inherited);

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "runner/checks/cpu-loss.h"
 #include "runner/process/command-line.h"
+#include "runner/process/cpu-loss.h"
 #include "runner/process/pauses.h"
 #include "util/background.h"
 #include "util/clock.h"
@@ -30,14 +30,6 @@ struct process {
 	bool launcher_died;
 };
 
-void process_drain(Process *process)
-{
-	if (process->out) {
-		output_drain(process->out);
-		output_drain(process->err);
-	}
-}
-
 /* The launcher has the command's mask, and is subject to the same cpuset. */
 static CpuList read_cpus(const Process *process)
 {
@@ -46,7 +38,7 @@ static CpuList read_cpus(const Process *process)
 	return cpu_list_get_affinity(&cpus, launcher_pid(process->launcher)) ? cpus : process->cpus;
 }
 
-static void on_news(void *data, const LaunchReport *report)
+static void on_report(void *data, const LaunchReport *report)
 {
 	Process *process = data;
 
@@ -67,8 +59,10 @@ static void on_news(void *data, const LaunchReport *report)
 	}
 	process->final_cpus = read_cpus(process);
 	launcher_listen(g_steal_pointer(&process->launcher), NULL, NULL);
-	if (!process->request.expect_next)
-		process_drain(process);
+	if (process->out) {
+		output_drain(process->out);
+		output_drain(process->err);
+	}
 }
 
 static int open_input(const ProcessOptions *options, GError **error)
@@ -111,7 +105,7 @@ static void write_request(Process *process, const ProcessOptions *options, char 
 		.stop_timeout_ns = options->stop_timeout_ns,
 		.report_start = options->report_start,
 		.keep_leftovers = options->keep_leftovers,
-		.expect_next = options->expect_next,
+
 		.needs_cpus = options->subject != NULL,
 	};
 	g_string_append_len(body, (const char *)options->cpus, sizeof(CpuList));
@@ -169,7 +163,7 @@ bool process_launch(Process *process, Launcher *launcher, GError **error)
 	if (!launcher_send(launcher, &process->request, process->body->str, fds, error))
 		return false;
 	process->launcher = launcher;
-	launcher_listen(launcher, on_news, process);
+	launcher_listen(launcher, on_report, process);
 	close_if_open(&process->input_fd);
 	return true;
 }

@@ -37,11 +37,6 @@ typedef struct {
 	bool report_start;
 	/* What outlives the command is left to the launcher's end, instead of being stopped. */
 	bool keep_leftovers;
-	/*
-	 * Another command will follow at once: the launcher stays awake for it, and the rest of
-	 * this one's output waits for process_drain().
-	 */
-	bool expect_next;
 } ProcessOptions;
 
 /* @launcher is idle, and outlives the result. NULL if the program or the input is missing. */
@@ -54,8 +49,6 @@ void process_free(Process *process);
 
 /* Whether it has gone with all its descendants, and its output has been read to the end. */
 bool process_has_ended(const Process *process);
-/* Reads what is left of its output, once it has ended. May be repeated. */
-void process_drain(Process *process);
 /* All zeros until the launcher has told of the start or the end. Borrowed. */
 const LaunchReport *process_report(const Process *process);
 /* The absolute path of what was executed. Borrowed. */

@@ -60,11 +60,11 @@ static bool run_load(Trial *trial, Launcher *launcher, const LoadSettings *load,
 		if (!outlasts(trial, clock_now_ns() + load->delay_ns, error))
 			return false;
 		if (last)
-			trial_tell_last_pulse(trial, true);
+			addons_last_pulse(trial->addons, true);
 
 		bool ok = pulse_run(trial, launcher, load, left <= load->measure_last, error);
 		if (last)
-			trial_tell_last_pulse(trial, false);
+			addons_last_pulse(trial->addons, false);
 		if (!ok)
 			return false;
 	}
@@ -98,7 +98,7 @@ static bool serve(Trial *trial, uint64_t ready_ns, GError **error)
 
 	record_log(trial->context->record, "iteration %u ready after %s", it->number,
 		   units_seconds(startup_seconds).text);
-	trial_tell_ready(trial);
+	addons_ready(trial->addons);
 	if (!run_loads(trial, error))
 		return false;
 
@@ -106,7 +106,7 @@ static bool serve(Trial *trial, uint64_t ready_ns, GError **error)
 	if (it->rss.bytes != NOT_MEASURED)
 		metrics_set(it->metrics, "rss_bytes", (double)it->rss.bytes);
 	metrics_set(it->metrics, "startup_seconds", startup_seconds);
-	trial_tell_stopping(trial);
+	addons_stopping(trial->addons);
 	return true;
 }
 

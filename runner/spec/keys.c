@@ -7,21 +7,28 @@
 #include "util/error.h"
 #include "util/text.h"
 
-#define KEY(kind, owner, word, value_type, field)                       \
+#define KEY(kind, owner, word, value_type, field, text)                 \
 	.section = (kind), .name = (word), .type = &value_type##_value, \
-	.offset = offsetof(owner, field)
-#define RUN(word, value_type, field) KEY(SECTION_RUN, Settings, word, value_type, field)
-#define IN(kind, word, value_type, field) KEY(kind, Settings, word, value_type, field)
+	.offset = offsetof(owner, field), .help = (text)
+#define IN(kind, ...) KEY(kind, Settings, __VA_ARGS__)
+#define RUN(...) IN(SECTION_RUN, __VA_ARGS__)
 
 /* clang-format off */
 #define READINESS_KEYS(kind, owner) \
-	{ KEY(kind, owner, "ready", pattern, readiness.ready) }, \
-	{ KEY(kind, owner, "log", text, readiness.log) }, \
-	{ KEY(kind, owner, "ready-port", count, readiness.port), .min = 1, .max = 65535 }, \
-	{ KEY(kind, owner, "ready-url", url, readiness.url) }, \
-	{ KEY(kind, owner, "ready-command", text, readiness.command) }, \
-	{ KEY(kind, owner, "fail", pattern, readiness.fail) }, \
-	{ KEY(kind, owner, "start-timeout", duration, readiness.timeout_ns), .fallback = "60s", .min = 1 }
+	{ KEY(kind, owner, "ready", pattern, readiness.ready, \
+	      "A pattern on a line that says it is ready") }, \
+	{ KEY(kind, owner, "log", text, readiness.log, \
+	      "A file in which ready and fail are looked for") }, \
+	{ KEY(kind, owner, "ready-port", count, readiness.port, \
+	      "A port that accepts connections once it is ready"), .min = 1, .max = 65535 }, \
+	{ KEY(kind, owner, "ready-url", url, readiness.url, \
+	      "A URL that answers with 2xx once it is ready") }, \
+	{ KEY(kind, owner, "ready-command", text, readiness.command, \
+	      "A command that succeeds once it is ready") }, \
+	{ KEY(kind, owner, "fail", pattern, readiness.fail, \
+	      "A pattern on a line that says it never will be ready") }, \
+	{ KEY(kind, owner, "start-timeout", duration, readiness.timeout_ns, \
+	      "How long to wait until it is ready"), .fallback = "60s", .min = 1 }
 
 enum {
 	PER_COMMAND = KEY_IN_VARIANT | KEY_NEEDS_COMMAND,
@@ -30,94 +37,157 @@ enum {
 	NAMED = KEY_PREFIX | KEY_MAY_BE_EMPTY,
 };
 
-static const Key keys[] = {
-	{ RUN("command", text, command), .flags = KEY_IN_VARIANT },
-	{ RUN("shell", shell, shell), .fallback = "auto", .flags = PER_COMMAND },
-	{ RUN("name", text, name), .flags = KEY_RUN_WIDE },
-	{ RUN("cpus", cpus, cpus), .fallback = "auto", .flags = KEY_IN_VARIANT },
-	{ RUN("memory-nodes", nodes, memory_nodes), .flags = PER_COMMAND },
-	{ RUN("dir", text, dir), .flags = KEY_IN_VARIANT },
-	{ RUN("input", text, input), .flags = PER_COMMAND },
-	{ RUN("output", choice, output), .fallback = "keep", .flags = SCHEDULE, .words = "keep discard" },
-	{ RUN("output-limit", size, output_limit_bytes), .fallback = "1MiB", .flags = SCHEDULE },
-	{ RUN("files-limit", size, files_limit_bytes), .fallback = "4GiB", .flags = KEY_RUN_WIDE },
-	{ RUN("clean-env", boolean, clean_env), .fallback = "no", .flags = KEY_RUN_WIDE },
+const Key spec_keys[] = {
+	{ RUN("command", text, command, "What to measure, with all its descendants"),
+	  .flags = KEY_IN_VARIANT },
+	{ RUN("shell", shell, shell, "Whether the command goes through /bin/sh"),
+	  .fallback = "auto", .flags = PER_COMMAND },
+	{ RUN("name", text, name, "The run's name, in which {n} is the next number"),
+	  .flags = KEY_RUN_WIDE },
+	{ RUN("cpus", cpus, cpus, "The CPUs that the command is pinned to"),
+	  .fallback = "auto", .flags = KEY_IN_VARIANT },
+	{ RUN("memory-nodes", nodes, memory_nodes, "The NUMA nodes that its memory is bound to"),
+	  .flags = PER_COMMAND },
+	{ RUN("dir", text, dir, "The working directory"), .flags = KEY_IN_VARIANT },
+	{ RUN("input", text, input, "A file for standard input"), .flags = PER_COMMAND },
+	{ RUN("output", choice, output, "Whether the output is kept"),
+	  .fallback = "keep", .flags = SCHEDULE, .words = "keep discard" },
+	{ RUN("output-limit", size, output_limit_bytes, "How much of each stream is kept"),
+	  .fallback = "1MiB", .flags = SCHEDULE },
+	{ RUN("files-limit", size, files_limit_bytes,
+	      "How much an iteration may keep in PERFMNT_FILES"),
+	  .fallback = "4GiB", .flags = KEY_RUN_WIDE },
+	{ RUN("clean-env", boolean, clean_env, "Inherit only PATH, HOME, USER, LANG and TZ"),
+	  .fallback = "no", .flags = KEY_RUN_WIDE },
 
-	{ RUN("iterations", count, iterations), .fallback = "auto", .flags = KEY_RUN_WIDE, .max = ITERATIONS_MAX, .words = "auto" },
-	{ RUN("warmup", count, warmup), .fallback = "0", .flags = SCHEDULE, .max = ITERATIONS_MAX },
-	{ RUN("budget", duration, budget_ns), .fallback = "10s", .flags = SCHEDULE },
-	{ RUN("precision", percent, precision), .fallback = "1%", .flags = SCHEDULE, .min = 1 },
-	{ RUN("primary", text, primary), .flags = KEY_RUN_WIDE },
-	{ RUN("higher-is-better", names, higher_is_better), .flags = KEY_RUN_WIDE },
-	{ RUN("order", choice, order), .fallback = "auto", .flags = SCHEDULE, .words = "auto interleaved grouped" },
-	{ RUN("seed", count, seed), .fallback = "random", .flags = SCHEDULE, .words = "random" },
-	{ RUN("skip", pattern, skip), .flags = SCHEDULE },
-	{ RUN("keep-iterations", count, keep_iterations), .fallback = "100", .flags = KEY_RUN_WIDE, .max = ITERATIONS_MAX, .words = "all" },
+	{ RUN("iterations", count, iterations, "Measured iterations of each variant"),
+	  .fallback = "auto", .flags = KEY_RUN_WIDE, .max = ITERATIONS_MAX, .words = "auto" },
+	{ RUN("warmup", count, warmup, "Iterations that run first and are left out"),
+	  .fallback = "0", .flags = SCHEDULE, .max = ITERATIONS_MAX },
+	{ RUN("budget", duration, budget_ns, "The time that iterations = auto may take"),
+	  .fallback = "10s", .flags = SCHEDULE },
+	{ RUN("precision", percent, precision, "The largest difference that counts as none"),
+	  .fallback = "1%", .flags = SCHEDULE, .min = 1 },
+	{ RUN("primary", text, primary, "The metric that the verdict is about"),
+	  .flags = KEY_RUN_WIDE },
+	{ RUN("higher-is-better", names, higher_is_better, "Metrics for which more is better"),
+	  .flags = KEY_RUN_WIDE },
+	{ RUN("order", choice, order, "How the variants take turns"),
+	  .fallback = "auto", .flags = SCHEDULE, .words = "auto interleaved grouped" },
+	{ RUN("seed", count, seed, "Repeats the order of an earlier run"),
+	  .fallback = "random", .flags = SCHEDULE, .words = "random" },
+	{ RUN("skip", pattern, skip, "A pattern: variants with such a name are dropped"),
+	  .flags = SCHEDULE },
+	{ RUN("keep-iterations", count, keep_iterations, "How many iterations get a directory"),
+	  .fallback = "100", .flags = KEY_RUN_WIDE, .max = ITERATIONS_MAX, .words = "all" },
 
-	{ RUN("timeout", duration, timeout_ns), .fallback = "none", .flags = PER_COMMAND, .min = 1, .words = "none" },
-	{ RUN("stop-signal", signal, stop_signal), .fallback = "TERM", .flags = KEY_IN_VARIANT },
-	{ RUN("stop-timeout", duration, stop_timeout_ns), .fallback = "10s", .flags = KEY_IN_VARIANT },
-	{ RUN("on-failure", choice, on_failure), .fallback = "abort", .flags = SCHEDULE, .words = "abort continue" },
-	{ RUN("ok-exit", statuses, ok_exit), .fallback = "0", .flags = PER_COMMAND },
+	{ RUN("timeout", duration, timeout_ns, "The longest that the command may run"),
+	  .fallback = "none", .flags = PER_COMMAND, .min = 1, .words = "none" },
+	{ RUN("stop-signal", signal, stop_signal, "Sent to everything that has to end"),
+	  .fallback = "TERM", .flags = KEY_IN_VARIANT },
+	{ RUN("stop-timeout", duration, stop_timeout_ns, "After this long, KILL follows"),
+	  .fallback = "10s", .flags = KEY_IN_VARIANT },
+	{ RUN("on-failure", choice, on_failure, "Whether a failed iteration ends the run"),
+	  .fallback = "abort", .flags = SCHEDULE, .words = "abort continue" },
+	{ RUN("ok-exit", statuses, ok_exit, "The exit statuses that are no failure"),
+	  .fallback = "0", .flags = PER_COMMAND },
 
-	{ RUN("setup", text, setup), .flags = HOOK },
-	{ RUN("cleanup", text, cleanup), .flags = HOOK },
-	{ RUN("prepare", text, prepare), .flags = HOOK },
-	{ RUN("conclude", text, conclude), .flags = HOOK },
-	{ RUN("cold", text, cold), .flags = HOOK | KEY_NEEDS_COMMAND },
-	{ RUN("publish", text, publish), .flags = KEY_RUN_WIDE },
+	{ RUN("setup", text, setup, "A hook before a variant's first iteration"), .flags = HOOK },
+	{ RUN("cleanup", text, cleanup, "A hook after a variant's last iteration"), .flags = HOOK },
+	{ RUN("prepare", text, prepare, "A hook before every iteration"), .flags = HOOK },
+	{ RUN("conclude", text, conclude, "A hook after every iteration"), .flags = HOOK },
+	{ RUN("cold", text, cold, "A hook that empties caches, for one cold iteration"),
+	  .flags = HOOK | KEY_NEEDS_COMMAND },
+	{ RUN("publish", text, publish, "A hook once the run has ended"), .flags = KEY_RUN_WIDE },
 
-	{ RUN("events", events, events), .flags = KEY_RUN_WIDE },
-	{ RUN("collect", collect, collect), .fallback = "counters, tenancy, memory", .flags = KEY_RUN_WIDE },
-	{ RUN("tenancy-source", choice, tenancy_source), .fallback = "auto", .flags = KEY_RUN_WIDE, .words = "auto bpf switch-records proc" },
-	{ RUN("interval", duration, interval_ns), .flags = KEY_RUN_WIDE, .min = NS_PER_MS },
-	{ RUN("jit-threads", pattern, jit_threads), .flags = KEY_RUN_WIDE },
-	{ RUN("gc-threads", pattern, gc_threads), .flags = KEY_RUN_WIDE },
+	{ RUN("events", events, events, "The perf events to count"), .flags = KEY_RUN_WIDE },
+	{ RUN("collect", collect, collect, "Which collectors run"),
+	  .fallback = "counters, tenancy, memory", .flags = KEY_RUN_WIDE },
+	{ RUN("tenancy-source", choice, tenancy_source, "How threads are followed"),
+	  .fallback = "auto", .flags = KEY_RUN_WIDE, .words = "auto bpf switch-records proc" },
+	{ RUN("interval", duration, interval_ns, "The step of the time series"),
+	  .flags = KEY_RUN_WIDE, .min = NS_PER_MS },
+	{ RUN("jit-threads", pattern, jit_threads, "A pattern on the names of compiler threads"),
+	  .flags = KEY_RUN_WIDE },
+	{ RUN("gc-threads", pattern, gc_threads,
+	      "A pattern on the names of garbage collector threads"), .flags = KEY_RUN_WIDE },
 
-	{ RUN("attach", pattern_text, attach), .flags = KEY_RUN_WIDE },
-	{ RUN("scope", choice, scope), .fallback = "process", .flags = KEY_RUN_WIDE, .words = "process system" },
-	{ RUN("duration", duration, duration_ns), .flags = KEY_RUN_WIDE, .min = 1 },
-	{ RUN("snapshot", boolean, snapshot), .fallback = "no", .flags = KEY_RUN_WIDE },
-	{ RUN("snapshot-args", text, snapshot_args), .flags = PER_COMMAND | KEY_MAY_BE_EMPTY },
+	{ RUN("attach", pattern_text, attach,
+	      "Process ids, or a pattern on command lines, to watch"), .flags = KEY_RUN_WIDE },
+	{ RUN("scope", choice, scope, "Whether events are counted for processes or for whole CPUs"),
+	  .fallback = "process", .flags = KEY_RUN_WIDE, .words = "process system" },
+	{ RUN("duration", duration, duration_ns, "How long a run without a command lasts"),
+	  .flags = KEY_RUN_WIDE, .min = 1 },
+	{ RUN("snapshot", boolean, snapshot,
+	      "Adds an iteration that dumps memory maps and threads"),
+	  .fallback = "no", .flags = KEY_RUN_WIDE },
+	{ RUN("snapshot-args", text, snapshot_args,
+	      "What {snapshot-args} stands for in that iteration"),
+	  .flags = PER_COMMAND | KEY_MAY_BE_EMPTY },
 
-	{ IN(SECTION_ENV, "", variable, env), .flags = NAMED },
-	{ IN(SECTION_VARIANT, "env.", variable, env), .flags = NAMED },
+	{ IN(SECTION_ENV, "", variable, env, "A variable for commands and hooks"), .flags = NAMED },
+	{ IN(SECTION_VARIANT, "env.", variable, env, "A variable for this variant"),
+	  .flags = NAMED },
 	/* Parameters fill no field: they make the variants. */
-	{ .section = SECTION_PARAMS, .name = "", .flags = NAMED },
-	{ .section = SECTION_VARIANT, .name = "param.", .flags = NAMED },
-	{ IN(SECTION_METRICS, "sum.", metric, metrics), .flags = KEY_PREFIX },
-	{ IN(SECTION_METRICS, "", metric, metrics), .flags = KEY_PREFIX },
+	{ .section = SECTION_PARAMS, .name = "",
+	      .help = "A value or a range of a parameter", .flags = NAMED },
+	{ .section = SECTION_VARIANT, .name = "param.",
+	      .help = "Fixes a parameter", .flags = NAMED },
+	{ IN(SECTION_METRICS, "sum.", metric, metrics,
+	      "A pattern whose matches add up to a metric"), .flags = KEY_PREFIX },
+	{ IN(SECTION_METRICS, "", metric, metrics, "A pattern whose last match is a metric"),
+	  .flags = KEY_PREFIX },
 
 	READINESS_KEYS(SECTION_SERVER, Settings),
-	{ IN(SECTION_SERVER, "max-errors", percent, max_errors), .fallback = "1%" },
+	{ IN(SECTION_SERVER, "max-errors", percent, max_errors,
+	      "The share of requests that may fail"), .fallback = "1%" },
 
-	{ KEY(SECTION_LOAD, LoadSettings, "command", text, command) },
-	{ KEY(SECTION_LOAD, LoadSettings, "cpus", cpus, cpus), .fallback = "auto" },
-	{ KEY(SECTION_LOAD, LoadSettings, "repeat", count, repeat), .fallback = "1", .min = 1, .max = 1000 },
-	{ KEY(SECTION_LOAD, LoadSettings, "delay", duration, delay_ns), .fallback = "0" },
-	{ KEY(SECTION_LOAD, LoadSettings, "measure-last", count, measure_last), .fallback = "auto", .max = 1000, .words = "auto" },
+	{ KEY(SECTION_LOAD, LoadSettings, "command", text, command, "The load tool's command") },
+	{ KEY(SECTION_LOAD, LoadSettings, "cpus", cpus, cpus,
+	      "The CPUs that the load is pinned to"), .fallback = "auto" },
+	{ KEY(SECTION_LOAD, LoadSettings, "repeat", count, repeat, "The number of pulses"),
+	  .fallback = "1", .min = 1, .max = 1000 },
+	{ KEY(SECTION_LOAD, LoadSettings, "delay", duration, delay_ns, "A pause before each pulse"),
+	  .fallback = "0" },
+	{ KEY(SECTION_LOAD, LoadSettings, "measure-last", count, measure_last,
+	      "How many of its last pulses are measured"),
+	  .fallback = "auto", .max = 1000, .words = "auto" },
 
-	{ KEY(SECTION_SERVICE, ServiceSettings, "command", text, command) },
-	{ KEY(SECTION_SERVICE, ServiceSettings, "cpus", cpus, cpus), .fallback = "auto" },
-	{ KEY(SECTION_SERVICE, ServiceSettings, "when", pattern, when) },
+	{ KEY(SECTION_SERVICE, ServiceSettings, "command", text, command,
+	      "What runs beside the iterations") },
+	{ KEY(SECTION_SERVICE, ServiceSettings, "cpus", cpus, cpus,
+	      "The CPUs that the service is pinned to"), .fallback = "auto" },
+	{ KEY(SECTION_SERVICE, ServiceSettings, "when", pattern, when,
+	      "A pattern: only for variants with such a command") },
 	READINESS_KEYS(SECTION_SERVICE, ServiceSettings),
 
-	{ IN(SECTION_PROFILE, "threads", pattern_text, profile.threads) },
-	{ IN(SECTION_PROFILE, "process", pattern, profile.process) },
-	{ IN(SECTION_PROFILE, "label", label, profile.label) },
-	{ IN(SECTION_PROFILE, "event", event, profile.event) },
-	{ IN(SECTION_PROFILE, "frequency", count, profile.frequency), .min = 1, .max = 100000 },
-	{ IN(SECTION_PROFILE, "period", count, profile.period), .min = 1 },
-	{ IN(SECTION_PROFILE, "delay", duration, profile.delay_ns) },
-	{ IN(SECTION_PROFILE, "duration", duration, profile.duration_ns), .min = 1 },
-	{ IN(SECTION_PROFILE, "pulse", second_word, profile.last_pulse), .fallback = "all", .words = "all last" },
-	{ IN(SECTION_PROFILE, "unwind", choice, profile.unwind), .fallback = "fp", .words = "fp dwarf" },
-	{ IN(SECTION_PROFILE, "symbols", text, profile.symbols) },
+	{ IN(SECTION_PROFILE, "threads", pattern_text, profile.threads,
+	      "all, jit, main-jit, or a pattern on thread names") },
+	{ IN(SECTION_PROFILE, "process", pattern, profile.process,
+	      "A pattern on the command lines to sample") },
+	{ IN(SECTION_PROFILE, "label", label, profile.label,
+	      "A pattern that takes a label from each command line") },
+	{ IN(SECTION_PROFILE, "event", event, profile.event, "The event to sample") },
+	{ IN(SECTION_PROFILE, "frequency", count, profile.frequency,
+	      "Samples for each second of CPU time"), .min = 1, .max = 100000 },
+	{ IN(SECTION_PROFILE, "period", count, profile.period, "Events for each sample"),
+	  .min = 1 },
+	{ IN(SECTION_PROFILE, "delay", duration, profile.delay_ns,
+	      "How long to wait before sampling") },
+	{ IN(SECTION_PROFILE, "duration", duration, profile.duration_ns, "How long to sample"),
+	  .min = 1 },
+	{ IN(SECTION_PROFILE, "pulse", second_word, profile.last_pulse,
+	      "Which of a server's pulses are sampled"), .fallback = "all", .words = "all last" },
+	{ IN(SECTION_PROFILE, "unwind", choice, profile.unwind, "How stacks are walked"),
+	  .fallback = "fp", .words = "fp dwarf" },
+	{ IN(SECTION_PROFILE, "symbols", text, profile.symbols, "A hook that writes a perf map") },
 
-	{ IN(SECTION_SPIKES, "trace", text, spikes.trace) },
-	{ IN(SECTION_SPIKES, "config", text, spikes.config) },
-	{ IN(SECTION_SPIKES, "percentile", percentile, spikes.percentile), .fallback = "99.9" },
-	{ IN(SECTION_SPIKES, "threshold.", threshold, spikes.thresholds), .flags = KEY_PREFIX },
+	{ IN(SECTION_SPIKES, "trace", text, spikes.trace, "A glob of the trace files") },
+	{ IN(SECTION_SPIKES, "config", text, spikes.config, "A file of thresholds") },
+	{ IN(SECTION_SPIKES, "percentile", percentile, spikes.percentile,
+	      "A call that is longer than this is an outlier"), .fallback = "99.9" },
+	{ IN(SECTION_SPIKES, "threshold.", threshold, spikes.thresholds,
+	      "The longest that a call of this function may take"), .flags = KEY_PREFIX },
 	{ .name = NULL },
 };
 /* clang-format on */
@@ -152,7 +222,7 @@ bool section_kind_parse(const char *word, SectionKind *kind, GError **error)
 	return fail(error, EINVAL, "unknown section \"%.60s\"; choose from %s", word, all);
 }
 
-static bool belongs_in(const Key *key, SectionKind kind)
+bool key_belongs_in(const Key *key, SectionKind kind)
 {
 	return key->section == kind || (kind == SECTION_VARIANT && (key->flags & KEY_IN_VARIANT));
 }
@@ -160,11 +230,11 @@ static bool belongs_in(const Key *key, SectionKind kind)
 static bool explain_unknown(SectionKind kind, const char *written, const char *folded,
 			    GError **error)
 {
-	const char *names[G_N_ELEMENTS(keys)] = { NULL };
+	const char *names[G_N_ELEMENTS(spec_keys)] = { NULL };
 	size_t count = 0;
 
-	for (const Key *key = keys; key->name; key++) {
-		if (belongs_in(key, kind))
+	for (const Key *key = spec_keys; key->name; key++) {
+		if (key_belongs_in(key, kind))
 			names[count++] = key->name;
 		else if (strcmp(key->name, folded) == 0)
 			return fail(error, EINVAL,
@@ -189,10 +259,10 @@ const Key *key_find(SectionKind kind, const char *written, const char **suffix, 
 {
 	g_autofree char *folded = g_strdelimit(g_ascii_strdown(written, -1), "_", '-');
 
-	for (const Key *key = keys; key->name; key++) {
+	for (const Key *key = spec_keys; key->name; key++) {
 		size_t length = strlen(key->name);
 
-		if (belongs_in(key, kind) && strncmp(folded, key->name, length) == 0 &&
+		if (key_belongs_in(key, kind) && strncmp(folded, key->name, length) == 0 &&
 		    (folded[length] != '\0') == !!(key->flags & KEY_PREFIX)) {
 			*suffix = written + length;
 			return key;
@@ -211,7 +281,7 @@ bool key_assign(const Value *value, void *target, GError **error)
 		return fail(error, EINVAL,
 			    "\"%s%.60s\" has no value; give it one, or drop the line", key->name,
 			    value->suffix);
-	if (key->type->clear && !(key->flags & KEY_PREFIX))
+	if (key->type->clear)
 		key->type->clear(field);
 	if (key->type->parse(value, field, error))
 		return true;
@@ -221,29 +291,103 @@ bool key_assign(const Value *value, void *target, GError **error)
 	return false;
 }
 
-void keys_set_defaults(SectionKind kind, void *target)
-{
-	for (const Key *key = keys; key->name; key++)
-		if (key->section == kind && key->fallback &&
-		    !key_assign(&(Value){ key, "", key->fallback, NULL }, target, NULL))
-			g_assert_not_reached();
-}
-
-void keys_clear(SectionKind kind, void *target)
-{
-	for (const Key *key = keys; key->name; key++)
-		if (key->section == kind && key->type && key->type->clear)
-			key->type->clear((char *)target + key->offset);
-}
-
 void keys_render(GString *out)
 {
-	g_string_append(out, "section\tkey\tdefault\n");
+	g_string_append(out, "section\tkey\tdefault\thelp\n");
 	for (SectionKind kind = 0; kind < SECTION_KINDS; kind++)
-		for (const Key *key = keys; key->name; key++)
-			if (belongs_in(key, kind))
+		for (const Key *key = spec_keys; key->name; key++)
+			if (key_belongs_in(key, kind))
 				g_string_append_printf(
-					out, "%s\t%s%s\t%s\n", section_names[kind], key->name,
+					out, "%s\t%s%s\t%s\t%s\n", section_names[kind], key->name,
 					key->flags & KEY_PREFIX ? "NAME" : "",
-					key->fallback && key->section == kind ? key->fallback : "");
+					key->fallback && key->section == kind ? key->fallback : "",
+					key->help);
+}
+
+/* Whether @key has a field in a load's struct, a service's, or for SECTION_RUN in Settings. */
+static bool fills(const Key *key, SectionKind kind)
+{
+	bool in_settings = key->section != SECTION_LOAD && key->section != SECTION_SERVICE;
+
+	return key->type && (in_settings ? SECTION_RUN : key->section) == kind;
+}
+
+static void *target_new(SectionKind kind, size_t size)
+{
+	char *target = g_malloc0(size);
+
+	for (const Key *key = spec_keys; key->name; key++) {
+		if (!fills(key, kind))
+			continue;
+
+		GPtrArray **list = (void *)(target + key->offset);
+
+		if (key->type->free_item && !*list)
+			*list = g_ptr_array_new_with_free_func(key->type->free_item);
+		if (key->fallback &&
+		    !key_assign(&(Value){ key, "", key->fallback, NULL }, target, NULL))
+			g_assert_not_reached();
+	}
+	return target;
+}
+
+static void target_free(SectionKind kind, void *target)
+{
+	for (const Key *key = spec_keys; key->name; key++) {
+		void *field = fills(key, kind) ? (char *)target + key->offset : NULL;
+
+		if (field && key->type->free_item)
+			g_clear_pointer((GPtrArray **)field, g_ptr_array_unref);
+		else if (field && key->type->clear)
+			key->type->clear(field);
+	}
+	g_free(target);
+}
+
+static void load_free(void *load)
+{
+	g_free(((LoadSettings *)load)->name);
+	target_free(SECTION_LOAD, load);
+}
+
+static void service_free(void *service)
+{
+	g_free(((ServiceSettings *)service)->name);
+	target_free(SECTION_SERVICE, service);
+}
+
+Settings *settings_new(void)
+{
+	Settings *settings = target_new(SECTION_RUN, sizeof(*settings));
+
+	settings->loads = g_ptr_array_new_with_free_func(load_free);
+	settings->services = g_ptr_array_new_with_free_func(service_free);
+	return settings;
+}
+
+void settings_free(Settings *settings)
+{
+	if (!settings)
+		return;
+	g_ptr_array_unref(settings->loads);
+	g_ptr_array_unref(settings->services);
+	target_free(SECTION_RUN, settings);
+}
+
+LoadSettings *settings_add_load(Settings *settings, const char *name)
+{
+	LoadSettings *load = target_new(SECTION_LOAD, sizeof(*load));
+
+	load->name = g_strdup(name);
+	g_ptr_array_add(settings->loads, load);
+	return load;
+}
+
+ServiceSettings *settings_add_service(Settings *settings, const char *name)
+{
+	ServiceSettings *service = target_new(SECTION_SERVICE, sizeof(*service));
+
+	service->name = g_strdup(name);
+	g_ptr_array_add(settings->services, service);
+	return service;
 }

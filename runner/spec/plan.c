@@ -14,7 +14,7 @@ struct plan {
 	GPtrArray *cautions;
 	CpuList cpus, claimed;
 	Order order;
-	bool plain;
+
 	/* The iterations that are not measured, over all variants. */
 	uint64_t extra_iterations;
 };
@@ -23,7 +23,7 @@ struct plan {
 static const Moment any_moment = { .port = 1, .files = "/files" };
 static const Moment any_snapshot = { .port = 1, .files = "/files", .snapshot = true };
 
-static bool resolve(Plan *plan, Variant *variant, Usage *usage, GError **error)
+static bool resolve(Plan *plan, Variant *variant, ResolveTotals *usage, GError **error)
 {
 	usage->port = usage->files = false;
 	variant->settings = variant_resolve(variant, plan->spec, &any_moment, usage, error);
@@ -86,7 +86,7 @@ static void note_unused(Plan *plan, GHashTable *used)
 static bool resolve_all(Plan *plan, GError **error)
 {
 	g_autoptr(GHashTable) used = g_hash_table_new(g_str_hash, g_str_equal);
-	Usage usage = { .params = used };
+	ResolveTotals usage = { .params = used };
 
 	for (unsigned i = 0; i < plan->variants->len; i++) {
 		Variant *variant = plan->variants->pdata[i];
@@ -142,19 +142,6 @@ static Order choose_order(const Plan *plan)
 	return ORDER_INTERLEAVED;
 }
 
-static bool is_plain(const Plan *plan)
-{
-	for (unsigned i = 0; i < plan->variants->len; i++) {
-		const Settings *settings = ((Variant *)plan->variants->pdata[i])->settings;
-
-		if (!settings->command || settings->server || settings->services->len ||
-		    settings->input || settings->prepare || settings->conclude ||
-		    settings->spikes.enabled)
-			return false;
-	}
-	return plan->order == ORDER_INTERLEAVED || plan->variants->len == 1;
-}
-
 Plan *plan_new(const Spec *spec, GError **error)
 {
 	g_autoptr(Plan) plan = g_new0(Plan, 1);
@@ -171,7 +158,7 @@ Plan *plan_new(const Spec *spec, GError **error)
 		return NULL;
 	}
 	plan->order = choose_order(plan);
-	plan->plain = is_plain(plan);
+
 	return g_steal_pointer(&plan);
 }
 
@@ -222,11 +209,6 @@ const GPtrArray *plan_cautions(const Plan *plan)
 Order plan_order(const Plan *plan)
 {
 	return plan->order;
-}
-
-bool plan_is_plain(const Plan *plan)
-{
-	return plan->plain;
 }
 
 unsigned plan_min_rounds(const Plan *plan)

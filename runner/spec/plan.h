@@ -27,8 +27,6 @@ const GPtrArray *plan_cautions(const Plan *plan);
 
 /* Never ORDER_AUTO. */
 Order plan_order(const Plan *plan);
-/* Whether its variants take turns with nothing to do, or to open, between their commands. */
-bool plan_is_plain(const Plan *plan);
 /* How many measured iterations each variant gets: at least, and at most. */
 unsigned plan_min_rounds(const Plan *plan);
 unsigned plan_max_rounds(const Plan *plan);

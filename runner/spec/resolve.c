@@ -16,7 +16,7 @@ typedef struct {
 	const Variant *variant;
 	const Spec *spec;
 	const Moment *moment;
-	Usage *usage;
+	ResolveTotals *usage;
 	char port[12];
 	const Key *key;
 	/* Of the entry at hand: a name in it that varies, and one that only other variants have. */
@@ -201,7 +201,7 @@ static void derive_defaults(Settings *settings, const Origin *origin)
 }
 
 Settings *variant_resolve(const Variant *variant, const Spec *spec, const Moment *moment,
-			  Usage *usage, GError **error)
+			  ResolveTotals *usage, GError **error)
 {
 	Resolver resolver = { .variant = variant, .spec = spec, .moment = moment, .usage = usage };
 	const GPtrArray *sections = spec_sections(spec);
@@ -226,7 +226,7 @@ Settings *variant_preview(const Variant *variant, const Spec *spec)
 {
 	const Moment moment = { .port = 1, .files = "/files", .symbolic = true };
 
-	return variant_resolve(variant, spec, &moment, &(Usage){ 0 }, NULL);
+	return variant_resolve(variant, spec, &moment, &(ResolveTotals){ 0 }, NULL);
 }
 
 char *variant_describe(const Variant *variant, const Spec *spec)

@@ -152,19 +152,8 @@ typedef struct {
 	SpikesSettings spikes;
 } Settings;
 
-/* With every default. */
-Settings *settings_new(void);
-/* Accepts NULL. */
-void settings_free(Settings *settings);
-
-/* Each adds one with every default, which @settings owns. */
-LoadSettings *settings_add_load(Settings *settings, const char *name);
-ServiceSettings *settings_add_service(Settings *settings, const char *name);
-
 /* Whether it starts nothing, and only watches processes or CPUs. */
 static inline bool settings_only_observe(const Settings *settings)
 {
 	return !settings->command;
 }
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)

@@ -7,6 +7,7 @@
 #include "results/spikes/thresholds.h"
 #include "runner/server/probe.h"
 #include "runner/spec/pattern.h"
+#include "runner/spec/settings.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -377,6 +378,15 @@ static bool parse_threshold(const Value *value, void *field, GError **error)
 	return threshold_parse(value->text, NULL, error) && add_pair(value, field);
 }
 
+static void free_metric(void *data)
+{
+	MetricSettings *metric = data;
+
+	clear_pattern(&metric->pattern);
+	g_free(metric->name);
+	g_free(metric);
+}
+
 static bool parse_metric(const Value *value, void *field, GError **error)
 {
 	GPtrArray *metrics = *(GPtrArray **)field;
@@ -398,28 +408,28 @@ static bool parse_metric(const Value *value, void *field, GError **error)
 	return parse_capture(value, &metric->pattern, error);
 }
 
-const ValueType boolean_value = { parse_boolean, NULL };
-const ValueType choice_value = { parse_choice, NULL };
-const ValueType collect_value = { parse_collect, NULL };
-const ValueType count_value = { parse_count, NULL };
-const ValueType cpus_value = { parse_cpus, NULL };
-const ValueType duration_value = { parse_duration, NULL };
-const ValueType event_value = { parse_event, clear_text };
-const ValueType events_value = { parse_events, clear_words };
-const ValueType label_value = { parse_label, clear_pattern };
-const ValueType metric_value = { parse_metric, NULL };
-const ValueType names_value = { parse_names, clear_words };
-const ValueType nodes_value = { parse_nodes, NULL };
-const ValueType pattern_text_value = { parse_pattern_text, clear_text };
-const ValueType pattern_value = { parse_pattern, clear_pattern };
-const ValueType percent_value = { parse_percent, NULL };
-const ValueType percentile_value = { parse_percentile, NULL };
-const ValueType second_word_value = { parse_second_word, NULL };
-const ValueType shell_value = { parse_shell, NULL };
-const ValueType signal_value = { parse_signal, NULL };
-const ValueType size_value = { parse_size, NULL };
-const ValueType statuses_value = { parse_statuses, NULL };
-const ValueType text_value = { parse_text, clear_text };
-const ValueType threshold_value = { parse_threshold, NULL };
-const ValueType url_value = { parse_url, clear_text };
-const ValueType variable_value = { parse_variable, NULL };
+const ValueType boolean_value = { .parse = parse_boolean };
+const ValueType choice_value = { .parse = parse_choice };
+const ValueType collect_value = { .parse = parse_collect };
+const ValueType count_value = { .parse = parse_count };
+const ValueType cpus_value = { .parse = parse_cpus };
+const ValueType duration_value = { .parse = parse_duration };
+const ValueType event_value = { parse_event, .clear = clear_text };
+const ValueType events_value = { parse_events, .clear = clear_words };
+const ValueType label_value = { parse_label, .clear = clear_pattern };
+const ValueType metric_value = { parse_metric, .free_item = free_metric };
+const ValueType names_value = { parse_names, .clear = clear_words };
+const ValueType nodes_value = { .parse = parse_nodes };
+const ValueType pattern_text_value = { parse_pattern_text, .clear = clear_text };
+const ValueType pattern_value = { parse_pattern, .clear = clear_pattern };
+const ValueType percent_value = { .parse = parse_percent };
+const ValueType percentile_value = { .parse = parse_percentile };
+const ValueType second_word_value = { .parse = parse_second_word };
+const ValueType shell_value = { .parse = parse_shell };
+const ValueType signal_value = { .parse = parse_signal };
+const ValueType size_value = { .parse = parse_size };
+const ValueType statuses_value = { .parse = parse_statuses };
+const ValueType text_value = { parse_text, .clear = clear_text };
+const ValueType threshold_value = { parse_threshold, .free_item = g_free };
+const ValueType url_value = { parse_url, .clear = clear_text };
+const ValueType variable_value = { parse_variable, .free_item = g_free };

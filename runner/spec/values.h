@@ -1,6 +1,6 @@
 /* The kinds of value that keys take. */
 #pragma once
-#include "runner/spec/keys.h"
+#include "runner/spec/key.h"
 
 extern const ValueType boolean_value, label_value, choice_value, collect_value, count_value,
 	cpus_value, duration_value, event_value, events_value, metric_value, names_value,

@@ -36,13 +36,13 @@ typedef struct {
 	size_t bytes;
 	/* Optional: the set of the names of parameters, which are borrowed. */
 	GHashTable *params;
-} Usage;
+} ResolveTotals;
 
 /* Of Variant, in order, before `skip`. NULL past a limit. Release with g_ptr_array_unref(). */
 GPtrArray *variants_list(const Spec *spec, GError **error);
 /* The caller owns the result, which is NULL if a value is bad once its braces are replaced. */
 Settings *variant_resolve(const Variant *variant, const Spec *spec, const Moment *moment,
-			  Usage *usage, GError **error);
+			  ResolveTotals *usage, GError **error);
 /* A valid variant's settings for a person to read, with {port} and {files} still in them. */
 Settings *variant_preview(const Variant *variant, const Spec *spec);
 /* Its command in that form, or what it observes. The caller owns the result. */

@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/mempolicy.h>
-#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -29,7 +28,6 @@
 
 #define NEVER UINT64_MAX
 #define PAUSES (WSTOPPED | WCONTINUED)
-#define AWAKE_NS (2 * NS_PER_MS)
 #define RESCAN_NS (100 * NS_PER_MS)
 /* How long a process may take to die of SIGKILL, freeing its memory, before it is given up. */
 #define KILL_PATIENCE_NS (30 * NS_PER_S)
@@ -46,7 +44,7 @@ typedef struct {
 	} phase;
 	/* When the phase ends. */
 	uint64_t deadline_ns;
-} Job;
+} Launch;
 
 static int children_fd, epoll_fd, null_fd;
 
@@ -188,10 +186,10 @@ static __attribute__((noinline)) pid_t spawn(const char *program, char **argv, c
 	return -1;
 }
 
-static void start_command(Job *job)
+static void start_command(Launch *launch)
 {
-	const LaunchRequest *request = &job->request;
-	LaunchReport *report = &job->report;
+	const LaunchRequest *request = &launch->request;
+	LaunchReport *report = &launch->report;
 	char *body = malloc(request->size);
 	char **argv = calloc(request->argc + request->envc + 2, sizeof(*argv));
 	char *paths[3];
@@ -209,8 +207,8 @@ static void start_command(Job *job)
 	if (!report->fault && (report->pid = spawn(paths[1], argv, env)) < 0)
 		report->fault = LAUNCH_FAULT_EXEC;
 	report->errnum = report->fault ? errno : 0;
-	job->command_lives = !report->fault;
-	job->deadline_ns = request->timeout_ns ? report->start_ns + request->timeout_ns : NEVER;
+	launch->command_lives = !report->fault;
+	launch->deadline_ns = request->timeout_ns ? report->start_ns + request->timeout_ns : NEVER;
 	free(argv);
 	free(body);
 }
@@ -221,9 +219,9 @@ static uint64_t timeval_ns(struct timeval time)
 }
 
 /* Reaps all that has ended. False once there is no child left. */
-static bool reap(Job *job)
+static bool reap(Launch *launch)
 {
-	LaunchReport *report = &job->report;
+	LaunchReport *report = &launch->report;
 
 	for (;;) {
 		siginfo_t ended = { 0 };
@@ -235,7 +233,7 @@ static bool reap(Job *job)
 		if (ended.si_pid == 0)
 			return true;
 
-		bool is_command = job->command_lives && ended.si_pid == report->pid;
+		bool is_command = launch->command_lives && ended.si_pid == report->pid;
 		if (ended.si_code == CLD_STOPPED || ended.si_code == CLD_CONTINUED) {
 			waitid(P_PID, (id_t)ended.si_pid, &ended, PAUSES | WNOHANG | __WALL);
 			if (is_command)
@@ -253,93 +251,93 @@ static bool reap(Job *job)
 			report->rss_peak_bytes = (uint64_t)usage.ru_maxrss * 1024;
 		if (is_command) {
 			report->wait_status = status;
-			job->command_lives = false;
+			launch->command_lives = false;
 		}
 	}
 }
 
-static Delivery signal_job(Job *job, int signal)
+static Delivery signal_tree(Launch *launch, int signal)
 {
 	Delivery delivery =
-		tree_signal(job->request.keep_leftovers ? job->report.pid : getpid(), signal);
+		tree_signal(launch->request.keep_leftovers ? launch->report.pid : getpid(), signal);
 
-	job->report.refused |= delivery.refused > 0;
+	launch->report.refused |= delivery.refused > 0;
 	return delivery;
 }
 
-static void begin_stopping(Job *job)
+static void begin_stopping(Launch *launch)
 {
-	job->phase = STOPPING;
-	job->deadline_ns = clock_now_ns() + job->request.stop_timeout_ns;
-	signal_job(job, job->request.stop_signal);
+	launch->phase = STOPPING;
+	launch->deadline_ns = clock_now_ns() + launch->request.stop_timeout_ns;
+	signal_tree(launch, launch->request.stop_signal);
 }
 
-static void begin_killing(Job *job)
+static void begin_killing(Launch *launch)
 {
-	Delivery delivery = signal_job(job, SIGKILL);
+	Delivery delivery = signal_tree(launch, SIGKILL);
 
-	job->phase = KILLING;
-	job->deadline_ns = clock_now_ns() + KILL_PATIENCE_NS;
+	launch->phase = KILLING;
+	launch->deadline_ns = clock_now_ns() + KILL_PATIENCE_NS;
 	/* A process whose first thread has exited looks like a zombie, and is in neither count. */
-	job->report.killed = delivery.reached > 0 || delivery.refused == 0;
+	launch->report.killed = delivery.reached > 0 || delivery.refused == 0;
 }
 
-static void obey(Job *job)
+static void receive_stop(Launch *launch)
 {
 	LaunchRequest order;
 
 	receive_request(&order);
-	job->report.stopped |= job->command_lives && !job->report.timed_out;
-	if (order.verb == LAUNCH_KILL && job->phase != KILLING)
-		begin_killing(job);
-	else if (job->phase == RUNNING)
-		begin_stopping(job);
+	launch->report.stopped |= launch->command_lives && !launch->report.timed_out;
+	if (order.verb == LAUNCH_KILL && launch->phase != KILLING)
+		begin_killing(launch);
+	else if (launch->phase == RUNNING)
+		begin_stopping(launch);
 }
 
-static void pass_deadline(Job *job)
+static void pass_deadline(Launch *launch)
 {
-	if (job->phase == RUNNING) {
-		job->report.timed_out = true;
-		begin_stopping(job);
-	} else if (job->phase == STOPPING) {
-		begin_killing(job);
+	if (launch->phase == RUNNING) {
+		launch->report.timed_out = true;
+		begin_stopping(launch);
+	} else if (launch->phase == STOPPING) {
+		begin_killing(launch);
 	} else {
-		job->report.survivors = true;
-		job->report.killed = false;
+		launch->report.survivors = true;
+		launch->report.killed = false;
 	}
 }
 
-static void await_event(Job *job)
+static void await_event(Launch *launch)
 {
 	uint64_t now_ns = clock_now_ns();
 
-	if (now_ns >= job->deadline_ns) {
-		pass_deadline(job);
+	if (now_ns >= launch->deadline_ns) {
+		pass_deadline(launch);
 		return;
 	}
 
-	uint64_t wait_ns = job->deadline_ns - now_ns;
-	if (job->phase != RUNNING && wait_ns > RESCAN_NS)
+	uint64_t wait_ns = launch->deadline_ns - now_ns;
+	if (launch->phase != RUNNING && wait_ns > RESCAN_NS)
 		wait_ns = RESCAN_NS;
 
 	int wait_ms = (int)(wait_ns / NS_PER_MS < INT_MAX ? wait_ns / NS_PER_MS + 1 : INT_MAX);
 	struct epoll_event sources[2];
-	int ready = epoll_wait(epoll_fd, sources, 2, job->deadline_ns == NEVER ? -1 : wait_ms);
+	int ready = epoll_wait(epoll_fd, sources, 2, launch->deadline_ns == NEVER ? -1 : wait_ms);
 	struct signalfd_siginfo signal;
 
 	/* With every signal blocked, this is a stop or a freeze. poll() would hide both. */
 	if (ready < 0 && errno == EINTR) {
-		send_report(&job->report, LAUNCH_SELF_PAUSED);
+		send_report(&launch->report, LAUNCH_SELF_PAUSED);
 	} else if (ready == 2 || (ready == 1 && sources[0].data.fd == children_fd)) {
 		if (read(children_fd, &signal, sizeof(signal)) < 0 && errno != EAGAIN)
 			quit();
 	} else if (ready == 1) {
-		obey(job);
-	} else if (ready == 0 && job->phase == KILLING) {
-		signal_job(job, SIGKILL);
-	} else if (ready == 0 && job->phase == STOPPING && !job->request.keep_leftovers) {
+		receive_stop(launch);
+	} else if (ready == 0 && launch->phase == KILLING) {
+		signal_tree(launch, SIGKILL);
+	} else if (ready == 0 && launch->phase == STOPPING && !launch->request.keep_leftovers) {
 		/* A process that was forked while the tree was being signalled has missed it. */
-		tree_signal_late_children(job->request.stop_signal);
+		tree_signal_late_children(launch->request.stop_signal);
 	}
 }
 
@@ -353,19 +351,19 @@ static bool was_continued(void)
 	return sigtimedwait(&wanted, NULL, &(struct timespec){ 0 }) == SIGCONT;
 }
 
-static void see_through(Job *job)
+static void supervise(Launch *launch)
 {
-	LaunchReport *report = &job->report;
+	LaunchReport *report = &launch->report;
 
-	while (reap(job) && !report->survivors) {
-		if (!job->command_lives && job->request.keep_leftovers)
+	while (reap(launch) && !report->survivors) {
+		if (!launch->command_lives && launch->request.keep_leftovers)
 			break;
-		if (!job->command_lives && job->phase == RUNNING) {
+		if (!launch->command_lives && launch->phase == RUNNING) {
 			report->leftovers =
 				tree_count(report->leftover_name, sizeof(report->leftover_name));
-			begin_stopping(job);
+			begin_stopping(launch);
 		}
-		await_event(job);
+		await_event(launch);
 	}
 	if (report->end_ns == 0)
 		report->end_ns = clock_now_ns();
@@ -374,16 +372,6 @@ static void see_through(Job *job)
 	if (was_continued())
 		send_report(report, LAUNCH_SELF_PAUSED);
 	send_report(report, LAUNCH_ENDED);
-}
-
-/* Waking an idle CPU can take longer than a short command runs. */
-static void stay_awake(void)
-{
-	struct pollfd socket = { LAUNCHER_SOCKET_FD, POLLIN, 0 };
-	uint64_t until_ns = clock_now_ns() + AWAKE_NS;
-
-	while (poll(&socket, 1, 0) == 0 && clock_now_ns() < until_ns)
-		;
 }
 
 static void close_inherited(void)
@@ -437,17 +425,15 @@ int main(void)
 	/* The supervisor waits for this, so that nothing of the launcher's start is watched. */
 	send_report(&(LaunchReport){ 0 }, LAUNCH_ENDED);
 	for (;;) {
-		Job job = { 0 };
+		Launch launch = { 0 };
 
-		receive_request(&job.request);
-		if (job.request.verb == LAUNCH_START)
-			start_command(&job);
-		else if (job.request.verb != LAUNCH_SWEEP)
+		receive_request(&launch.request);
+		if (launch.request.verb == LAUNCH_START)
+			start_command(&launch);
+		else if (launch.request.verb != LAUNCH_SWEEP)
 			continue;
-		if (job.command_lives && job.request.report_start)
-			send_report(&job.report, LAUNCH_STARTED);
-		see_through(&job);
-		if (job.request.expect_next)
-			stay_awake();
+		if (launch.command_lives && launch.request.report_start)
+			send_report(&launch.report, LAUNCH_STARTED);
+		supervise(&launch);
 	}
 }

@@ -31,8 +31,7 @@ typedef struct {
 	/* Telling of the start costs the command a little time, so it is done only on request. */
 	uint32_t report_start;
 	uint32_t keep_leftovers;
-	/* The next request will follow the report at once. */
-	uint32_t expect_next;
+
 	/* Whether it is a fault to get fewer CPUs than were asked for. */
 	uint32_t needs_cpus;
 } LaunchRequest;

@@ -1,9 +1,8 @@
-#include "runner/journal.h"
+#include "runner/outcome.h"
 
 #include <math.h>
 
 #include "results/model/run-data.h"
-#include "runner/checks/checks.h"
 #include "runner/kept-files.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -21,15 +20,14 @@ static bool keep_late(Trial *trial, GError **error)
 		process_save_output(trial->command, trial->dir_fd, "", error));
 }
 
-bool journal_put_files_away(const Journal *journal, unsigned number, bool own, bool keep,
-			    GError **error)
+bool outcome_store_files(const RunContext *context, unsigned number, bool own, bool keep,
+			 GError **error)
 {
-	const RunContext *context = journal->context;
 
 	if (!own && !kept_files_release_shared(context->place, number, keep, error))
 		return false;
 	return !keep || kept_files_seal(context->place->dir_fd, number,
-					plan_settings(journal->plan)->files_limit_bytes,
+					plan_settings(context->plan)->files_limit_bytes,
 					record_warnings(context->record), error);
 }
 
@@ -51,7 +49,7 @@ static bool is_fatal(const GError *failure)
 	       failure->code == EFBIG || launcher_any_died();
 }
 
-static char *place_failure(const Plan *plan, const Iteration *it)
+static char *describe_failure(const Plan *plan, const Iteration *it)
 {
 	if (plan_variants(plan)->len > 1)
 		return g_strdup_printf("iteration %u (%s): %s", it->number, it->variant,
@@ -61,16 +59,17 @@ static char *place_failure(const Plan *plan, const Iteration *it)
 	return g_strdup(it->failure);
 }
 
-static bool note_failure(Journal *journal, Iteration *it, const GError *failure, GError **error)
+static bool note_failure(const Plan *plan, Failures *failures, Iteration *it, const GError *failure,
+			 GError **error)
 {
 	it->kind = KIND_FAILED;
 	it->failure = g_strdup(failure->message);
-	journal->failures++;
+	failures->count++;
 
-	g_autofree char *sentence = place_failure(journal->plan, it);
-	if (!journal->first_failure)
-		journal->first_failure = g_strdup(sentence);
-	if (is_fatal(failure) || plan_settings(journal->plan)->on_failure == ON_FAILURE_ABORT)
+	g_autofree char *sentence = describe_failure(plan, it);
+	if (!failures->first)
+		failures->first = g_strdup(sentence);
+	if (is_fatal(failure) || plan_settings(plan)->on_failure == ON_FAILURE_ABORT)
 		return fail(error, failure->code, "%s", sentence);
 
 	g_autofree char *topic = g_strconcat("failed ", it->variant, NULL);
@@ -91,13 +90,10 @@ static void note_disturbance(Iteration *it, const GError *cause)
 }
 
 /* Why the iteration is left out, with what the checks have found. NULL if it is not. */
-static GError *review(Journal *journal, Trial *trial, const GError *failure, Outcome *outcome)
+static GError *review(Failures *failures, Trial *trial, const GError *failure, Outcome *outcome)
 {
-	unsigned *disturbed = &journal->disturbed[outcome->variant->index];
-	GError *cause = checks_review(trial, failure);
-
-	if (!cause && failure)
-		cause = g_error_copy(failure);
+	unsigned *disturbed = &failures->disturbed[trial->variant->index];
+	GError *cause = trial_review(trial, failure);
 	if (!cause || cause->code != EDISTURBED || is_fatal(cause))
 		*disturbed = 0;
 	else if (++*disturbed < TRIES_MAX)
@@ -108,19 +104,19 @@ static GError *review(Journal *journal, Trial *trial, const GError *failure, Out
 	return cause;
 }
 
-static bool enter(Journal *journal, Trial *trial, const GError *failure, bool repeat,
-		  GError **error)
+static bool record(Failures *failures, Trial *trial, const GError *failure, bool repeat,
+		   GError **error)
 {
-	RunContext *context = journal->context;
+	RunContext *context = trial->context;
 	Iteration *it = trial->it;
 	bool own = trial->dir_fd >= 0;
-	bool keep = own || (failure && !repeat && journal->failures < KEPT_FAILURES_MAX);
+	bool keep = own || (failure && !repeat && failures->count < KEPT_FAILURES_MAX);
 	g_autoptr(GError) storing = NULL;
 
 	if (keep && !own)
 		keep_late(trial, &storing);
 	if (!storing)
-		journal_put_files_away(journal, it->number, own, keep, &storing);
+		outcome_store_files(context, it->number, own, keep, &storing);
 	if (!failure)
 		failure = storing;
 	if (failure && failure->code == ECANCELED && context->end == END_STOP) {
@@ -131,23 +127,25 @@ static bool enter(Journal *journal, Trial *trial, const GError *failure, bool re
 	if (repeat)
 		note_disturbance(it, failure);
 
-	bool goes_on = !failure || repeat || note_failure(journal, it, failure, error);
+	bool goes_on =
+		!failure || repeat || note_failure(context->plan, failures, it, failure, error);
 	log_iteration(context->record, it);
 	return record_add(context->record, g_steal_pointer(&trial->it), keep,
 			  goes_on ? error : NULL) &&
 	       goes_on;
 }
 
-bool journal_enter(Journal *journal, Trial *trial, const GError *failure, Outcome *outcome,
-		   GError **error)
+bool outcome_record(Trial *trial, const GError *failure, Failures *failures, Outcome *outcome,
+		    GError **error)
 {
 	const Iteration *it = trial->it;
-	g_autoptr(GError) cause = review(journal, trial, failure, outcome);
 
-	outcome->kind = it->kind;
-	outcome->round = it->round;
+	*outcome = (Outcome){ .variant = trial->variant, .kind = it->kind, .round = it->round };
+
+	g_autoptr(GError) cause = review(failures, trial, failure, outcome);
+
 	outcome->primary = !cause && it->kind == KIND_MEASURED
 				   ? metrics_get(it->metrics, trial->settings->primary)
 				   : NAN;
-	return enter(journal, trial, cause, outcome->repeat, error);
+	return record(failures, trial, cause, outcome->repeat, error);
 }

@@ -1,19 +1,45 @@
 /* What every part of a running run shares, and how each of them waits. */
 #pragma once
+#include "results/record/record.h"
 #include "runner/process/process.h"
-#include "runner/run.h"
+#include "runner/spec/plan.h"
 
 #define NO_DEADLINE UINT64_MAX
 
 typedef struct checks Checks;
+typedef struct hooks Hooks;
+
+/* Where a run is written. */
+typedef struct {
+	const char *name;
+	/* The run directory, and its absolute path outside any mount of ours. */
+	int dir_fd;
+	const char *path;
+	/* From launcher_open_program(). */
+	int launcher_fd;
+	/* As from g_get_real_time(). */
+	int64_t submitted_unix_us;
+} RunPlace;
+
+/* A request to end a run, from the mildest to the gravest. */
+typedef enum {
+	/* Ends early as `done`. */
+	END_STOP,
+	END_CANCEL,
+	END_INTERRUPT,
+} RunEnd;
 
 typedef struct {
+	const Plan *plan;
 	const Origin *origin;
 	const RunPlace *place;
 	Record *record;
 	Progress progress;
 	/* While iterations run. */
 	Checks *checks;
+	Hooks *hooks;
+	/* Seeded by `seed`. */
+	GRand *random;
 	/* How often the run has been asked to end, and the gravest of those requests. */
 	unsigned end_requests;
 	RunEnd end;

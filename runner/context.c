@@ -1,10 +1,11 @@
-#include "runner/run-state.h"
+#include "runner/context.h"
 
 #include "results/model/run-data.h"
 #include "util/clock.h"
 #include "util/error.h"
 
-static gboolean ring(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_GNUC_UNUSED void *data)
+static gboolean disarm(GSource *source, G_GNUC_UNUSED GSourceFunc callback,
+		       G_GNUC_UNUSED void *data)
 {
 	g_source_set_ready_time(source, -1);
 	return G_SOURCE_CONTINUE;
@@ -12,7 +13,7 @@ static gboolean ring(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_GNUC
 
 void context_wait(uint64_t deadline_ns)
 {
-	static GSourceFuncs alarm_funcs = { .dispatch = ring };
+	static GSourceFuncs alarm_funcs = { .dispatch = disarm };
 	static GSource *alarm;
 
 	if (!alarm) {

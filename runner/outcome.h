@@ -1,16 +1,15 @@
-/* Enters ended iterations in the run directory, and decides what a failure means for the run. */
+/* Records an ended iteration, and decides what a failure means for the run. */
 #pragma once
 #include "runner/trial.h"
 
+/* The failures of a run so far. */
 typedef struct {
-	RunContext *context;
-	const Plan *plan;
-	unsigned failures;
+	unsigned count;
 	/* For each variant, how many of its latest iterations were disturbed. Owned. */
 	unsigned *disturbed;
 	/* Why the first iteration that failed did so, or NULL. Owned. */
-	char *first_failure;
-} Journal;
+	char *first;
+} Failures;
 
 /* What became of an iteration. */
 typedef struct {
@@ -26,11 +25,11 @@ typedef struct {
 
 /*
  * Takes trial->it, which has gone well if @failure is NULL and the checks agree, and fills in
- * @outcome, which has its variant. Afterwards trial->dir_fd tells whether it was kept. False if the
+ * @outcome. Afterwards trial->dir_fd tells whether it was kept. False if the
  * run cannot go on.
  */
-bool journal_enter(Journal *journal, Trial *trial, const GError *failure, Outcome *outcome,
-		   GError **error);
+bool outcome_record(Trial *trial, const GError *failure, Failures *failures, Outcome *outcome,
+		    GError **error);
 /* Keeps or drops what is in an iteration's PERFMNT_FILES, which was its @own or a shared one. */
-bool journal_put_files_away(const Journal *journal, unsigned number, bool own, bool keep,
-			    GError **error);
+bool outcome_store_files(const RunContext *context, unsigned number, bool own, bool keep,
+			 GError **error);

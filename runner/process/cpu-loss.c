@@ -1,4 +1,4 @@
-#include "runner/checks/cpu-loss.h"
+#include "runner/process/cpu-loss.h"
 
 #include <string.h>
 

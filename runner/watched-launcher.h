@@ -1,17 +1,17 @@
 /* The launcher of the measured command, with the collectors that watch it. */
 #pragma once
-#include "runner/run-state.h"
+#include "runner/context.h"
 
 typedef struct {
 	CollectOptions options;
 	/* NULL if the run only observes. */
 	Launcher *launcher;
 	CollectorSet *collectors;
-} Rig;
+} WatchedLauncher;
 
 /* NULL on error. */
-Rig *rig_new(RunContext *context, const Plan *plan, GError **error);
+WatchedLauncher *watched_launcher_new(RunContext *context, GError **error);
 /* Accepts NULL. */
-void rig_free(Rig *rig);
+void watched_launcher_free(WatchedLauncher *watched);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WatchedLauncher, watched_launcher_free)

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "runner/spec/parser.h"
 #include "util/error.h"
 
 /* Text that is pasted from a web page or a chat brings the last three. */

@@ -5,6 +5,8 @@
 
 #include "util/reader.h"
 
+#define SPEC_LINE_BYTES_MAX (64 << 10)
+
 /* @line is stripped, joined with its continuations, and neither blank nor a comment. */
 typedef bool SpecLineTaker(void *data, char *line, unsigned number, GError **error);
 

@@ -4,7 +4,6 @@
 
 #include "runner/spec/expand.h"
 #include "runner/spec/lines.h"
-#include "runner/spec/sections.h"
 #include "runner/spec/values.h"
 #include "util/error.h"
 
@@ -24,8 +23,8 @@ struct spec {
 	char *name;
 	/* Where each value is tried out as its line arrives, and the current section's part of it.
 	 */
-	Settings *trial;
-	void *trial_target;
+	Settings *scratch;
+	void *scratch_target;
 };
 
 static void entry_free(void *data)
@@ -75,7 +74,7 @@ static bool enter_section(Spec *spec, SectionKind kind, const char *name, unsign
 			return fail(error, EINVAL, "[%s %s] is on line %u already; rename one",
 				    section_kind_name(kind), name, section->line);
 		spec->current = section;
-		spec->trial_target = spec->trial;
+		spec->scratch_target = spec->scratch;
 		return true;
 	}
 	if (others == limit)
@@ -92,7 +91,7 @@ static bool enter_section(Spec *spec, SectionKind kind, const char *name, unsign
 		.by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 	};
 	g_ptr_array_add(spec->sections, spec->current);
-	spec->trial_target = section_open(spec->current, spec->trial);
+	spec->scratch_target = section_open(spec->current, spec->scratch);
 	return true;
 }
 
@@ -159,7 +158,7 @@ static bool try_value(Spec *spec, const Value *value, GError **error)
 		return params_check_name(value->suffix, error);
 	if (*value->text && strcmp(value->key->name, "name") == 0)
 		return take_name(spec, value->text, error);
-	return expand_is_needed(value->text) || key_assign(value, spec->trial_target, error);
+	return expand_is_needed(value->text) || key_assign(value, spec->scratch_target, error);
 }
 
 static bool take_pair(Spec *spec, const char *written, const char *text, unsigned number,
@@ -232,7 +231,7 @@ Spec *spec_new(const Origin *origin)
 	spec->text = g_string_new(NULL);
 	spec->sections = g_ptr_array_new_with_free_func(section_free);
 	spec->params = params_new();
-	spec->trial = settings_new();
+	spec->scratch = settings_new();
 	spec_lines_init(&spec->lines, take_line, spec);
 	enter_section(spec, SECTION_RUN, "", 1, NULL);
 	return spec;
@@ -247,7 +246,7 @@ void spec_free(Spec *spec)
 	g_clear_error(&spec->fault);
 	g_ptr_array_unref(spec->sections);
 	g_ptr_array_unref(spec->params);
-	settings_free(spec->trial);
+	settings_free(spec->scratch);
 	g_free(spec->name);
 	g_free(spec);
 }

@@ -1,6 +1,6 @@
 /* One combination of a [variant] section and the values of [params]. */
 #pragma once
-#include "runner/spec/sections.h"
+#include "runner/spec/parser.h"
 
 typedef struct {
 	char *name;

@@ -1,3 +1,4 @@
+#include "runner/spec/lines.h"
 #include "tests/unit/machine.h"
 #include "util/clock.h"
 

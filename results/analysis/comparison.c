@@ -35,8 +35,8 @@ static Estimate estimate_paired(Comparison *comparison, const Samples *a, const 
 	Moments ours = { 0 }, theirs = { 0 }, differences = { 0 };
 
 	for (unsigned i = 0, j = 0; i < a->values->len && j < b->values->len;) {
-		unsigned our_round = variant_launch(comparison->variant, a, i)->round;
-		unsigned their_round = variant_launch(comparison->baseline, b, j)->round;
+		unsigned our_round = variant_iteration_of(comparison->variant, a, i)->round;
+		unsigned their_round = variant_iteration_of(comparison->baseline, b, j)->round;
 
 		if (our_round == their_round) {
 			double our_log = log_at(a, i), their_log = log_at(b, j);

@@ -54,8 +54,11 @@ void iteration_free(Iteration *it)
 
 const char *iteration_kind_name(IterationKind kind)
 {
-	static const char *const names[] = { "measured", "warmup",   "cold",
-					     "profiled", "snapshot", "failed" };
+	static const char *const names[KIND_COUNT] = {
+		[KIND_MEASURED] = "measured", [KIND_WARMUP] = "warmup",	    [KIND_COLD] = "cold",
+		[KIND_PROFILED] = "profiled", [KIND_SNAPSHOT] = "snapshot", [KIND_OTHER] = "other",
+		[KIND_FAILED] = "failed",
+	};
 
 	return names[kind];
 }

@@ -9,15 +9,14 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "results/model/metric.h"
 #include "results/model/warnings.h"
 #include "util/cpu-list.h"
-
-/* An integer that was not measured. For a double it is NaN. Both are written as NA. */
-#define NOT_MEASURED UINT64_MAX
 
 #define STAYS_PER_ITERATION_MAX 100000
 #define STAYS_PER_LINE_MAX 64
 #define SERIES_STEPS_MAX 10000
+#define COMM_BYTES 16
 
 typedef enum {
 	KIND_MEASURED,
@@ -25,13 +24,17 @@ typedef enum {
 	KIND_COLD,
 	KIND_PROFILED,
 	KIND_SNAPSHOT,
+	/* Of a stored run: a kind that a later version added. */
+	KIND_OTHER,
 	KIND_FAILED,
+	KIND_COUNT,
 } IterationKind;
 
 typedef enum {
 	ROLE_APP,
 	ROLE_JIT,
 	ROLE_GC,
+	ROLE_COUNT,
 } ThreadRole;
 
 typedef struct {
@@ -61,7 +64,7 @@ typedef struct {
 typedef struct {
 	pid_t pid, tid;
 	/* The latest name, as raw bytes. */
-	char name[16];
+	char name[COMM_BYTES];
 	ThreadRole role;
 	uint64_t cpu_ns;
 	/* Each of these may be NOT_MEASURED. */

@@ -3,7 +3,81 @@
 #include <math.h>
 #include <string.h>
 
-#include "results/tables/columns.h"
+#define NEEDS_THREADS (NEEDS_PROCESSES | NEEDS_TENANCY)
+
+const MetricInfo metric_table[] = {
+	{ METRIC_THROUGHPUT, UNIT_RATE, NEEDS_LOAD, TRAIT_HIGHER_IS_BETTER,
+	  "Successful requests a second" },
+	{ METRIC_ERRORS, UNIT_COUNT, NEEDS_LOAD, 0, "Requests that failed" },
+	{ "latency_mean_seconds", UNIT_SECONDS, NEEDS_LOAD, 0, "The mean latency" },
+	{ "latency_p50_seconds", UNIT_SECONDS, NEEDS_LOAD, 0, "The median latency" },
+	{ "latency_p90_seconds", UNIT_SECONDS, NEEDS_LOAD, 0, "The 90th percentile of latency" },
+	{ "latency_p99_seconds", UNIT_SECONDS, NEEDS_LOAD, 0, "The 99th percentile of latency" },
+	{ "latency_max_seconds", UNIT_SECONDS, NEEDS_LOAD, 0, "The longest latency" },
+	{ METRIC_STARTUP, UNIT_SECONDS, NEEDS_SERVER, TRAIT_RESERVED,
+	  "From a server's start until it is ready" },
+	{ METRIC_WALL, UNIT_SECONDS, 0, TRAIT_RESERVED, "From the command's start to its exit" },
+	{ METRIC_USER, UNIT_SECONDS, NEEDS_PROCESSES, TRAIT_RESERVED, "CPU time in user mode" },
+	{ METRIC_SYSTEM, UNIT_SECONDS, NEEDS_PROCESSES, TRAIT_RESERVED, "CPU time in the kernel" },
+	{ METRIC_CPU, UNIT_SECONDS, NEEDS_PROCESSES, TRAIT_RESERVED, "CPU time in all" },
+	{ METRIC_JIT_CPU, UNIT_SECONDS, NEEDS_THREADS, TRAIT_RESERVED | TRAIT_STARTS_ABSENT,
+	  "CPU time of compiler threads" },
+	{ METRIC_JIT_PREEMPTED, UNIT_SECONDS, NEEDS_THREADS | NEEDS_SWITCHES,
+	  TRAIT_RESERVED | TRAIT_STARTS_ABSENT, "How long compiler threads waited for a CPU" },
+	{ METRIC_GC_CPU, UNIT_SECONDS, NEEDS_THREADS, TRAIT_RESERVED | TRAIT_STARTS_ABSENT,
+	  "CPU time of garbage collector threads" },
+	{ METRIC_RSS, UNIT_BYTES, NEEDS_LIVE_PROCESSES | NEEDS_MEMORY, TRAIT_RESERVED | TRAIT_LEVEL,
+	  "Resident memory of the process tree at the end" },
+	{ METRIC_RSS_PEAK, UNIT_BYTES, NEEDS_PROCESSES, TRAIT_RESERVED | TRAIT_LEVEL,
+	  "The most resident memory that any one process had" },
+	{ METRIC_REQUESTS, UNIT_COUNT, NEEDS_LOAD | NEEDS_PATTERN, 0, "Requests in a pulse" },
+	{ METRIC_IPC, UNIT_COUNT, NEEDS_CYCLES, TRAIT_HIGHER_IS_BETTER | TRAIT_MINOR,
+	  "Instructions divided by cycles" },
+	{ METRIC_FOREIGN_CPU, UNIT_SECONDS, NEEDS_COMMAND | NEEDS_SAMPLING,
+	  TRAIT_RESERVED | TRAIT_MINOR, "What else ran on the pinned CPUs" },
+	{ METRIC_OVERHEAD, UNIT_SECONDS, NEEDS_THREADS | NEEDS_SWITCHES,
+	  TRAIT_RESERVED | TRAIT_MINOR, "An estimate of what watching cost" },
+	{ "spike_*_percentile_seconds", UNIT_SECONDS, NEEDS_SPIKES, TRAIT_MINOR,
+	  "A function's duration at the chosen percentile" },
+	{ "spike_*_over_threshold", UNIT_COUNT, NEEDS_SPIKES, TRAIT_MINOR,
+	  "A function's calls that took longer than its threshold" },
+	{ 0 },
+};
+
+static bool is_named(const char *metric, const char *name)
+{
+	size_t head = strcspn(name, "*");
+
+	return strncmp(metric, name, head) == 0 &&
+	       (name[head] ? g_str_has_suffix(metric + head, name + head + 1) : !metric[head]);
+}
+
+const MetricInfo *metric_find(const char *metric)
+{
+	for (const MetricInfo *info = metric_table; info->name; info++)
+		if (is_named(metric, info->name))
+			return info;
+	return NULL;
+}
+
+bool metric_has_trait(const char *metric, MetricTraits trait)
+{
+	const MetricInfo *info = metric_find(metric);
+
+	return info && (info->traits & trait);
+}
+
+int metric_rank(const char *metric)
+{
+	const MetricInfo *info = metric_find(metric);
+	int others = G_N_ELEMENTS(metric_table);
+
+	if (!info)
+		return others;
+	if (info->needs & NEEDS_SPIKES)
+		return INT_MAX;
+	return (int)(info - metric_table) + (info->traits & TRAIT_MINOR ? others : 0);
+}
 
 /* Events keep the user's spelling, such as task-clock:u or PERF_COUNT_SW_CPU_CLOCK. */
 static bool is_clock_event(const char *metric)
@@ -21,6 +95,10 @@ static bool is_clock_event(const char *metric)
 
 MetricUnit metric_unit(const char *metric)
 {
+	const MetricInfo *info = metric_find(metric);
+
+	if (info)
+		return info->unit;
 	if (g_str_has_suffix(metric, "_seconds"))
 		return UNIT_SECONDS;
 	if (g_str_has_suffix(metric, "_bytes"))
@@ -100,76 +178,4 @@ Label format_percent(double fraction)
 Label format_setting_percent(double fraction)
 {
 	return format_with("%g", fraction * 100, "%");
-}
-
-/* Those that are not listed follow in the order in which they came, and the spikes' last. */
-static int rank(const char *metric)
-{
-	static const char *const leading[] = {
-		METRIC_THROUGHPUT,
-		"errors",
-		"latency_mean_seconds",
-		"latency_p50_seconds",
-		"latency_p90_seconds",
-		"latency_p99_seconds",
-		"latency_max_seconds",
-		"startup_seconds",
-		METRIC_WALL,
-		"user_seconds",
-		"system_seconds",
-		"cpu_seconds",
-		"jit_cpu_seconds",
-		"jit_preempted_seconds",
-		"gc_cpu_seconds",
-		"rss_bytes",
-		"rss_peak_bytes",
-	};
-	int count = (int)G_N_ELEMENTS(leading);
-
-	for (int i = 0; i < count; i++)
-		if (strcmp(metric, leading[i]) == 0)
-			return i;
-	return count + g_str_has_prefix(metric, "spike_");
-}
-
-static int by_rank(const void *a, const void *b)
-{
-	return rank(*(const char *const *)a) - rank(*(const char *const *)b);
-}
-
-static void add_names(GPtrArray *names, const VariantData *from, const VariantData *unless_in,
-		      const char *primary)
-{
-	for (unsigned i = 0; i < from->samples.in_order->len; i++) {
-		const char *metric = ((const Samples *)from->samples.in_order->pdata[i])->metric;
-
-		if (strcmp(metric, primary) != 0 &&
-		    !(unless_in && sample_set_find(&unless_in->samples, metric)))
-			g_ptr_array_add(names, (char *)metric);
-	}
-}
-
-GPtrArray *metric_list(const char *primary, const VariantData *variant, const VariantData *other)
-{
-	GPtrArray *names = g_ptr_array_new();
-
-	add_names(names, variant, NULL, primary);
-	if (other)
-		add_names(names, other, variant, primary);
-	g_ptr_array_sort(names, by_rank);
-	g_ptr_array_insert(names, 0, (char *)primary);
-	return names;
-}
-
-const char *metric_of_pulses(const char *primary, const VariantData *variant)
-{
-	if (variant->pulses->len == 0)
-		return NULL;
-
-	const PulseSamples *last = variant->pulses->pdata[variant->pulses->len - 1];
-	if (sample_set_find(&last->samples, primary))
-		return primary;
-	if (sample_set_find(&last->samples, METRIC_THROUGHPUT) || last->samples.in_order->len == 0)
-		return METRIC_THROUGHPUT;
-	return ((const Samples *)last->samples.in_order->pdata[0])->metric;
 }

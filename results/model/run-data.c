@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "results/tables/columns.h"
-
 #define FAILURES_KEPT 5
 
 static void samples_free(void *data)
@@ -12,7 +10,7 @@ static void samples_free(void *data)
 	Samples *samples = data;
 
 	g_array_unref(samples->values);
-	g_array_unref(samples->launches);
+	g_array_unref(samples->positions);
 	g_free(samples);
 }
 
@@ -39,13 +37,13 @@ static Samples *sample_set_start(SampleSet *set, const char *metric)
 
 	samples->metric = metric;
 	samples->values = g_array_new(FALSE, FALSE, sizeof(double));
-	samples->launches = g_array_new(FALSE, FALSE, sizeof(unsigned));
+	samples->positions = g_array_new(FALSE, FALSE, sizeof(unsigned));
 	g_ptr_array_add(set->in_order, samples);
 	g_hash_table_insert(set->by_metric, (char *)metric, samples);
 	return samples;
 }
 
-static void sample_set_add(SampleSet *set, const GArray *metrics, unsigned launch)
+static void sample_set_add(SampleSet *set, const GArray *metrics, unsigned position)
 {
 	for (unsigned i = 0; i < metrics->len; i++) {
 		const Metric *metric = &g_array_index(metrics, Metric, i);
@@ -54,7 +52,7 @@ static void sample_set_add(SampleSet *set, const GArray *metrics, unsigned launc
 		if (!samples)
 			samples = sample_set_start(set, metric->name);
 		g_array_append_val(samples->values, metric->value);
-		g_array_append_val(samples->launches, launch);
+		g_array_append_val(samples->positions, position);
 	}
 }
 
@@ -70,13 +68,14 @@ Statistics samples_statistics(Samples *samples)
 
 double variant_failed_share(const VariantData *variant)
 {
-	return (double)variant->failures / MAX(variant->failures + variant->launches->len, 1);
+	return (double)variant->failures / MAX(variant->failures + variant->measured->len, 1);
 }
 
-const Launch *variant_launch(const VariantData *variant, const Samples *samples, unsigned index)
+const MeasuredIteration *variant_iteration_of(const VariantData *variant, const Samples *samples,
+					      unsigned index)
 {
-	return &g_array_index(variant->launches, Launch,
-			      g_array_index(samples->launches, unsigned, index));
+	return &g_array_index(variant->measured, MeasuredIteration,
+			      g_array_index(samples->positions, unsigned, index));
 }
 
 static void pulse_samples_free(void *data)
@@ -92,7 +91,7 @@ static void variant_free(void *data)
 	g_free(variant->name);
 	g_free(variant->command);
 	g_array_unref(variant->params);
-	g_array_unref(variant->launches);
+	g_array_unref(variant->measured);
 	sample_set_clear(&variant->samples);
 	g_ptr_array_unref(variant->pulses);
 	g_free(variant);
@@ -139,7 +138,7 @@ VariantData *run_data_add_variant(RunData *data, const char *name, const char *c
 	variant->name = g_strdup(name);
 	variant->command = g_strdup(command ? command : "");
 	variant->params = pairs_new();
-	variant->launches = g_array_new(FALSE, FALSE, sizeof(Launch));
+	variant->measured = g_array_new(FALSE, FALSE, sizeof(MeasuredIteration));
 	sample_set_init(&variant->samples);
 	variant->pulses = g_ptr_array_new_with_free_func(pulse_samples_free);
 	g_ptr_array_add(data->variants, variant);
@@ -165,12 +164,12 @@ static PulseSamples *pulse_samples_at(VariantData *variant, unsigned index, cons
 	return variant->pulses->pdata[index];
 }
 
-static void add_launch(VariantData *variant, const Iteration *it)
+static void add_measured(VariantData *variant, const Iteration *it)
 {
-	Launch launch = { it->number, it->round, it->exit_code };
-	unsigned index = variant->launches->len;
+	MeasuredIteration measured = { it->number, it->round, it->exit_code };
+	unsigned index = variant->measured->len;
 
-	g_array_append_val(variant->launches, launch);
+	g_array_append_val(variant->measured, measured);
 	sample_set_add(&variant->samples, it->metrics, index);
 	for (unsigned i = 0; i < it->pulses->len; i++) {
 		const Pulse *pulse = &g_array_index(it->pulses, Pulse, i);
@@ -187,7 +186,7 @@ void run_data_add(RunData *data, const Iteration *it)
 	g_assert(variant);
 	data->iterations++;
 	data->last_iteration = it->number;
-	if (it->kind == KIND_MEASURED || variant->launches->len == 0)
+	if (it->kind == KIND_MEASURED || variant->measured->len == 0)
 		variant->shown_iteration = it->number;
 	if (it->failure && g_str_has_prefix(it->failure, FAILURE_CUT_SHORT)) {
 		data->cut_short++;
@@ -196,7 +195,7 @@ void run_data_add(RunData *data, const Iteration *it)
 	data->of_kind[it->kind]++;
 	if (it->kind == KIND_MEASURED) {
 		data->last_measured = it->number;
-		add_launch(variant, it);
+		add_measured(variant, it);
 	}
 	if (it->kind != KIND_FAILED)
 		return;
@@ -241,7 +240,7 @@ bool run_data_higher_is_better(const RunData *data, const char *metric)
 {
 	g_auto(GStrv) listed = g_strsplit(info_or(data, "higher_is_better", ""), " ", -1);
 
-	return strcmp(metric, METRIC_THROUGHPUT) == 0 || strcmp(metric, METRIC_IPC) == 0 ||
+	return metric_has_trait(metric, TRAIT_HIGHER_IS_BETTER) ||
 	       g_strv_contains((const char *const *)listed, metric);
 }
 
@@ -262,4 +261,46 @@ double run_data_seconds(const RunData *data)
 	int64_t ended = timestamp_parse_us(info_or(data, "ended", ""));
 
 	return started && ended >= started ? (double)(ended - started) / 1e6 : NAN;
+}
+
+static int by_rank(const void *a, const void *b)
+{
+	return metric_rank(*(const char *const *)a) - metric_rank(*(const char *const *)b);
+}
+
+static void add_names(GPtrArray *names, const VariantData *from, const VariantData *unless_in,
+		      const char *primary)
+{
+	for (unsigned i = 0; i < from->samples.in_order->len; i++) {
+		const char *metric = ((const Samples *)from->samples.in_order->pdata[i])->metric;
+
+		if (strcmp(metric, primary) != 0 &&
+		    !(unless_in && sample_set_find(&unless_in->samples, metric)))
+			g_ptr_array_add(names, (char *)metric);
+	}
+}
+
+GPtrArray *metric_list(const char *primary, const VariantData *variant, const VariantData *other)
+{
+	GPtrArray *names = g_ptr_array_new();
+
+	add_names(names, variant, NULL, primary);
+	if (other)
+		add_names(names, other, variant, primary);
+	g_ptr_array_sort(names, by_rank);
+	g_ptr_array_insert(names, 0, (char *)primary);
+	return names;
+}
+
+const char *metric_of_pulses(const char *primary, const VariantData *variant)
+{
+	if (variant->pulses->len == 0)
+		return NULL;
+
+	const PulseSamples *last = variant->pulses->pdata[variant->pulses->len - 1];
+	if (sample_set_find(&last->samples, primary))
+		return primary;
+	if (sample_set_find(&last->samples, METRIC_THROUGHPUT) || last->samples.in_order->len == 0)
+		return METRIC_THROUGHPUT;
+	return ((const Samples *)last->samples.in_order->pdata[0])->metric;
 }

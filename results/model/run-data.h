@@ -11,25 +11,21 @@
 #define RUN_FORMAT "1"
 #define VARIANTS_MAX 1000
 
-#define METRIC_THROUGHPUT "throughput_rps"
-#define METRIC_IPC "instructions_per_cycle"
-#define METRIC_OVERHEAD "overhead_seconds"
-
 /* How the failure starts of an iteration that the end of its run cut off: no fault of its own. */
 #define FAILURE_CUT_SHORT "cut short"
 
-/* A measured iteration. */
 typedef struct {
 	unsigned number, round;
 	int exit_code;
-} Launch;
+} MeasuredIteration;
 
 /* The measured values of one metric. An iteration that lacks it has no entry. */
 typedef struct {
 	/* Interned. */
 	const char *metric;
-	GArray *values;	  /* of double */
-	GArray *launches; /* of unsigned: for each value, its index in the variant's launches */
+	GArray *values;	   /* of double */
+	GArray *positions; /* of unsigned: for each value, its iteration's index in @measured of the
+			      variant */
 	/* Use samples_statistics(). */
 	Statistics cached;
 } Samples;
@@ -51,7 +47,7 @@ typedef struct {
 	/* @command is empty when the run only observes. */
 	char *name, *command;
 	Pairs *params;
-	GArray *launches; /* of Launch */
+	GArray *measured; /* of MeasuredIteration */
 	SampleSet samples;
 	GPtrArray *pulses; /* of PulseSamples */
 	unsigned failures;
@@ -73,7 +69,7 @@ typedef struct {
 	GPtrArray *variants; /* of VariantData, the baseline first */
 	GHashTable *variants_by_name;
 	/* How many iterations there were in all, and of each kind; those cut short apart. */
-	unsigned iterations, of_kind[KIND_FAILED + 1], cut_short;
+	unsigned iterations, of_kind[KIND_COUNT], cut_short;
 	/* The numbers of the latest, and of the latest measured one; or 0. */
 	unsigned last_iteration, last_measured;
 	/* Of Failure: only the first few. */
@@ -105,7 +101,16 @@ Samples *sample_set_find(const SampleSet *set, const char *metric);
 Statistics samples_statistics(Samples *samples);
 /* Of its failed and measured iterations together; 0 if it has neither. */
 double variant_failed_share(const VariantData *variant);
-const Launch *variant_launch(const VariantData *variant, const Samples *samples, unsigned index);
+const MeasuredIteration *variant_iteration_of(const VariantData *variant, const Samples *samples,
+					      unsigned index);
+
+/*
+ * The borrowed names of the metrics that @variant or @other has, in the order for showing them.
+ * @primary is always there, and first. @other may be NULL.
+ */
+GPtrArray *metric_list(const char *primary, const VariantData *variant, const VariantData *other);
+/* Which metric stands for a server's pulses. NULL if @variant has none. */
+const char *metric_of_pulses(const char *primary, const VariantData *variant);
 
 /* Reads a time of day as the run's files write it. 0 if it is none. */
 int64_t timestamp_parse_us(const char *text);

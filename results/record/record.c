@@ -141,26 +141,22 @@ void record_add_variant(Record *record, const char *name, const char *command,
 	}
 }
 
-static void put_variant_row(GString *out, const char *variant, const char *key, const char *value)
-{
-	cell_text(out, variant);
-	cell_text(out, key);
-	cell_text(out, value);
-	row_end(out);
-}
-
 static void render_variants(const RunData *data, GString *out)
 {
-	g_string_append(out, table_header(TABLE_VARIANTS));
+	const Table *table = &run_tables[TABLE_VARIANTS];
+
+	table_put_header(out, table);
 	for (unsigned i = 0; i < data->variants->len; i++) {
 		const VariantData *variant = data->variants->pdata[i];
 
-		put_variant_row(out, variant->name, "command", variant->command);
+		table_put_row(out, table,
+			      &(VariantRow){ variant->name, "command", variant->command });
 		for (unsigned j = 0; j < variant->params->len; j++) {
 			const Pair *param = &g_array_index(variant->params, Pair, j);
 			g_autofree char *key = g_strconcat("param.", param->key, NULL);
 
-			put_variant_row(out, variant->name, key, param->value);
+			table_put_row(out, table,
+				      &(VariantRow){ variant->name, key, param->value });
 		}
 	}
 }
@@ -197,8 +193,8 @@ bool record_begin(Record *record, const GString *spec, const char *host, GError 
 	warnings_render(record->warnings, file_set_add(files, "warnings"));
 	file_set_add(files, "error");
 	render_variants(data, file_set_add(files, "%s", table_path(TABLE_VARIANTS)));
-	g_string_append(file_set_add(files, "%s", table_path(TABLE_COMPARE)),
-			table_header(TABLE_COMPARE));
+	table_put_header(file_set_add(files, "%s", table_path(TABLE_COMPARE)),
+			 &run_tables[TABLE_COMPARE]);
 	g_string_printf(file_set_add(files, "state"), "%s\n", state_name(STATE_RUNNING));
 	data->state = STATE_RUNNING;
 	return file_set_write(files, record->dir_fd, true, error);

@@ -11,7 +11,7 @@
 
 static bool cut_table(int dir_fd, TableId table, unsigned last, GError **error)
 {
-	g_autoptr(TableReader) reader = table_reader_open(dir_fd, table);
+	g_autoptr(TableReader) reader = table_reader_open(dir_fd, &run_tables[table]);
 
 	table_reader_seek(reader, last + 1);
 	if (!table_reader_check(reader, error))
@@ -47,9 +47,13 @@ bool recovery_fill_gaps(int dir_fd, GError **error)
 	if (!fill_gap(dir_fd, "format", RUN_FORMAT "\n", error) ||
 	    !fill_gap(dir_fd, "log", "", error))
 		return false;
-	for (TableId table = 0; table < TABLE_COUNT; table++)
-		if (!fill_gap(dir_fd, table_path(table), table_header(table), error))
+	for (TableId table = 0; table < TABLE_COUNT; table++) {
+		g_autoptr(GString) header =
+			table_put_header(g_string_new(NULL), &run_tables[table]);
+
+		if (!fill_gap(dir_fd, table_path(table), header->str, error))
 			return false;
+	}
 	return true;
 }
 

@@ -47,18 +47,18 @@ void results_render(const RunData *data, FileSet *files)
 
 static void show_comparisons(const GArray *comparisons, GString *out)
 {
-	g_string_append(out, table_header(TABLE_COMPARE));
+	table_put_header(out, &run_tables[TABLE_COMPARE]);
 	for (unsigned i = 0; i < comparisons->len; i++) {
 		const Comparison *comparison = &g_array_index(comparisons, Comparison, i);
+		CompareRow row = { comparison->variant->name,
+				   comparison->baseline->name,
+				   comparison->metric,
+				   comparison->ratio,
+				   comparison->low,
+				   comparison->high,
+				   verdict_name(comparison->verdict) };
 
-		cell_text(out, comparison->variant->name);
-		cell_text(out, comparison->baseline->name);
-		cell_text(out, comparison->metric);
-		cell_real(out, comparison->ratio);
-		cell_real(out, comparison->low);
-		cell_real(out, comparison->high);
-		cell_text(out, verdict_name(comparison->verdict));
-		row_end(out);
+		table_put_row(out, &run_tables[TABLE_COMPARE], &row);
 	}
 }
 
@@ -99,11 +99,11 @@ bool results_write(const RunData *data, int dir_fd, GError **error)
 
 void results_retract(const RunData *data, int dir_fd)
 {
-	static const char *const telling[] = { "summary", "results.json", "report.html" };
+	static const char *const with_state[] = { "summary", "results.json", "report.html" };
 	g_autoptr(GString) summary = g_string_new(NULL);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(telling); i++)
-		unlinkat(dir_fd, telling[i], 0);
+	for (size_t i = 0; i < G_N_ELEMENTS(with_state); i++)
+		unlinkat(dir_fd, with_state[i], 0);
 	summary_render(data, summary);
 	io_replace_at(dir_fd, "summary", summary->str, summary->len, NULL);
 }

@@ -7,5 +7,5 @@
 void results_render(const RunData *data, FileSet *files);
 /* Writes those, and the files that only an ended run has. */
 bool results_write(const RunData *data, int dir_fd, GError **error);
-/* After the state in @data has changed: no file goes on telling the old one. */
+/* After the state in @data has changed: rewrites or removes the files that show the old one. */
 void results_retract(const RunData *data, int dir_fd);

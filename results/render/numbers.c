@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "results/model/iteration.h"
+#include "results/model/metric.h"
 #include "util/clock.h"
 #include "util/units.h"
 

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "results/render/json.h"
-#include "results/tables/columns.h"
 
 /* One entry for each measured iteration, so that all of a variant's arrays line up. */
 static void put_values(GString *out, const char *key, const VariantData *variant,
@@ -12,9 +11,9 @@ static void put_values(GString *out, const char *key, const VariantData *variant
 	unsigned next = 0;
 
 	json_open(out, key, '[');
-	for (unsigned launch = 0; launch < variant->launches->len; launch++) {
+	for (unsigned position = 0; position < variant->measured->len; position++) {
 		bool present = samples && next < samples->values->len &&
-			       g_array_index(samples->launches, unsigned, next) == launch;
+			       g_array_index(samples->positions, unsigned, next) == position;
 
 		json_put_number(out, NULL,
 				present ? g_array_index(samples->values, double, next++) : NAN);
@@ -22,17 +21,17 @@ static void put_values(GString *out, const char *key, const VariantData *variant
 	json_close(out, ']');
 }
 
-static void put_launches(GString *out, const VariantData *variant)
+static void put_iterations(GString *out, const VariantData *variant)
 {
 	static const char *const keys[] = { "exit_codes", "iterations", "rounds" };
 
 	for (size_t key = 0; key < G_N_ELEMENTS(keys); key++) {
 		json_open(out, keys[key], '[');
-		for (unsigned i = 0; i < variant->launches->len; i++) {
-			const Launch *launch = &g_array_index(variant->launches, Launch, i);
-			const double values[] = { launch->exit_code < 0 ? NAN
-									: (double)launch->exit_code,
-						  launch->number, launch->round };
+		for (unsigned i = 0; i < variant->measured->len; i++) {
+			const MeasuredIteration *it =
+				&g_array_index(variant->measured, MeasuredIteration, i);
+			const double values[] = { it->exit_code < 0 ? NAN : (double)it->exit_code,
+						  it->number, it->round };
 
 			json_put_number(out, NULL, values[key]);
 		}
@@ -54,13 +53,13 @@ static void put_hyperfine_members(GString *out, const VariantData *variant)
 	json_put_number(out, "mean", stats.mean);
 	json_put_number(out, "stddev", stats.stddev);
 	json_put_number(out, "median", stats.median);
-	json_put_number(out, "user", mean_of(variant, "user_seconds"));
-	json_put_number(out, "system", mean_of(variant, "system_seconds"));
+	json_put_number(out, "user", mean_of(variant, METRIC_USER));
+	json_put_number(out, "system", mean_of(variant, METRIC_SYSTEM));
 	json_put_number(out, "min", stats.min);
 	json_put_number(out, "max", stats.max);
 	put_values(out, "times", variant, wall);
 	put_values(out, "memory_usage_byte", variant,
-		   sample_set_find(&variant->samples, "rss_peak_bytes"));
+		   sample_set_find(&variant->samples, METRIC_RSS_PEAK));
 	if (variant->params->len > 0)
 		json_put_pairs(out, "parameters", variant->params);
 }
@@ -92,7 +91,7 @@ static void put_variant(GString *out, const VariantData *variant)
 	json_open(out, NULL, '{');
 	json_put_text(out, "variant", variant->name);
 	put_hyperfine_members(out, variant);
-	put_launches(out, variant);
+	put_iterations(out, variant);
 	json_put_number(out, "failed", variant->failures);
 	put_metrics(out, variant, &variant->samples);
 	json_open(out, "pulses", '[');

@@ -6,7 +6,6 @@
 #include "results/model/metric.h"
 #include "results/render/text-grid.h"
 #include "results/render/verdict.h"
-#include "results/tables/columns.h"
 #include "util/text.h"
 
 /* However large the run, the summary stays a few screens: the rest is in other files. */
@@ -77,7 +76,7 @@ static void put_ranking(const RunData *data, GString *out)
 		text_grid_cell(grid, verdict_ratio(&comparison).text);
 		text_grid_cell(grid, verdict_interval(&comparison).text);
 		if (comparison.method.paired && comparison.verdict != VERDICT_NA &&
-		    (comparison.n < stats.n || comparison.baseline_n < baseline->launches->len))
+		    (comparison.n < stats.n || comparison.baseline_n < baseline->measured->len))
 			text_grid_cellf(grid,
 					"%s, in the %zu rounds that both have (geomeans %s and %s)",
 					verdict_name(comparison.verdict), comparison.n,
@@ -118,7 +117,7 @@ static void put_metrics(const RunData *data, const VariantData *variant, GString
 {
 	g_autoptr(GPtrArray) metrics = metric_list(run_data_primary(data), variant, NULL);
 	g_autoptr(TextGrid) grid = text_grid_new();
-	bool several = variant->launches->len > 1, compared = variant != data->variants->pdata[0];
+	bool several = variant->measured->len > 1, compared = variant != data->variants->pdata[0];
 	unsigned shown = MIN(metrics->len, METRICS_MAX);
 
 	if (several) {
@@ -131,7 +130,7 @@ static void put_metrics(const RunData *data, const VariantData *variant, GString
 	for (unsigned i = 0; i < shown; i++) {
 		const char *metric = metrics->pdata[i];
 		Statistics stats = samples_statistics(sample_set_find(&variant->samples, metric));
-		bool partial = stats.n > 0 && stats.n < variant->launches->len;
+		bool partial = stats.n > 0 && stats.n < variant->measured->len;
 		g_autofree char *unit_key = g_strconcat("unit.", metric, NULL);
 		const char *unit = pairs_get(data->info, unit_key);
 		g_autoptr(GString) label = g_string_new(metric);
@@ -170,15 +169,15 @@ static void put_outliers(const RunData *data, const VariantData *variant, GStrin
 	put_line(out, "  %zu of %zu %s in %s, and kept; the farthest is %s, in iteration %u%s",
 		 stats.outliers, stats.n, stats.outliers == 1 ? "is an outlier" : "are outliers",
 		 primary, metric_format(primary, farthest).text,
-		 variant_launch(variant, samples, index)->number,
+		 variant_iteration_of(variant, samples, index)->number,
 		 index == 0 && !data->of_kind[KIND_WARMUP] ? " (its first: try warmup = 1)" : "");
 }
 
 /* NaN if that iteration lacks it. Only for the first few: it searches from the start. */
-static double value_of_launch(const Samples *samples, unsigned launch)
+static double value_at(const Samples *samples, unsigned position)
 {
-	for (unsigned i = 0; samples && i < samples->launches->len && i <= launch; i++)
-		if (g_array_index(samples->launches, unsigned, i) == launch)
+	for (unsigned i = 0; samples && i < samples->positions->len && i <= position; i++)
+		if (g_array_index(samples->positions, unsigned, i) == position)
 			return g_array_index(samples->values, double, i);
 	return NAN;
 }
@@ -199,7 +198,7 @@ static void put_pulses(const RunData *data, const VariantData *variant, GString 
 	const char *metric = metric_of_pulses(run_data_primary(data), variant);
 	unsigned count = MIN(variant->pulses->len, PULSE_COLUMNS_MAX);
 	unsigned skipped = variant->pulses->len - count;
-	unsigned rows = MIN(variant->launches->len, PULSE_ROWS_MAX);
+	unsigned rows = MIN(variant->measured->len, PULSE_ROWS_MAX);
 	PulseSamples *const *pulses = (PulseSamples *const *)variant->pulses->pdata + skipped;
 	g_autoptr(TextGrid) grid = text_grid_new();
 
@@ -209,28 +208,28 @@ static void put_pulses(const RunData *data, const VariantData *variant, GString 
 				pulses[i]->measured ? "*" : "");
 	for (unsigned row = 0; row < rows; row++) {
 		g_autofree char *label = g_strdup_printf(
-			"iteration %u", g_array_index(variant->launches, Launch, row).number);
+			"iteration %u",
+			g_array_index(variant->measured, MeasuredIteration, row).number);
 
 		text_grid_row(grid, label);
 		for (unsigned i = 0; i < count; i++) {
 			const Samples *samples = sample_set_find(&pulses[i]->samples, metric);
 
-			text_grid_cell(grid,
-				       metric_format(metric, value_of_launch(samples, row)).text);
+			text_grid_cell(grid, metric_format(metric, value_at(samples, row)).text);
 		}
 	}
 	add_pulse_means(grid, "mean", pulses, count, metric);
-	if (sample_set_find(&pulses[0]->samples, "jit_cpu_seconds"))
-		add_pulse_means(grid, "mean JIT CPU", pulses, count, "jit_cpu_seconds");
+	if (sample_set_find(&pulses[0]->samples, METRIC_JIT_CPU))
+		add_pulse_means(grid, "mean JIT CPU", pulses, count, METRIC_JIT_CPU);
 
 	g_string_append_c(out, '\n');
 	put_line(out, "  %s by pulse; those marked * are measured", metric);
 	text_grid_render(grid, out);
-	if (skipped || rows < variant->launches->len)
+	if (skipped || rows < variant->measured->len)
 		put_line(out,
 			 "  The means are of all %u iterations; tables/pulses.tsv has all %u "
 			 "pulses of each.",
-			 variant->launches->len, variant->pulses->len);
+			 variant->measured->len, variant->pulses->len);
 }
 
 static void put_variant(const RunData *data, const VariantData *variant, GString *out)
@@ -242,7 +241,7 @@ static void put_variant(const RunData *data, const VariantData *variant, GString
 	if (named || *command)
 		put_line(out, "%s%s%s", named ? variant->name : "", named && *command ? ": " : "",
 			 command);
-	if (variant->launches->len == 0) {
+	if (variant->measured->len == 0) {
 		put_line(out, "  no measured iteration");
 		return;
 	}

@@ -13,9 +13,9 @@ typedef struct {
 	GString *out;
 	int pid;
 	unsigned room, dropped;
-} Track;
+} TraceTrack;
 
-static bool has_room(Track *track)
+static bool has_room(TraceTrack *track)
 {
 	if (track->room == 0) {
 		track->dropped++;
@@ -26,7 +26,7 @@ static bool has_room(Track *track)
 }
 
 /* Leaves the event open, for its times. */
-static void open_event(const Track *track, const char *phase, const char *name, int tid)
+static void open_event(const TraceTrack *track, const char *phase, const char *name, int tid)
 {
 	json_open(track->out, NULL, '{');
 	json_put_text(track->out, "ph", phase);
@@ -35,13 +35,13 @@ static void open_event(const Track *track, const char *phase, const char *name, 
 	json_put_number(track->out, "tid", tid);
 }
 
-static void close_event(const Track *track)
+static void close_event(const TraceTrack *track)
 {
 	json_close(track->out, '}');
 	json_close(track->out, '}');
 }
 
-static void put_name(const Track *track, const char *kind, int tid, const char *name)
+static void put_name(const TraceTrack *track, const char *kind, int tid, const char *name)
 {
 	open_event(track, "M", kind, tid);
 	json_open(track->out, "args", '{');
@@ -50,7 +50,7 @@ static void put_name(const Track *track, const char *kind, int tid, const char *
 }
 
 /* Leaves its arguments open. */
-static void open_slice(const Track *track, const char *name, int tid, uint64_t start_ns,
+static void open_slice(const TraceTrack *track, const char *name, int tid, uint64_t start_ns,
 		       uint64_t end_ns)
 {
 	open_event(track, "X", name, tid);
@@ -59,7 +59,7 @@ static void open_slice(const Track *track, const char *name, int tid, uint64_t s
 	json_open(track->out, "args", '{');
 }
 
-static void put_pulses(Track *track, const Iteration *it)
+static void put_pulses(TraceTrack *track, const Iteration *it)
 {
 	for (unsigned i = 0; i < it->pulses->len && has_room(track); i++) {
 		const Pulse *pulse = &g_array_index(it->pulses, Pulse, i);
@@ -76,7 +76,7 @@ static void put_pulses(Track *track, const Iteration *it)
 	}
 }
 
-static void put_series(Track *track, const Iteration *it)
+static void put_series(TraceTrack *track, const Iteration *it)
 {
 	for (unsigned i = 0; i < it->series->len; i++) {
 		const SeriesPoint *point = &g_array_index(it->series, SeriesPoint, i);
@@ -91,7 +91,7 @@ static void put_series(Track *track, const Iteration *it)
 	}
 }
 
-static void put_stays(Track *track, const Thread *thread, int tid)
+static void put_stays(TraceTrack *track, const Thread *thread, int tid)
 {
 	uint64_t free_from_ns = 0;
 
@@ -119,7 +119,7 @@ static void put_stays(Track *track, const Thread *thread, int tid)
 	}
 }
 
-static void put_threads(Track *track, const Iteration *it)
+static void put_threads(TraceTrack *track, const Iteration *it)
 {
 	g_autoptr(GHashTable) taken = g_hash_table_new(g_int_hash, g_int_equal);
 
@@ -140,7 +140,7 @@ void trace_json_begin(GString *out)
 
 void trace_json_add(GString *out, const Iteration *it, unsigned index, unsigned count)
 {
-	Track track = { out, FIRST_PID + (int)index, EVENTS_MAX / count, 0 };
+	TraceTrack track = { out, FIRST_PID + (int)index, EVENTS_MAX / count, 0 };
 	g_autoptr(GString) title = g_string_new(NULL);
 
 	put_name(&track, "thread_name", track.pid, "iteration");

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "results/model/metric.h"
-#include "results/tables/columns.h"
 
 /* With more variants than this, the headlines name only the best and the worst. */
 #define SENTENCES_MAX 6
@@ -145,7 +144,7 @@ static void append_failures(GString *out, const VariantData *variant, const char
 {
 	if (variant->failures > 0)
 		g_string_append_printf(out, "; %u of %u iterations%s%s failed", variant->failures,
-				       variant->failures + variant->launches->len,
+				       variant->failures + variant->measured->len,
 				       name ? " of " : "", name ? name : "");
 }
 
@@ -267,7 +266,7 @@ char *verdict_outline(const RunData *data)
 	if (data->variants->len > 1)
 		g_string_append_printf(out, " of %u %s variants", data->variants->len,
 				       run_data_is_interleaved(data) ? "interleaved" : "grouped");
-	for (IterationKind kind = KIND_WARMUP; kind <= KIND_FAILED; kind++)
+	for (IterationKind kind = KIND_WARMUP; kind < KIND_COUNT; kind++)
 		if (data->of_kind[kind])
 			g_string_append_printf(out, ", %u %s", data->of_kind[kind],
 					       iteration_kind_name(kind));

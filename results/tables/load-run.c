@@ -10,194 +10,144 @@
 
 #define TEXT_BYTES_MAX (16 << 20)
 #define PULSES_MAX 100000
-/* A sum of a few such times still fits. */
-#define TIME_NS_MAX (UINT64_MAX / 4)
 
 /* The tables that the results are derived from, which are read side by side. */
 typedef struct {
 	TableReader *samples, *iterations, *pulses;
 	/* The metrics so far of the iteration or the pulse that is being read. */
 	GHashTable *seen;
-} Sources;
+} ResultTables;
 
-static void sources_init(Sources *sources, int dir_fd)
+static void tables_init(ResultTables *tables, int dir_fd)
 {
 	/* The one that is written last is opened first, so in a live run the others are ahead. */
-	sources->samples = table_reader_open(dir_fd, TABLE_SAMPLES);
-	sources->iterations = table_reader_open(dir_fd, TABLE_ITERATIONS);
-	sources->pulses = table_reader_open(dir_fd, TABLE_PULSES);
-	sources->seen = g_hash_table_new(NULL, NULL);
+	tables->samples = table_reader_open(dir_fd, &run_tables[TABLE_SAMPLES]);
+	tables->iterations = table_reader_open(dir_fd, &run_tables[TABLE_ITERATIONS]);
+	tables->pulses = table_reader_open(dir_fd, &run_tables[TABLE_PULSES]);
+	tables->seen = g_hash_table_new(NULL, NULL);
 }
 
-static void sources_clear(Sources *sources)
+static void tables_clear(ResultTables *tables)
 {
-	table_reader_free(sources->samples);
-	table_reader_free(sources->iterations);
-	table_reader_free(sources->pulses);
-	g_hash_table_unref(sources->seen);
+	table_reader_free(tables->samples);
+	table_reader_free(tables->iterations);
+	table_reader_free(tables->pulses);
+	g_hash_table_unref(tables->seen);
 }
 
-static bool sources_check(const Sources *sources, GError **error)
+static bool tables_check(const ResultTables *tables, GError **error)
 {
-	return table_reader_check(sources->iterations, error) &&
-	       table_reader_check(sources->samples, error) &&
-	       table_reader_check(sources->pulses, error);
+	return table_reader_check(tables->iterations, error) &&
+	       table_reader_check(tables->samples, error) &&
+	       table_reader_check(tables->pulses, error);
 }
 
-static uint64_t take_time(TableReader *reader)
+static void add_metric(TableReader *reader, Metric metric, GArray *metrics, GHashTable *seen)
 {
-	uint64_t ns = take_count(reader, TIME_NS_MAX);
-
-	return ns == NOT_MEASURED ? 0 : ns;
-}
-
-static unsigned take_round(TableReader *reader)
-{
-	int round = take_index(reader, INT_MAX);
-
-	return round < 0 ? 0 : (unsigned)round;
-}
-
-static IterationKind take_kind(TableReader *reader)
-{
-	const char *name = take_text(reader);
-
-	for (IterationKind kind = 0; kind <= KIND_FAILED; kind++)
-		if (strcmp(name, iteration_kind_name(kind)) == 0)
-			return kind;
-	table_reader_fail(reader, "\"%.40s\" is not a kind of iteration", name);
-	return KIND_FAILED;
-}
-
-/* Returns the metric's name. */
-static const char *take_metric(TableReader *reader, GArray *metrics, GHashTable *seen)
-{
-	Metric metric = { .name = g_intern_string(take_text(reader)) };
-
-	metric.value = take_real(reader);
 	if (!*metric.name)
 		table_reader_fail(reader, "the metric has no name");
 	else if (!g_hash_table_add(seen, (char *)metric.name))
 		table_reader_fail(reader, "\"%.80s\" is there twice", metric.name);
 	else if (!isnan(metric.value))
 		g_array_append_val(metrics, metric);
-	return metric.name;
 }
 
 /* The next row of iterations.tsv, or NULL. */
 static Iteration *read_outline(TableReader *reader, const RunData *data, unsigned after)
 {
-	if (!table_reader_next(reader))
+	g_autoptr(Iteration) it = iteration_new(0, NULL, KIND_FAILED, NULL);
+
+	if (!table_reader_next(reader, it))
 		return NULL;
 
-	int number = take_index(reader, INT_MAX);
-	const char *name = take_text(reader);
-	const VariantData *variant = run_data_variant(data, name);
-
-	if (number <= (int)after || !variant) {
-		if (variant)
-			table_reader_fail(reader, "the iterations are out of order");
-		table_reader_fail(reader, "variant \"%.80s\" is not in %s", name,
+	const VariantData *variant = run_data_variant(data, it->variant);
+	if (!variant) {
+		table_reader_fail(reader, "variant \"%.80s\" is not in %s", it->variant,
 				  table_path(TABLE_VARIANTS));
 		return NULL;
 	}
-
-	Iteration *it = iteration_new((unsigned)number, variant->name, KIND_FAILED, NULL);
-	it->round = take_round(reader);
-	it->kind = take_kind(reader);
-	it->started_unix_us = timestamp_parse_us(take_text(reader));
-	it->end_ns = take_time(reader);
-
-	const char *cpus = take_text(reader);
-	if (strcmp(cpus, "NA") != 0 && !cpu_list_parse(&it->cpus, cpus, NULL))
-		table_reader_fail(reader, "\"%.40s\" is not a list of CPUs", cpus);
-	it->exit_code = take_index(reader, INT_MAX);
-	it->rss.bytes = take_count(reader, UINT64_MAX);
-	it->rss.peak_bytes = take_count(reader, UINT64_MAX);
-	it->rss.tree_peak_bytes = take_count(reader, UINT64_MAX);
-
-	const char *failure = take_text(reader);
-	it->failure = strcmp(failure, "NA") == 0 ? NULL : g_strdup(failure);
-	return it;
+	it->variant = variant->name;
+	it->number = table_reader_iteration(reader);
+	if (it->number > after)
+		return g_steal_pointer(&it);
+	table_reader_fail(reader, "the iterations are out of order");
+	return NULL;
 }
 
 /* False unless the iteration is complete. */
-static bool read_samples(Sources *sources, Iteration *it)
+static bool read_samples(ResultTables *tables, Iteration *it)
 {
-	TableReader *reader = sources->samples;
+	SampleRow row;
 
-	g_hash_table_remove_all(sources->seen);
-	while (table_reader_next_of(reader, it->number)) {
-		if (strcmp(take_text(reader), it->variant) != 0 ||
-		    take_round(reader) != it->round || take_kind(reader) != it->kind)
-			return table_reader_fail(reader, "it disagrees with %s",
+	g_hash_table_remove_all(tables->seen);
+	while (table_reader_next_of(tables->samples, it->number, &row)) {
+		if (strcmp(row.variant, it->variant) != 0 || row.round != it->round ||
+		    row.kind != it->kind)
+			return table_reader_fail(tables->samples, "it disagrees with %s",
 						 table_path(TABLE_ITERATIONS));
-		if (strcmp(take_metric(reader, it->metrics, sources->seen), METRIC_WALL) == 0)
+		add_metric(tables->samples, row.metric, it->metrics, tables->seen);
+		if (strcmp(row.metric.name, METRIC_WALL) == 0)
 			return true;
 	}
 	return false;
 }
 
-static void read_pulses(Sources *sources, Iteration *it)
+static void read_pulses(ResultTables *tables, Iteration *it)
 {
-	TableReader *reader = sources->pulses;
 	Pulse *pulse = NULL;
+	PulseRow row = { 0 };
 
-	while (table_reader_next_of(reader, it->number)) {
-		int number = take_index(reader, PULSES_MAX);
-		const char *load = take_text(reader);
-		bool measured = strcmp(take_text(reader), "yes") == 0;
-
+	while (table_reader_next_of(tables->pulses, it->number, &row)) {
 		/* A pulse that measured nothing has no rows, but keeps its number. */
-		while ((int)it->pulses->len < number) {
-			pulse = iteration_add_pulse(it, load, measured);
-			g_hash_table_remove_all(sources->seen);
+		while (it->pulses->len < MIN(row.number, PULSES_MAX)) {
+			pulse = iteration_add_pulse(it, row.pulse.load, row.pulse.measured);
+			g_hash_table_remove_all(tables->seen);
 		}
-		if (!pulse || number != (int)it->pulses->len) {
-			table_reader_fail(reader, "the pulses are out of order");
+		if (!pulse || row.number != it->pulses->len) {
+			table_reader_fail(tables->pulses, "the pulses are out of order");
 			return;
 		}
-		take_metric(reader, pulse->metrics, sources->seen);
-		pulse->start_ns = take_time(reader);
-		pulse->end_ns = take_time(reader);
+		row.pulse.metrics = pulse->metrics;
+		*pulse = row.pulse;
+		add_metric(tables->pulses, row.metric, pulse->metrics, tables->seen);
 	}
 }
 
 /* NULL when no complete iteration is left, and after a fault. */
-static Iteration *read_iteration(Sources *sources, const RunData *data, unsigned after)
+static Iteration *read_iteration(ResultTables *tables, const RunData *data, unsigned after)
 {
-	g_autoptr(Iteration) it = read_outline(sources->iterations, data, after);
+	g_autoptr(Iteration) it = read_outline(tables->iterations, data, after);
 
-	if (!it || !read_samples(sources, it)) {
-		if (table_reader_next(sources->samples))
-			table_reader_fail(sources->samples, "%s",
+	if (!it || !read_samples(tables, it)) {
+		if (table_reader_next(tables->samples, &(SampleRow){ 0 }))
+			table_reader_fail(tables->samples, "%s",
 					  it ? "the iteration before has no " METRIC_WALL " row"
 					     : "its iteration is not in tables/iterations.tsv");
 		return NULL;
 	}
-	read_pulses(sources, it);
-	return sources_check(sources, NULL) ? g_steal_pointer(&it) : NULL;
+	read_pulses(tables, it);
+	return tables_check(tables, NULL) ? g_steal_pointer(&it) : NULL;
 }
 
 static bool load_variants(int dir_fd, RunData *data, GError **error)
 {
-	g_autoptr(TableReader) reader = table_reader_open(dir_fd, TABLE_VARIANTS);
+	g_autoptr(TableReader) reader = table_reader_open(dir_fd, &run_tables[TABLE_VARIANTS]);
+	VariantRow row;
 
-	while (table_reader_next(reader)) {
-		const char *name = take_text(reader);
-		const char *key = take_text(reader);
-		const char *value = take_text(reader);
-		VariantData *variant = run_data_variant(data, name);
+	while (table_reader_next(reader, &row)) {
+		VariantData *variant = run_data_variant(data, row.variant);
 
-		if (strcmp(key, "command") != 0) {
-			if (variant && g_str_has_prefix(key, "param."))
-				pairs_append(variant->params, key + strlen("param."), value);
-		} else if (variant || !*name) {
-			table_reader_fail(reader, "\"%.80s\" does not name a new variant", name);
+		if (strcmp(row.key, "command") != 0) {
+			if (variant && g_str_has_prefix(row.key, "param."))
+				pairs_append(variant->params, row.key + strlen("param."),
+					     row.value);
+		} else if (variant || !*row.variant) {
+			table_reader_fail(reader, "\"%.80s\" does not name a new variant",
+					  row.variant);
 		} else if (data->variants->len == VARIANTS_MAX) {
 			table_reader_fail(reader, "there are more than %d variants", VARIANTS_MAX);
 		} else {
-			run_data_add_variant(data, name, value);
+			run_data_add_variant(data, row.variant, row.value);
 		}
 	}
 	return table_reader_check(reader, error);
@@ -205,22 +155,22 @@ static bool load_variants(int dir_fd, RunData *data, GError **error)
 
 bool stored_run_load_samples(int dir_fd, RunData *data, GError **error)
 {
-	__attribute__((cleanup(sources_clear))) Sources sources;
+	__attribute__((cleanup(tables_clear))) ResultTables tables;
 	Iteration *it;
 	off_t complete;
 
-	sources_init(&sources, dir_fd);
+	tables_init(&tables, dir_fd);
 	if (!load_variants(dir_fd, data, error))
 		return false;
-	for (complete = table_reader_offset(sources.samples);
-	     (it = read_iteration(&sources, data, data->last_iteration));
-	     complete = table_reader_offset(sources.samples)) {
+	for (complete = table_reader_offset(tables.samples);
+	     (it = read_iteration(&tables, data, data->last_iteration));
+	     complete = table_reader_offset(tables.samples)) {
 		run_data_add(data, it);
 		iteration_free(it);
 	}
-	if (state_is_final(data->state) && complete != table_reader_size(sources.samples))
-		table_reader_fail(sources.samples, "the table is cut off after this line");
-	return sources_check(&sources, error);
+	if (state_is_final(data->state) && complete != table_reader_size(tables.samples))
+		table_reader_fail(tables.samples, "the table is cut off after this line");
+	return tables_check(&tables, error);
 }
 
 static void load_text(int dir_fd, const char *path, GString *out)
@@ -318,73 +268,37 @@ RunData *stored_run_load(int dir_fd, GError **error)
 	return g_steal_pointer(&data);
 }
 
-/* What the rows of an iteration's other tables are read into. */
-typedef struct {
-	Iteration *it;
-	/* From a tid to a GQueue of the threads that had it in turn, less those that are done. */
-	GHashTable *threads_by_tid;
-} Details;
-
-static void read_count(TableReader *reader, Details *details)
+static void read_list(TableReader *reader, const Table *table, Iteration *it)
 {
-	Count count = { .cpu = take_index(reader, CPU_LIST_MAX - 1) };
+	GArray *list = G_STRUCT_MEMBER(GArray *, it, table->list);
+	g_autofree void *row = g_malloc0(g_array_get_element_size(list));
 
-	count.event = g_intern_string(take_text(reader));
-	count.value = take_real(reader);
-	count.coverage = take_real(reader);
-	g_array_append_val(details->it->counts, count);
+	while (table_reader_next_of(reader, it->number, row))
+		g_array_append_vals(list, row, 1);
 }
 
-static void read_thread(TableReader *reader, Details *details)
+static void read_threads(TableReader *reader, Iteration *it)
 {
-	pid_t pid = take_index(reader, INT_MAX);
-	Thread *thread = iteration_add_thread(details->it, pid, take_index(reader, INT_MAX));
-
-	g_strlcpy(thread->name, take_text(reader), sizeof(thread->name));
-
-	const char *role = take_text(reader);
-	for (ThreadRole known = ROLE_APP; known <= ROLE_GC; known++)
-		if (strcmp(role, thread_role_name(known)) == 0)
-			thread->role = known;
-	thread->cpu_ns = take_time(reader);
-	thread->preempted_ns = take_count(reader, TIME_NS_MAX);
-	thread->switches = take_count(reader, UINT64_MAX);
-	thread->migrations = take_count(reader, UINT64_MAX);
-	thread->stay_count = take_time(reader);
+	/* Each row is read into a thread that was added for it, so one is left over. */
+	while (table_reader_next_of(reader, it->number, iteration_add_thread(it, 0, 0)))
+		continue;
+	g_ptr_array_remove_index(it->threads, it->threads->len - 1);
 }
 
-static void index_threads(Details *details)
+/* From a tid to a GQueue of the threads that had it in turn. */
+static GHashTable *index_threads(const Iteration *it)
 {
-	g_hash_table_remove_all(details->threads_by_tid);
-	for (unsigned i = 0; i < details->it->threads->len; i++) {
-		Thread *thread = details->it->threads->pdata[i];
-		GQueue *threads = g_hash_table_lookup(details->threads_by_tid, &thread->tid);
+	GHashTable *by_tid =
+		g_hash_table_new_full(g_int_hash, g_int_equal, NULL, (GDestroyNotify)g_queue_free);
 
-		if (!threads) {
-			threads = g_queue_new();
-			g_hash_table_insert(details->threads_by_tid, &thread->tid, threads);
-		}
-		g_queue_push_tail(threads, thread);
+	for (unsigned i = 0; i < it->threads->len; i++) {
+		Thread *thread = it->threads->pdata[i];
+
+		if (!g_hash_table_contains(by_tid, &thread->tid))
+			g_hash_table_insert(by_tid, &thread->tid, g_queue_new());
+		g_queue_push_tail(g_hash_table_lookup(by_tid, &thread->tid), thread);
 	}
-}
-
-/*
- * A row names its thread only by the tid, which the kernel hands out again. Rows come in the order
- * of threads.tsv, so one belongs to the first thread of that tid that still lacks rows.
- */
-static Thread *take_thread(TableReader *reader, const Details *details,
-			   bool (*has_all_rows)(const Thread *thread))
-{
-	pid_t tid = take_index(reader, INT_MAX);
-	GQueue *threads = g_hash_table_lookup(details->threads_by_tid, &tid);
-
-	if (!threads) {
-		table_reader_fail(reader, "thread %d is not in %s", tid, table_path(TABLE_THREADS));
-		return NULL;
-	}
-	while (threads->length > 1 && has_all_rows(g_queue_peek_head(threads)))
-		g_queue_pop_head(threads);
-	return g_queue_peek_head(threads);
+	return by_tid;
 }
 
 static bool has_all_totals(const Thread *thread)
@@ -403,57 +317,45 @@ static bool has_all_stays(const Thread *thread)
 	return thread->stays->len >= thread->stay_count;
 }
 
-static void read_total(TableReader *reader, Details *details)
+/*
+ * A row names its thread only by the tid, which the kernel hands out again. Rows come in the order
+ * of threads.tsv, so one belongs to the first thread of that tid that still lacks rows.
+ */
+static void read_stays(TableReader *reader, Iteration *it, bool totals)
 {
-	Thread *thread = take_thread(reader, details, has_all_totals);
-	Stay total = { .cpu = take_index(reader, CPU_LIST_MAX - 1) };
+	g_autoptr(GHashTable) by_tid = index_threads(it);
+	StayRow row = { 0 };
 
-	total.cpu_ns = take_time(reader);
-	if (thread)
-		g_array_append_val(thread->totals, total);
+	while (table_reader_next_of(reader, it->number, &row)) {
+		GQueue *threads = g_hash_table_lookup(by_tid, &row.tid);
+
+		if (!threads) {
+			table_reader_fail(reader, "thread %d is not in %s", row.tid,
+					  table_path(TABLE_THREADS));
+			return;
+		}
+		while (threads->length > 1 &&
+		       (totals ? has_all_totals : has_all_stays)(g_queue_peek_head(threads)))
+			g_queue_pop_head(threads);
+
+		Thread *thread = g_queue_peek_head(threads);
+		g_array_append_val(totals ? thread->totals : thread->stays, row.stay);
+	}
 }
 
-static void read_stay(TableReader *reader, Details *details)
-{
-	Thread *thread = take_thread(reader, details, has_all_stays);
-	Stay stay = { .cpu = take_index(reader, CPU_LIST_MAX - 1) };
-
-	stay.start_ns = take_time(reader);
-	stay.cpu_ns = take_time(reader);
-	stay.end_ns = take_time(reader);
-	if (thread)
-		g_array_append_val(thread->stays, stay);
-}
-
-static void read_point(TableReader *reader, Details *details)
-{
-	SeriesPoint point = { .time_ns = take_time(reader) };
-
-	point.cpu = take_index(reader, CPU_LIST_MAX - 1);
-	point.metric = g_intern_string(take_text(reader));
-	point.value = take_real(reader);
-	g_array_append_val(details->it->series, point);
-}
-
+/* Reads the tables that read_iteration() does not. */
 static bool load_details(int dir_fd, Iteration *it, GError **error)
 {
-	static void (*const row_readers[])(TableReader *, Details *) = {
-		[TABLE_COUNTERS] = read_count, [TABLE_THREADS] = read_thread,
-		[TABLE_TENANCY] = read_total,  [TABLE_STAYS] = read_stay,
-		[TABLE_SERIES] = read_point,
-	};
-	g_autoptr(GHashTable) threads_by_tid =
-		g_hash_table_new_full(g_int_hash, g_int_equal, NULL, (GDestroyNotify)g_queue_free);
-	Details details = { it, threads_by_tid };
+	for (TableId table = 0; table < TABLE_ITERATIONS; table++) {
+		g_autoptr(TableReader) reader = table_reader_open(dir_fd, &run_tables[table]);
 
-	for (TableId table = 0; table < G_N_ELEMENTS(row_readers); table++) {
-		g_autoptr(TableReader) reader = table_reader_open(dir_fd, table);
-
-		if (table == TABLE_TENANCY || table == TABLE_STAYS)
-			index_threads(&details);
 		table_reader_seek(reader, it->number);
-		while (table_reader_next_of(reader, it->number))
-			row_readers[table](reader, &details);
+		if (run_tables[table].list)
+			read_list(reader, &run_tables[table], it);
+		else if (table == TABLE_THREADS)
+			read_threads(reader, it);
+		else if (table == TABLE_TENANCY || table == TABLE_STAYS)
+			read_stays(reader, it, table == TABLE_TENANCY);
 		if (!table_reader_check(reader, error))
 			return false;
 	}
@@ -463,17 +365,17 @@ static bool load_details(int dir_fd, Iteration *it, GError **error)
 Iteration *stored_run_load_iteration(int dir_fd, const RunData *data, unsigned number,
 				     GError **error)
 {
-	__attribute__((cleanup(sources_clear))) Sources sources;
+	__attribute__((cleanup(tables_clear))) ResultTables tables;
 
-	sources_init(&sources, dir_fd);
-	table_reader_seek(sources.samples, number);
-	table_reader_seek(sources.iterations, number);
-	table_reader_seek(sources.pulses, number);
+	tables_init(&tables, dir_fd);
+	table_reader_seek(tables.samples, number);
+	table_reader_seek(tables.iterations, number);
+	table_reader_seek(tables.pulses, number);
 
-	g_autoptr(Iteration) it = read_iteration(&sources, data, 0);
+	g_autoptr(Iteration) it = read_iteration(&tables, data, 0);
 	if (!it || it->number != number) {
-		table_reader_fail(sources.samples, "iteration %u is missing", number);
-		sources_check(&sources, error);
+		table_reader_fail(tables.samples, "iteration %u is missing", number);
+		tables_check(&tables, error);
 		return NULL;
 	}
 	return load_details(dir_fd, it, error) ? g_steal_pointer(&it) : NULL;

@@ -1,11 +1,9 @@
 #include "results/tables/reader.h"
 
-#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "results/model/iteration.h"
 #include "util/error.h"
 #include "util/io.h"
 #include "util/text.h"
@@ -15,10 +13,12 @@
 #define CHUNK_BYTES 16384
 
 struct table_reader {
-	const char *path;
 	int fd;
 	off_t size, first_row;
-	unsigned columns;
+	const Table *table;
+	/* The header's number of cells, and for each column its cell's index or -1. */
+	unsigned width;
+	GArray *places;
 	/* The file's bytes from @window_start on; the first @used of them are behind us. */
 	GString *window;
 	off_t window_start;
@@ -26,7 +26,9 @@ struct table_reader {
 	/* Of the current row; 0 once a seek has lost count. */
 	uint64_t line;
 	GString *row;
-	char *cells;
+	/* Of char *, into @row. */
+	GPtrArray *cells;
+	unsigned iteration;
 	GError *fault;
 };
 
@@ -39,11 +41,10 @@ bool table_reader_fail(TableReader *reader, const char *format, ...)
 	va_start(args, format);
 	g_autofree char *what = g_strdup_vprintf(format, args);
 	va_end(args);
-	reader->cells = NULL;
 	if (reader->line == 0)
-		return fail(&reader->fault, EINVAL, "%s: %s", reader->path, what);
-	return fail(&reader->fault, EINVAL, "%s, line %" G_GUINT64_FORMAT ": %s", reader->path,
-		    reader->line, what);
+		return fail(&reader->fault, EINVAL, "%s: %s", reader->table->path, what);
+	return fail(&reader->fault, EINVAL, "%s, line %" G_GUINT64_FORMAT ": %s",
+		    reader->table->path, reader->line, what);
 }
 
 bool table_reader_check(const TableReader *reader, GError **error)
@@ -74,7 +75,7 @@ static bool extend_window(TableReader *reader)
 
 	ssize_t got = TEMP_FAILURE_RETRY(pread(reader->fd, window->str + held, wanted, from));
 	if (got < 0)
-		fail_errno(&reader->fault, "cannot read %s", reader->path);
+		fail_errno(&reader->fault, "cannot read %s", reader->table->path);
 	g_string_truncate(window, held + (size_t)MAX(got, 0));
 	return got > 0;
 }
@@ -107,49 +108,61 @@ static bool read_line(TableReader *reader)
 	reader->line += reader->line > 0;
 	length -= length > 1 && line[length - 2] == '\r' ? 2 : 1;
 	g_string_append_len(g_string_truncate(reader->row, 0), line, (gssize)length);
-	reader->cells = reader->row->str;
 	return true;
 }
 
-static unsigned count_cells(const char *line)
+static void split_row(TableReader *reader)
 {
-	unsigned cells = 1;
-
-	for (; *line; line++)
-		cells += *line == '\t';
-	return cells;
+	g_ptr_array_set_size(reader->cells, 0);
+	for (char *rest = reader->row->str; rest;)
+		g_ptr_array_add(reader->cells, text_unescape(strsep(&rest, "\t")));
 }
 
-static void read_header(TableReader *reader, const char *expected)
+static void read_header(TableReader *reader)
 {
-	size_t length = strlen(expected) - 1;
+	const Table *table = reader->table;
+	bool fits = read_line(reader);
 
-	if (!read_line(reader) || strncmp(reader->row->str, expected, length) != 0 ||
-	    (reader->row->str[length] && reader->row->str[length] != '\t')) {
-		table_reader_fail(reader, "the header is not that of this table");
-		return;
+	split_row(reader);
+	fits &= !table->by_iteration || g_str_equal(reader->cells->pdata[0], "iteration");
+	for (unsigned i = 0; table->columns[i].name; i++) {
+		unsigned found;
+		int place = g_ptr_array_find_with_equal_func(reader->cells, table->columns[i].name,
+							     g_str_equal, &found)
+				    ? (int)found
+				    : -1;
+
+		fits &= place >= 0 || i >= table->required;
+		g_array_append_val(reader->places, place);
 	}
-	reader->columns = count_cells(reader->row->str);
+	if (!fits)
+		table_reader_fail(reader, "the header is not that of this table");
+	reader->width = reader->cells->len;
 	reader->first_row = table_reader_offset(reader);
 	reader->line = 1;
 }
 
-TableReader *table_reader_open(int dir_fd, TableId table)
+TableReader *table_reader_open(int dir_fd, const Table *table)
 {
 	TableReader *reader = g_new0(TableReader, 1);
 	struct stat status;
 
-	reader->path = table_path(table);
+	reader->table = table;
+	reader->places = g_array_new(FALSE, FALSE, sizeof(int));
+	reader->cells = g_ptr_array_new();
 	reader->window = g_string_new(NULL);
 	reader->row = g_string_new(NULL);
-	reader->fd = openat(dir_fd, reader->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	reader->fd =
+		openat(dir_fd, reader->table->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (reader->fd < 0 && errno == ENOENT && !table->required)
+		return reader;
 	if (reader->fd < 0 || fstat(reader->fd, &status) < 0) {
-		fail_errno(&reader->fault, "cannot read %s", reader->path);
+		fail_errno(&reader->fault, "cannot read %s", reader->table->path);
 	} else if (!S_ISREG(status.st_mode)) {
 		table_reader_fail(reader, "it is not a plain file");
 	} else {
 		reader->size = status.st_size;
-		read_header(reader, table_header(table));
+		read_header(reader);
 	}
 	return reader;
 }
@@ -161,20 +174,44 @@ void table_reader_free(TableReader *reader)
 	close_if_open(&reader->fd);
 	g_string_free(reader->window, TRUE);
 	g_string_free(reader->row, TRUE);
+	g_array_unref(reader->places);
+	g_ptr_array_unref(reader->cells);
 	g_clear_error(&reader->fault);
 	g_free(reader);
 }
 
-bool table_reader_next(TableReader *reader)
+static bool parse_cell(TableReader *reader, const Column *column, int place, void *row)
 {
+	const char *cell = place < 0 ? "NA" : reader->cells->pdata[place];
+	const char *expected = column_parse(column, cell, row);
+
+	return !expected || table_reader_fail(reader, "\"%.40s\" is not %s", cell, expected);
+}
+
+bool table_reader_next(TableReader *reader, void *row)
+{
+	static const Column iteration = { "iteration", COLUMN_ORDINAL, 0 };
+
 	if (!read_line(reader))
 		return false;
 	if (strlen(reader->row->str) != reader->row->len)
 		return table_reader_fail(reader, "it holds a NUL byte");
+	split_row(reader);
+	if (reader->cells->len != reader->width)
+		return table_reader_fail(reader, "it has %u cells, not %u", reader->cells->len,
+					 reader->width);
+	if (reader->table->by_iteration && !parse_cell(reader, &iteration, 0, &reader->iteration))
+		return false;
+	for (unsigned i = 0; i < reader->places->len; i++)
+		if (!parse_cell(reader, &reader->table->columns[i],
+				g_array_index(reader->places, int, i), row))
+			return false;
+	return true;
+}
 
-	unsigned cells = count_cells(reader->row->str);
-	return cells == reader->columns ||
-	       table_reader_fail(reader, "it has %u cells, not %u", cells, reader->columns);
+unsigned table_reader_iteration(const TableReader *reader)
+{
+	return reader->iteration;
 }
 
 /* Of the next row: 0 if it starts with no number, and the highest possible if there is none. */
@@ -188,11 +225,11 @@ static uint64_t peek_iteration(TableReader *reader)
 	return g_ascii_isdigit(*line) ? g_ascii_strtoull(line, NULL, 10) : 0;
 }
 
-bool table_reader_next_of(TableReader *reader, unsigned number)
+bool table_reader_next_of(TableReader *reader, unsigned number, void *row)
 {
-	if (peek_iteration(reader) > number || !table_reader_next(reader))
+	if (peek_iteration(reader) > number || !table_reader_next(reader, row))
 		return false;
-	return take_count(reader, UINT_MAX) == number ||
+	return reader->iteration == number ||
 	       table_reader_fail(reader, "the iterations are out of order");
 }
 
@@ -209,6 +246,8 @@ void table_reader_seek(TableReader *reader, unsigned number)
 {
 	off_t low = reader->first_row, high = reader->size;
 
+	if (reader->size == 0)
+		return;
 	reader->line = 0;
 	while (high - low > CHUNK_BYTES && !reader->fault) {
 		off_t middle = low + (high - low) / 2;
@@ -232,46 +271,4 @@ off_t table_reader_offset(const TableReader *reader)
 off_t table_reader_size(const TableReader *reader)
 {
 	return reader->size;
-}
-
-const char *take_text(TableReader *reader)
-{
-	char *cell = strsep(&reader->cells, "\t");
-
-	return cell ? text_unescape(cell) : "";
-}
-
-uint64_t take_count(TableReader *reader, uint64_t max)
-{
-	const char *cell = take_text(reader);
-	guint64 count = 0;
-
-	if (strcmp(cell, "NA") == 0)
-		return NOT_MEASURED;
-	if (!g_ascii_string_to_unsigned(cell, 10, 0, max, &count, NULL))
-		table_reader_fail(reader, "\"%.40s\" is not a whole number in its column's range",
-				  cell);
-	return count;
-}
-
-int take_index(TableReader *reader, int max)
-{
-	uint64_t count = take_count(reader, (uint64_t)max);
-
-	return count == NOT_MEASURED ? -1 : (int)count;
-}
-
-double take_real(TableReader *reader)
-{
-	const char *cell = take_text(reader);
-	char *end;
-
-	if (strcmp(cell, "NA") == 0)
-		return NAN;
-
-	double value = g_ascii_strtod(cell, &end);
-	if (end != cell && !*end && isfinite(value))
-		return value;
-	table_reader_fail(reader, "\"%.40s\" is not a number", cell);
-	return 0;
 }

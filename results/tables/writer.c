@@ -1,13 +1,11 @@
 #include "results/tables/writer.h"
 
-#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "results/tables/columns.h"
 #include "util/error.h"
 #include "util/io.h"
-#include "util/units.h"
 
 struct table_writer {
 	int fds[APPENDED_TABLES];
@@ -15,151 +13,57 @@ struct table_writer {
 	off_t sizes[APPENDED_TABLES];
 	GString *rows[APPENDED_TABLES];
 	GChecksum *samples_digest;
-	/* Nearly always the same from one iteration to the next. */
-	CpuList cpus;
-	char *cpus_text;
 };
 
-static void put_counters(GString *out, const Iteration *it)
+static void put_row(TableWriter *writer, TableId table, const Iteration *it, const void *row)
 {
-	for (unsigned i = 0; i < it->counts->len; i++) {
-		const Count *count = &g_array_index(it->counts, Count, i);
-
-		cell_count(out, it->number);
-		cell_index(out, count->cpu);
-		cell_text(out, count->event);
-		cell_real(out, count->value);
-		cell_real(out, count->coverage);
-		row_end(out);
-	}
+	cell_count(writer->rows[table], it->number);
+	table_put_row(writer->rows[table], &run_tables[table], row);
 }
 
-static void put_thread(GString *out, const Iteration *it, const Thread *thread)
+static void put_list(TableWriter *writer, TableId table, const Iteration *it)
 {
-	char name[sizeof(thread->name) + 1] = "";
+	GArray *list = G_STRUCT_MEMBER(GArray *, it, run_tables[table].list);
 
-	memcpy(name, thread->name, sizeof(thread->name));
-	cell_count(out, it->number);
-	cell_index(out, thread->pid);
-	cell_index(out, thread->tid);
-	cell_text(out, name);
-	cell_text(out, thread_role_name(thread->role));
-	cell_count(out, thread->cpu_ns);
-	cell_count(out, thread->preempted_ns);
-	cell_count(out, thread->switches);
-	cell_count(out, thread->migrations);
-	cell_count(out, thread->stay_count ? thread->stay_count : NOT_MEASURED);
-	row_end(out);
+	for (size_t i = 0; i < list->len; i++)
+		put_row(writer, table, it, list->data + i * g_array_get_element_size(list));
 }
 
-static void put_totals(GString *out, const Iteration *it, const Thread *thread)
+static void put_thread(TableWriter *writer, const Iteration *it, const Thread *thread)
 {
-	for (unsigned i = 0; i < thread->totals->len; i++) {
-		const Stay *total = &g_array_index(thread->totals, Stay, i);
-
-		cell_count(out, it->number);
-		cell_index(out, thread->tid);
-		cell_index(out, total->cpu);
-		cell_count(out, total->cpu_ns);
-		row_end(out);
-	}
+	put_row(writer, TABLE_THREADS, it, thread);
+	for (unsigned i = 0; i < thread->totals->len; i++)
+		put_row(writer, TABLE_TENANCY, it,
+			&(StayRow){ thread->tid, g_array_index(thread->totals, Stay, i) });
+	for (unsigned i = 0; i < thread->stays->len; i++)
+		put_row(writer, TABLE_STAYS, it,
+			&(StayRow){ thread->tid, g_array_index(thread->stays, Stay, i) });
 }
 
-static void put_stays(GString *out, const Iteration *it, const Thread *thread)
-{
-	for (unsigned i = 0; i < thread->stays->len; i++) {
-		const Stay *stay = &g_array_index(thread->stays, Stay, i);
-
-		cell_count(out, it->number);
-		cell_index(out, thread->tid);
-		cell_index(out, stay->cpu);
-		cell_count(out, stay->start_ns);
-		cell_count(out, stay->cpu_ns);
-		cell_count(out, stay->end_ns);
-		row_end(out);
-	}
-}
-
-static void put_series(GString *out, const Iteration *it)
-{
-	for (unsigned i = 0; i < it->series->len; i++) {
-		const SeriesPoint *point = &g_array_index(it->series, SeriesPoint, i);
-
-		cell_count(out, it->number);
-		cell_count(out, point->time_ns);
-		cell_index(out, point->cpu);
-		cell_text(out, point->metric);
-		cell_real(out, point->value);
-		row_end(out);
-	}
-}
-
-static void put_pulses(GString *out, const Iteration *it)
+static void put_pulses(TableWriter *writer, const Iteration *it)
 {
 	for (unsigned i = 0; i < it->pulses->len; i++) {
-		const Pulse *pulse = &g_array_index(it->pulses, Pulse, i);
+		PulseRow row = { .number = i + 1, .pulse = g_array_index(it->pulses, Pulse, i) };
 
-		for (unsigned j = 0; j < pulse->metrics->len; j++) {
-			const Metric *metric = &g_array_index(pulse->metrics, Metric, j);
-
-			cell_count(out, it->number);
-			cell_count(out, i + 1);
-			cell_text(out, pulse->load);
-			cell_text(out, pulse->measured ? "yes" : "no");
-			cell_text(out, metric->name);
-			cell_real(out, metric->value);
-			cell_count(out, pulse->start_ns);
-			cell_count(out, pulse->end_ns ? pulse->end_ns : NOT_MEASURED);
-			row_end(out);
+		for (unsigned j = 0; j < row.pulse.metrics->len; j++) {
+			row.metric = g_array_index(row.pulse.metrics, Metric, j);
+			put_row(writer, TABLE_PULSES, it, &row);
 		}
 	}
 }
 
-static void put_identity(GString *out, const Iteration *it)
+/* The row of wall_seconds comes last, and marks the iteration as complete. */
+static void put_samples(TableWriter *writer, const Iteration *it)
 {
-	cell_count(out, it->number);
-	cell_text(out, it->variant);
-	cell_count(out, it->round ? it->round : NOT_MEASURED);
-	cell_text(out, iteration_kind_name(it->kind));
-}
-
-static void put_iteration(GString *out, const Iteration *it, const char *cpus)
-{
-	bool timed = it->start_ns && it->end_ns >= it->start_ns;
-
-	put_identity(out, it);
-	cell_text(out, it->started_unix_us ? units_timestamp(it->started_unix_us).text : "NA");
-	cell_count(out, timed ? it->end_ns - it->start_ns : NOT_MEASURED);
-	cell_text(out, *cpus ? cpus : "NA");
-	cell_index(out, it->exit_code);
-	cell_count(out, it->rss.bytes);
-	cell_count(out, it->rss.peak_bytes);
-	cell_count(out, it->rss.tree_peak_bytes);
-	cell_text(out, it->failure ? it->failure : "NA");
-	row_end(out);
-}
-
-static void put_sample(GString *out, const Iteration *it, const char *metric, double value)
-{
-	put_identity(out, it);
-	cell_text(out, metric);
-	cell_real(out, value);
-	row_end(out);
-}
-
-static void put_samples(GString *out, const Iteration *it)
-{
-	double wall = NAN;
+	SampleRow row = { .variant = it->variant, .round = it->round, .kind = it->kind };
 
 	for (unsigned i = 0; i < it->metrics->len; i++) {
-		const Metric *metric = &g_array_index(it->metrics, Metric, i);
-
-		if (strcmp(metric->name, METRIC_WALL) == 0)
-			wall = metric->value;
-		else
-			put_sample(out, it, metric->name, metric->value);
+		row.metric = g_array_index(it->metrics, Metric, i);
+		if (strcmp(row.metric.name, METRIC_WALL) != 0)
+			put_row(writer, TABLE_SAMPLES, it, &row);
 	}
-	put_sample(out, it, METRIC_WALL, wall);
+	row.metric = (Metric){ METRIC_WALL, metrics_get(it->metrics, METRIC_WALL) };
+	put_row(writer, TABLE_SAMPLES, it, &row);
 }
 
 /* Gives back what was written of an iteration, which also frees room for the run's end. */
@@ -199,10 +103,9 @@ TableWriter *table_writer_new(int dir_fd, GError **error)
 	g_autoptr(TableWriter) writer = g_new0(TableWriter, 1);
 
 	writer->samples_digest = g_checksum_new(G_CHECKSUM_SHA256);
-	writer->cpus_text = g_strdup("");
 	for (TableId table = 0; table < APPENDED_TABLES; table++) {
 		writer->fds[table] = -1;
-		writer->rows[table] = g_string_new(table_header(table));
+		writer->rows[table] = table_put_header(g_string_new(NULL), &run_tables[table]);
 	}
 	for (TableId table = 0; table < APPENDED_TABLES; table++) {
 		writer->fds[table] = io_create_at(dir_fd, table_path(table), error);
@@ -221,29 +124,19 @@ void table_writer_free(TableWriter *writer)
 		g_string_free(writer->rows[table], TRUE);
 	}
 	g_checksum_free(writer->samples_digest);
-	g_free(writer->cpus_text);
 	g_free(writer);
 }
 
 bool table_writer_append(TableWriter *writer, const Iteration *it, GError **error)
 {
-	GString **rows = writer->rows;
-
-	if (memcmp(&writer->cpus, &it->cpus, sizeof(it->cpus)) != 0) {
-		writer->cpus = it->cpus;
-		g_free(writer->cpus_text);
-		writer->cpus_text = cpu_list_format(&it->cpus);
-	}
-	put_counters(rows[TABLE_COUNTERS], it);
-	for (unsigned i = 0; i < it->threads->len; i++) {
-		put_thread(rows[TABLE_THREADS], it, it->threads->pdata[i]);
-		put_totals(rows[TABLE_TENANCY], it, it->threads->pdata[i]);
-		put_stays(rows[TABLE_STAYS], it, it->threads->pdata[i]);
-	}
-	put_series(rows[TABLE_SERIES], it);
-	put_pulses(rows[TABLE_PULSES], it);
-	put_iteration(rows[TABLE_ITERATIONS], it, writer->cpus_text);
-	put_samples(rows[TABLE_SAMPLES], it);
+	for (TableId table = 0; table < APPENDED_TABLES; table++)
+		if (run_tables[table].list)
+			put_list(writer, table, it);
+	for (unsigned i = 0; i < it->threads->len; i++)
+		put_thread(writer, it, it->threads->pdata[i]);
+	put_pulses(writer, it);
+	put_row(writer, TABLE_ITERATIONS, it, it);
+	put_samples(writer, it);
 	return write_rows(writer, error);
 }
 

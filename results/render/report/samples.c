@@ -54,7 +54,7 @@ static void put_points(GString *out, const VariantData *variant, Samples *sample
 		has_min |= is_min;
 		has_max |= is_max;
 		json_open(out, NULL, '[');
-		json_put_number(out, NULL, variant_launch(variant, samples, i)->number);
+		json_put_number(out, NULL, variant_iteration_of(variant, samples, i)->number);
 		json_put_rounded(out, NULL, value);
 		json_close(out, ']');
 	}
@@ -128,7 +128,7 @@ static void put_pulses(GString *out, const VariantData *variant, const char *met
 		json_put_cut(out, "load", pulse->load, 24);
 		json_put_bool(out, "measured", pulse->measured);
 		put_pulse_mean(out, "main", pulse, metric);
-		put_pulse_mean(out, "jit", pulse, "jit_cpu_seconds");
+		put_pulse_mean(out, "jit", pulse, METRIC_JIT_CPU);
 		json_close(out, '}');
 	}
 	json_close(out, ']');

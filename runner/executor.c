@@ -3,6 +3,7 @@
 #include "runner/modes/command.h"
 #include "runner/modes/observe.h"
 #include "runner/server/server.h"
+#include "runner/server/services.h"
 #include "util/clock.h"
 #include "util/error.h"
 

@@ -11,11 +11,11 @@
 #include "runner/checks/checks.h"
 #include "runner/hooks.h"
 #include "runner/kept-files.h"
+#include "runner/leftovers.h"
 #include "runner/process/environment.h"
 #include "runner/process/orphans.h"
 #include "runner/process/pauses.h"
 #include "runner/schedule.h"
-#include "runner/server/server.h"
 #include "runner/spec/placement.h"
 #include "util/background.h"
 #include "util/error.h"
@@ -123,7 +123,8 @@ static bool begin(Run *run, GError **error)
 		host_warn(plan_cpus(run->context.plan),
 			  plan_order(run->context.plan) == ORDER_GROUPED && variants->len > 1,
 			  warnings);
-		leftovers_warn(&run->context, plan_settings(run->context.plan));
+		if (!settings_only_observe(plan_settings(run->context.plan)))
+			leftovers_warn(warnings);
 	}
 	return record_begin(run->context.record, spec_text(plan_spec(run->context.plan)), host->str,
 			    error);

@@ -323,13 +323,6 @@ void trial_collect(Trial *trial)
 	warn_of_end(trial, report);
 }
 
-static bool check_output(const Process *command, GError **error)
-{
-	return !command || !process_stdout(command) ||
-	       (output_check(process_stdout(command), error) &&
-		output_check(process_stderr(command), error));
-}
-
 static bool check_metrics(const Trial *trial, GError **error)
 {
 	const Settings *settings = trial->settings;
@@ -360,7 +353,7 @@ bool trial_finish(Trial *trial, GError **error)
 	g_assert(trial->state == TRIAL_ENDED);
 	if (trial->disturbance)
 		return fail(error, EDISTURBED, "%s", trial->disturbance->message);
-	return check_output(trial->command, error) && addons_finish(trial->addons, error) &&
+	return process_check_output(trial->command, error) && addons_finish(trial->addons, error) &&
 	       check_metrics(trial, error);
 }
 

@@ -7,8 +7,8 @@
 #include "fs/worker/origin.h"
 #include "fs/worker/roles.h"
 #include "runner/kept-files.h"
+#include "runner/leftovers.h"
 #include "runner/run.h"
-#include "runner/server/server.h"
 
 /* An upper bound on the bytes that a file adds to a message beside its path and its text. */
 #define FRAMING_BYTES 32

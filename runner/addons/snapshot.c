@@ -11,8 +11,8 @@
 
 typedef struct {
 	AddonContext *context;
-	/* Of pid_t: the launcher's command, or the attached processes. */
-	GArray *roots;
+	/* Of pid_t: the launcher or the attached processes, and at the end their descendants. */
+	GArray *pids;
 	bool taken;
 	/* Why it could not be stored. */
 	GError *fault;
@@ -24,7 +24,7 @@ typedef struct {
 	/* Of its files' names. The largest process, which is what people look for, has none. */
 	char suffix[16];
 	GError *dump_error;
-} Subject;
+} SnapshotProcess;
 
 static bool snapshot_wanted(const Settings *settings, IterationKind kind)
 {
@@ -43,63 +43,57 @@ static void snapshot_process(void *state, pid_t pid)
 {
 	Snapshot *snapshot = state;
 
-	g_array_append_val(snapshot->roots, pid);
+	pid_t root = snapshot->context->launcher ? snapshot->context->launcher : pid;
+
+	g_array_append_val(snapshot->pids, root);
 }
 
-static void add_subject(GArray *subjects, pid_t pid)
+static void add_process(GArray *processes, pid_t pid)
 {
 	g_autofree char *status = io_read_value("/proc/%d/status", pid);
 	g_autofree char *rss_kib = status ? proc_status_field(status, "VmRSS") : NULL;
 
 	if (!rss_kib)
 		return;
-	for (unsigned i = 0; i < subjects->len; i++)
-		if (g_array_index(subjects, Subject, i).pid == pid)
+	for (unsigned i = 0; i < processes->len; i++)
+		if (g_array_index(processes, SnapshotProcess, i).pid == pid)
 			return;
 
-	Subject subject = { .pid = pid, .rss_bytes = g_ascii_strtoull(rss_kib, NULL, 10) << 10 };
-	g_array_append_val(subjects, subject);
-}
-
-static void add_descendants(GArray *subjects, pid_t pid)
-{
-	g_autoptr(GArray) pids = proc_list_descendants(pid);
-
-	for (unsigned i = 0; i < pids->len; i++)
-		add_subject(subjects, g_array_index(pids, pid_t, i));
+	SnapshotProcess process = { .pid = pid,
+				    .rss_bytes = g_ascii_strtoull(rss_kib, NULL, 10) << 10 };
+	g_array_append_val(processes, process);
 }
 
 static int compare_largest_first(const void *a, const void *b)
 {
-	const Subject *one = a, *other = b;
+	const SnapshotProcess *one = a, *other = b;
 
 	return (one->rss_bytes < other->rss_bytes) - (one->rss_bytes > other->rss_bytes);
 }
 
-static GArray *list_subjects(const Snapshot *snapshot)
+static GArray *list_processes(const Snapshot *snapshot)
 {
-	GArray *subjects = g_array_new(FALSE, FALSE, sizeof(Subject));
-	pid_t launcher = snapshot->context->launcher;
+	GArray *processes = g_array_new(FALSE, FALSE, sizeof(SnapshotProcess));
+	ProcessTree *tree = process_tree_new();
 
-	if (launcher)
-		add_descendants(subjects, launcher);
-	for (unsigned i = 0; !launcher && i < snapshot->roots->len; i++) {
-		add_subject(subjects, g_array_index(snapshot->roots, pid_t, i));
-		add_descendants(subjects, g_array_index(snapshot->roots, pid_t, i));
-	}
-	g_array_sort(subjects, compare_largest_first);
-	if (subjects->len > PROCESSES_MAX) {
+	process_tree_add_descendants(tree, snapshot->pids, NULL);
+	process_tree_free(tree);
+	for (unsigned i = 0; i < snapshot->pids->len; i++)
+		if (g_array_index(snapshot->pids, pid_t, i) != snapshot->context->launcher)
+			add_process(processes, g_array_index(snapshot->pids, pid_t, i));
+	g_array_sort(processes, compare_largest_first);
+	if (processes->len > PROCESSES_MAX) {
 		iteration_warn(snapshot->context->it, "snapshot-limit",
 			       "the snapshot has only the %d largest of %u processes",
-			       PROCESSES_MAX, subjects->len);
-		g_array_set_size(subjects, PROCESSES_MAX);
+			       PROCESSES_MAX, processes->len);
+		g_array_set_size(processes, PROCESSES_MAX);
 	}
-	for (unsigned i = 1; i < subjects->len; i++) {
-		Subject *subject = &g_array_index(subjects, Subject, i);
+	for (unsigned i = 1; i < processes->len; i++) {
+		SnapshotProcess *process = &g_array_index(processes, SnapshotProcess, i);
 
-		g_snprintf(subject->suffix, sizeof(subject->suffix), ".%d", subject->pid);
+		g_snprintf(process->suffix, sizeof(process->suffix), ".%d", process->pid);
 	}
-	return subjects;
+	return processes;
 }
 
 static void store(Snapshot *snapshot, const char *name, const char *suffix, const GString *text)
@@ -112,14 +106,14 @@ static void store(Snapshot *snapshot, const char *name, const char *suffix, cons
 		io_write_at(context->run_dir_fd, path, text->str, text->len, &snapshot->fault);
 }
 
-static void store_smaps(Snapshot *snapshot, const Subject *subject)
+static void store_smaps(Snapshot *snapshot, const SnapshotProcess *process)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/smaps", subject->pid);
+	g_autofree char *path = g_strdup_printf("/proc/%d/smaps", process->pid);
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GString) smaps = io_read_at(AT_FDCWD, path, SMAPS_BYTES_MAX, &error);
 
 	if (smaps)
-		store(snapshot, "smaps", subject->suffix, smaps);
+		store(snapshot, "smaps", process->suffix, smaps);
 	else
 		iteration_warn(snapshot->context->it, "snapshot-smaps",
 			       "the snapshot lacks a memory map: %s", error->message);
@@ -127,34 +121,34 @@ static void store_smaps(Snapshot *snapshot, const Subject *subject)
 
 static void *fetch_dump(void *data)
 {
-	Subject *subject = data;
+	SnapshotProcess *process = data;
 
-	return jvm_thread_dump(subject->pid, &subject->dump_error);
+	return jvm_thread_dump(process->pid, &process->dump_error);
 }
 
-static void store_dump(Snapshot *snapshot, Subject *subject)
+static void store_dump(Snapshot *snapshot, SnapshotProcess *process)
 {
-	JvmKind kind = jvm_kind(subject->pid);
+	JvmKind kind = jvm_kind(process->pid);
 
 	if (kind == JVM_NONE)
 		return;
 
-	g_autoptr(GString) dump = background_call(fetch_dump, subject);
-	g_autoptr(GError) error = g_steal_pointer(&subject->dump_error);
+	g_autoptr(GString) dump = background_call(fetch_dump, process);
+	g_autoptr(GError) error = g_steal_pointer(&process->dump_error);
 	if (dump)
-		store(snapshot, kind == JVM_OPENJ9 ? "javacore" : "thread-dump", subject->suffix,
+		store(snapshot, kind == JVM_OPENJ9 ? "javacore" : "thread-dump", process->suffix,
 		      dump);
 	else
 		iteration_warn(snapshot->context->it, "snapshot-dump",
 			       "the snapshot lacks a thread dump: %s", error->message);
 }
 
-static void add_row(GString *table, const Subject *subject)
+static void add_row(GString *table, const SnapshotProcess *process)
 {
-	g_autofree char *command = proc_command_line(subject->pid);
+	g_autofree char *command = proc_command_line(process->pid);
 
-	g_string_append_printf(table, "%d\t%" G_GUINT64_FORMAT "\t", subject->pid,
-			       subject->rss_bytes);
+	g_string_append_printf(table, "%d\t%" G_GUINT64_FORMAT "\t", process->pid,
+			       process->rss_bytes);
 	text_append_cell(table, command ? command : "NA");
 	g_string_append_c(table, '\n');
 }
@@ -162,18 +156,18 @@ static void add_row(GString *table, const Subject *subject)
 static void snapshot_stopping(void *state)
 {
 	Snapshot *snapshot = state;
-	g_autoptr(GArray) subjects = list_subjects(snapshot);
+	g_autoptr(GArray) processes = list_processes(snapshot);
 	g_autoptr(GString) table = g_string_new("pid\trss_bytes\tcommand\n");
 
-	if (subjects->len == 0)
+	if (processes->len == 0)
 		return;
 	/* All maps come first, as a dump makes a JVM start a thread and take memory. */
-	for (unsigned i = 0; i < subjects->len; i++) {
-		add_row(table, &g_array_index(subjects, Subject, i));
-		store_smaps(snapshot, &g_array_index(subjects, Subject, i));
+	for (unsigned i = 0; i < processes->len; i++) {
+		add_row(table, &g_array_index(processes, SnapshotProcess, i));
+		store_smaps(snapshot, &g_array_index(processes, SnapshotProcess, i));
 	}
-	for (unsigned i = 0; i < subjects->len && !*snapshot->context->cancelled; i++)
-		store_dump(snapshot, &g_array_index(subjects, Subject, i));
+	for (unsigned i = 0; i < processes->len && !*snapshot->context->cancelled; i++)
+		store_dump(snapshot, &g_array_index(processes, SnapshotProcess, i));
 	store(snapshot, "processes.tsv", "", table);
 	snapshot->taken = true;
 }
@@ -196,7 +190,7 @@ static void snapshot_destroy(void *state)
 {
 	Snapshot *snapshot = state;
 
-	g_array_unref(snapshot->roots);
+	g_array_unref(snapshot->pids);
 	g_clear_error(&snapshot->fault);
 	g_free(snapshot);
 }

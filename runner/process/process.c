@@ -340,3 +340,9 @@ bool process_save_output(Process *process, int dir_fd, const char *prefix, GErro
 	return !process->out || (output_save(process->out, dir_fd, out, error) &&
 				 output_save(process->err, dir_fd, err, error));
 }
+
+bool process_check_output(const Process *process, GError **error)
+{
+	return !process || !process->out ||
+	       (output_check(process->out, error) && output_check(process->err, error));
+}

@@ -76,5 +76,7 @@ Output *process_stdout(const Process *process);
 Output *process_stderr(const Process *process);
 /* output_save() for both, as PREFIXstdout and PREFIXstderr. */
 bool process_save_output(Process *process, int dir_fd, const char *prefix, GError **error);
+/* False if those files could not be written in full. Accepts NULL. */
+bool process_check_output(const Process *process, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_free)

@@ -6,18 +6,18 @@
 #include "util/io.h"
 #include "util/proc.h"
 
-/* Only the latest look counts, and each takes CPU time beside the load, so they grow rarer. */
-#define FIRST_LOOK_NS (200 * NS_PER_MS)
-#define LOOK_STEP_MAX_NS (10 * NS_PER_S)
+/* Each sample replaces the last and takes CPU time from the load, so the gap between them grows. */
+#define FIRST_SAMPLE_NS (200 * NS_PER_MS)
+#define SAMPLE_GAP_MAX_NS (10 * NS_PER_S)
 
 void load_meter_init(LoadMeter *meter, pid_t launcher)
 {
 	uint64_t now_ns = clock_now_ns();
 
-	*meter = (LoadMeter){ launcher, now_ns, now_ns + FIRST_LOOK_NS, NAN };
+	*meter = (LoadMeter){ launcher, now_ns, now_ns + FIRST_SAMPLE_NS, NAN };
 }
 
-/* Time on a CPU, and time in its queue. */
+/* The time that it ran, and that it waited for a CPU. */
 static uint64_t runnable_ns(pid_t pid, pid_t tid)
 {
 	g_autofree char *text = io_read_value("/proc/%d/task/%d/schedstat", pid, tid);
@@ -53,14 +53,14 @@ void load_meter_poll(LoadMeter *meter)
 	uint64_t now_ns = clock_now_ns(), elapsed_ns = now_ns - meter->start_ns;
 	if (busiest_ns > 0)
 		meter->busiest_thread = (double)busiest_ns / (double)elapsed_ns;
-	meter->due_ns = now_ns + MIN(elapsed_ns, LOOK_STEP_MAX_NS);
+	meter->due_ns = now_ns + MIN(elapsed_ns, SAMPLE_GAP_MAX_NS);
 }
 
 double load_meter_busy_ratio(const LoadMeter *meter, const LaunchReport *end, const CpuList *cpus)
 {
 	uint64_t elapsed_ns = end->end_ns - end->start_ns;
 
-	if (elapsed_ns < FIRST_LOOK_NS)
+	if (elapsed_ns < FIRST_SAMPLE_NS)
 		return NAN;
 
 	double all = (double)(end->user_ns + end->system_ns) /

@@ -11,7 +11,7 @@
 #define CHUNK_BYTES (64 << 10)
 /* So that a log that grows faster than it is read cannot hold up the caller. */
 #define CHUNKS_PER_POLL 256
-#define LANDMARK_BYTES 4096
+#define LAST_BYTES 4096
 
 struct log_tail {
 	char *path;
@@ -19,9 +19,9 @@ struct log_tail {
 	void *data;
 	int fd;
 	off_t offset;
-	/* The bytes before @offset. When the file no longer has them there, it was begun anew. */
-	char landmark[LANDMARK_BYTES];
-	size_t landmark_size;
+	/* The bytes before @offset. When the file no longer has them there, it was rewritten. */
+	char last_bytes[LAST_BYTES];
+	size_t last_bytes_size;
 	/*
 	 * A server that truncates its log may write the very same bytes again, between two polls.
 	 * Only inotify tells that from `touch`. It is asked until the file has first changed.
@@ -31,9 +31,9 @@ struct log_tail {
 	Reader *lines;
 };
 
-static size_t read_landmark(const LogTail *tail, char *bytes)
+static size_t read_last_bytes(const LogTail *tail, char *bytes)
 {
-	size_t wanted = MIN(tail->offset, LANDMARK_BYTES);
+	size_t wanted = MIN(tail->offset, LAST_BYTES);
 	ssize_t size = pread(tail->fd, bytes, wanted, tail->offset - (off_t)wanted);
 
 	return MAX(size, 0);
@@ -42,7 +42,7 @@ static size_t read_landmark(const LogTail *tail, char *bytes)
 static void start_at(LogTail *tail, off_t offset)
 {
 	tail->offset = offset;
-	tail->landmark_size = read_landmark(tail, tail->landmark);
+	tail->last_bytes_size = read_last_bytes(tail, tail->last_bytes);
 	tail->unchanged = offset > 0;
 	reader_free(tail->lines);
 	tail->lines = reader_new_fed(OUTPUT_LINE_BYTES_MAX);
@@ -104,40 +104,40 @@ static bool was_written(const LogTail *tail)
 	return read(tail->inotify_fd, &event, sizeof(event)) > 0 && (event.mask & IN_MODIFY);
 }
 
-static bool was_begun_anew(const LogTail *tail)
+static bool was_rewritten(const LogTail *tail)
 {
-	char bytes[LANDMARK_BYTES];
+	char bytes[LAST_BYTES];
 	struct stat info;
 
 	/* In this order: an append has changed the size by the time that it is reported. */
 	if (tail->unchanged && was_written(tail) && fstat(tail->fd, &info) == 0 &&
 	    info.st_size <= tail->offset)
 		return true;
-	return read_landmark(tail, bytes) != tail->landmark_size ||
-	       memcmp(bytes, tail->landmark, tail->landmark_size) != 0;
+	return read_last_bytes(tail, bytes) != tail->last_bytes_size ||
+	       memcmp(bytes, tail->last_bytes, tail->last_bytes_size) != 0;
 }
 
 /* From the bytes that were read, as the file itself may have been rewritten since. */
 static void advance(LogTail *tail, const char *bytes, size_t size)
 {
-	size_t added = MIN(size, LANDMARK_BYTES);
-	size_t kept = MIN(tail->landmark_size, LANDMARK_BYTES - added);
+	size_t added = MIN(size, LAST_BYTES);
+	size_t kept = MIN(tail->last_bytes_size, LAST_BYTES - added);
 
-	memmove(tail->landmark, tail->landmark + tail->landmark_size - kept, kept);
-	memcpy(tail->landmark + kept, bytes + size - added, added);
-	tail->landmark_size = kept + added;
+	memmove(tail->last_bytes, tail->last_bytes + tail->last_bytes_size - kept, kept);
+	memcpy(tail->last_bytes + kept, bytes + size - added, added);
+	tail->last_bytes_size = kept + added;
 	tail->offset += (off_t)size;
 	tail->unchanged = false;
 }
 
 /* Whether it has reached the end. */
-static bool read_on(LogTail *tail)
+static bool read_new_lines(LogTail *tail)
 {
 	char bytes[CHUNK_BYTES];
 
 	if (tail->fd < 0)
 		return true;
-	if (was_begun_anew(tail))
+	if (was_rewritten(tail))
 		start_at(tail, 0);
 	for (int i = 0; i < CHUNKS_PER_POLL; i++) {
 		ssize_t size = pread(tail->fd, bytes, sizeof(bytes), tail->offset);
@@ -164,11 +164,11 @@ bool log_tail_poll(LogTail *tail, GError **error)
 	/* Asked first, so that the old file's last lines are read after it was rotated. */
 	bool moved = name_has_moved(tail);
 
-	if (!read_on(tail) || !moved)
+	if (!read_new_lines(tail) || !moved)
 		return true;
 	if (!open_by_name(tail, false, error))
 		return false;
-	read_on(tail);
+	read_new_lines(tail);
 	return true;
 }
 

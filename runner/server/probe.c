@@ -18,11 +18,11 @@
 typedef struct {
 	struct sockaddr_storage address;
 	socklen_t size;
-} Address;
+} SocketAddress;
 
 /* The conversation with one address. */
 typedef struct {
-	Address peer;
+	SocketAddress peer;
 	int fd;
 	bool connected;
 	/* With a socket, when to give it up; without, when to try again. */
@@ -150,7 +150,7 @@ void probe_free(Probe *probe)
 	g_free(probe);
 }
 
-static int start_connecting(const Address *peer)
+static int start_connecting(const SocketAddress *peer)
 {
 	auto_close int fd =
 		socket(peer->address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -161,17 +161,17 @@ static int start_connecting(const Address *peer)
 	return g_steal_fd(&fd);
 }
 
-/* A socket that happens to be given the very port that it calls is answered by itself. */
-static bool is_own_peer(int fd, const Address *peer)
+/* TCP connects a socket to itself if its ephemeral port happens to be the one that it calls. */
+static bool is_own_peer(int fd, const SocketAddress *peer)
 {
-	Address own = { .size = sizeof(own.address) };
+	SocketAddress own = { .size = sizeof(own.address) };
 
 	return getsockname(fd, (struct sockaddr *)&own.address, &own.size) == 0 &&
 	       own.size == peer->size && memcmp(&own.address, &peer->address, own.size) == 0;
 }
 
 /* 0 once it is connected, EINPROGRESS until then, or else why it never will be. */
-static int connection_status(int fd, const Address *peer, int wait_ms)
+static int connection_status(int fd, const SocketAddress *peer, int wait_ms)
 {
 	struct pollfd ready = { .fd = fd, .events = POLLOUT };
 	/* A reset leaves no TIME_WAIT behind, which would keep the server from its port. */
@@ -192,7 +192,7 @@ static int connection_status(int fd, const Address *peer, int wait_ms)
 bool probe_is_listening(const Probe *probe)
 {
 	for (unsigned i = 0; i < probe->count; i++) {
-		const Address *peer = &probe->attempts[i].peer;
+		const SocketAddress *peer = &probe->attempts[i].peer;
 		auto_close int fd = start_connecting(peer);
 
 		if (fd >= 0 && connection_status(fd, peer, 100 / (int)probe->count) == 0)
@@ -201,16 +201,21 @@ bool probe_is_listening(const Probe *probe)
 	return false;
 }
 
-/* Always returns false. */
-static bool give_up(Probe *probe, Attempt *attempt, const char *obstacle)
+static void hang_up(Attempt *attempt)
+{
+	close_if_open(&attempt->fd);
+	attempt->connected = false;
+	attempt->received = 0;
+}
+
+/* Notes the obstacle, and when to try again. Always returns false. */
+static bool fail_attempt(Probe *probe, Attempt *attempt, const char *obstacle)
 {
 	/* What a server said tells more than that its other address is closed. */
 	if (attempt->connected || !*probe->obstacle)
 		g_strlcpy(probe->obstacle, obstacle, sizeof(probe->obstacle));
-	close_if_open(&attempt->fd);
 	attempt->deadline_ns = attempt->connected ? clock_now_ns() + PAUSE_AFTER_REQUEST_NS : 0;
-	attempt->connected = false;
-	attempt->received = 0;
+	hang_up(attempt);
 	return false;
 }
 
@@ -219,18 +224,18 @@ static bool poll_connection(Probe *probe, Attempt *attempt)
 	if (attempt->fd < 0) {
 		attempt->fd = start_connecting(&attempt->peer);
 		if (attempt->fd < 0)
-			return give_up(probe, attempt, g_strerror(errno));
+			return fail_attempt(probe, attempt, g_strerror(errno));
 		attempt->deadline_ns = clock_now_ns() + CONNECT_TIMEOUT_NS;
 	}
 
 	int status = connection_status(attempt->fd, &attempt->peer, 0);
 	if (status != 0)
-		return status != EINPROGRESS && give_up(probe, attempt, g_strerror(status));
+		return status != EINPROGRESS && fail_attempt(probe, attempt, g_strerror(status));
 	attempt->connected = true;
 	attempt->deadline_ns = clock_now_ns() + ANSWER_TIMEOUT_NS;
 	if (probe->request && send(attempt->fd, probe->request, strlen(probe->request),
 				   MSG_NOSIGNAL) != (ssize_t)strlen(probe->request))
-		return give_up(probe, attempt, "the request was not taken");
+		return fail_attempt(probe, attempt, "the request was not taken");
 	return true;
 }
 
@@ -243,16 +248,16 @@ static bool poll_answer(Probe *probe, Attempt *attempt)
 	if (size < 0 && errno == EAGAIN)
 		return false;
 	if (size <= 0)
-		return give_up(probe, attempt, "the connection was closed without an answer");
+		return fail_attempt(probe, attempt, "the connection was closed without an answer");
 	attempt->received += size;
 	if (attempt->received < wanted)
 		return false;
 	if (!g_regex_match_simple("^HTTP/\\d\\.\\d \\d{3}", attempt->answer, G_REGEX_RAW, 0))
-		return give_up(probe, attempt, "the answer is not HTTP");
+		return fail_attempt(probe, attempt, "the answer is not HTTP");
 
 	const char *status = attempt->answer + strlen("HTTP/1.1 ");
 	g_autofree char *obstacle = g_strconcat("status ", status, NULL);
-	return *status == '2' || give_up(probe, attempt, obstacle);
+	return *status == '2' || fail_attempt(probe, attempt, obstacle);
 }
 
 static bool poll_attempt(Probe *probe, Attempt *attempt)
@@ -264,13 +269,11 @@ static bool poll_attempt(Probe *probe, Attempt *attempt)
 	if ((attempt->connected || poll_connection(probe, attempt)) &&
 	    (!probe->request || poll_answer(probe, attempt))) {
 		/* Left open, it would keep a server of one thread from everybody else. */
-		close_if_open(&attempt->fd);
-		attempt->connected = false;
-		attempt->received = 0;
+		hang_up(attempt);
 		return true;
 	}
 	if (attempt->fd >= 0 && clock_now_ns() >= attempt->deadline_ns)
-		give_up(probe, attempt, "no answer");
+		fail_attempt(probe, attempt, "no answer");
 	return false;
 }
 

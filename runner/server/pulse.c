@@ -133,12 +133,6 @@ static void add_load_use(PulseRun *run)
 			run->load->name);
 }
 
-static bool check_saved_output(const Process *process, GError **error)
-{
-	return output_check(process_stdout(process), error) &&
-	       output_check(process_stderr(process), error);
-}
-
 static bool measure(PulseRun *run, Launcher *launcher, GError **error)
 {
 	Trial *trial = run->trial;
@@ -159,7 +153,7 @@ static bool measure(PulseRun *run, Launcher *launcher, GError **error)
 	add_server_metrics(run);
 	add_load_use(run);
 	return load_result_judge(&report, trial->settings, trial->it, error) &&
-	       check_saved_output(run->process, error);
+	       process_check_output(run->process, error);
 }
 
 bool pulse_run(Trial *trial, Launcher *launcher, const LoadSettings *load, bool measured,

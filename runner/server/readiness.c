@@ -9,21 +9,21 @@
 
 #define QUOTED_BYTES_MAX 300
 
-/* Each is looked for only once those before it hold, so the dearer ones are tried least often. */
+/* Each is looked for only once those before it hold, so the costly ones are tried least. */
 typedef enum {
 	AWAIT_LINE,
 	AWAIT_PORT,
 	AWAIT_URL,
 	AWAIT_COMMAND,
 	AWAIT_NOTHING,
-} Stage;
+} ReadyStage;
 
 struct readiness {
 	const Trial *trial;
 	const ReadySettings *settings;
 	const char *subject;
 	bool waiting;
-	Stage stage;
+	ReadyStage stage;
 	uint64_t start_ns;
 	/* When the latest condition came to hold. */
 	uint64_t held_ns;
@@ -76,8 +76,7 @@ static void take_lines(void *data, const char *lines, size_t size)
 	readiness->ready_line_end = NULL;
 	if (readiness->stage == AWAIT_LINE)
 		search(readiness, settings->ready, found_ready, lines, size);
-	/* What it says once it is ready is no failure to start, even if it came in the same read.
-	 */
+	/* `fail` does not apply to lines after the ready one, even in the same read. */
 	if (readiness->ready_line_end && !settings->port && !settings->url && !settings->command)
 		size = readiness->ready_line_end - lines;
 	search(readiness, settings->fail, found_fail, lines, size);
@@ -284,7 +283,7 @@ static bool wait_until_ready(Readiness *readiness, const Process *process, GErro
 	uint64_t deadline_ns = timeout_ns ? readiness->start_ns + timeout_ns : NO_DEADLINE;
 	uint64_t poll_ns = 0;
 
-	for (Stage polled = readiness->stage;;) {
+	for (ReadyStage polled = readiness->stage;;) {
 		bool ended = process_has_ended(process);
 
 		/* A flood of output ends each wait at once, and is no reason to ask more often. */

@@ -9,7 +9,7 @@
 #include "util/units.h"
 
 /* A load may notice that the server has died before the launcher has told of it. */
-#define DEATH_NEWS_NS (100 * NS_PER_MS)
+#define EXIT_REPORT_NS (100 * NS_PER_MS)
 
 /*
  * Some servers only log that their port is taken, and then say that they are ready. The loads
@@ -35,8 +35,8 @@ static bool check_load_ports(const Settings *settings, GError **error)
 	return true;
 }
 
-/* Whether the server is still there at @deadline_ns. */
-static bool outlasts(const Trial *trial, uint64_t deadline_ns, GError **error)
+/* Waits until @deadline_ns, and fails as soon as the server exits. */
+static bool wait_beside_server(const Trial *trial, uint64_t deadline_ns, GError **error)
 {
 	for (;; context_wait(deadline_ns)) {
 		if (trial->context->end_requests)
@@ -57,7 +57,7 @@ static bool run_load(Trial *trial, Launcher *launcher, const LoadSettings *load,
 	for (uint64_t left = load->repeat; left > 0; left--) {
 		bool last = last_load && left == 1;
 
-		if (!outlasts(trial, clock_now_ns() + load->delay_ns, error))
+		if (!wait_beside_server(trial, clock_now_ns() + load->delay_ns, error))
 			return false;
 		if (last)
 			addons_last_pulse(trial->addons, true);
@@ -83,7 +83,7 @@ static bool run_loads(Trial *trial, GError **error)
 		return false;
 	for (unsigned i = 0; i < loads->len; i++) {
 		if (!run_load(trial, launcher, loads->pdata[i], i + 1 == loads->len, error)) {
-			outlasts(trial, clock_now_ns() + DEATH_NEWS_NS, NULL);
+			wait_beside_server(trial, clock_now_ns() + EXIT_REPORT_NS, NULL);
 			return false;
 		}
 	}

@@ -1,11 +1,12 @@
+#include "runner/server/services.h"
+
 #include "runner/server/readiness.h"
-#include "runner/server/server.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/text.h"
 
 typedef struct {
-	char *name, *recipe;
+	char *name, *identity;
 	/* "[service NAME]", for messages. */
 	char *subject;
 	Launcher *launcher;
@@ -55,7 +56,7 @@ static void remove_service(Services *services, unsigned index)
 	readiness_free(service->readiness);
 	launcher_free(service->launcher);
 	g_free(service->name);
-	g_free(service->recipe);
+	g_free(service->identity);
 	g_free(service->subject);
 	g_free(service);
 }
@@ -72,22 +73,22 @@ void services_free(Services *services)
 	g_free(services);
 }
 
-/* All that decides how it runs. A service whose recipe is still wanted is left alone. */
-static char *format_recipe(const ServiceSettings *service, const Settings *variant)
+/* All that decides how it runs, as text. A service whose identity is still wanted keeps running. */
+static char *format_identity(const ServiceSettings *service, const Settings *variant)
 {
 	g_autofree char *cpus = cpu_list_format(&service->cpus.list);
-	GString *recipe = g_string_new(NULL);
+	GString *identity = g_string_new(NULL);
 
-	g_string_printf(recipe, "%s\n%s\n%s\n%s", service->name, service->command, cpus,
+	g_string_printf(identity, "%s\n%s\n%s\n%s", service->name, service->command, cpus,
 			variant->dir);
 	for (unsigned i = 0; i < variant->env->len; i++)
-		g_string_append_printf(recipe, "\n%s", (const char *)variant->env->pdata[i]);
-	return g_string_free(recipe, FALSE);
+		g_string_append_printf(identity, "\n%s", (const char *)variant->env->pdata[i]);
+	return g_string_free(identity, FALSE);
 }
 
-static gboolean has_recipe(const void *service, const void *recipe)
+static gboolean has_identity(const void *service, const void *identity)
 {
-	return g_str_equal(((const Service *)service)->recipe, recipe);
+	return g_str_equal(((const Service *)service)->identity, identity);
 }
 
 static bool save_output(const Service *service, int dir_fd, GError **error)
@@ -132,7 +133,7 @@ static bool start_service(Services *services, const ServiceSettings *settings, c
 
 	*service = (Service){
 		.name = g_strdup(settings->name),
-		.recipe = format_recipe(settings, trial->settings),
+		.identity = format_identity(settings, trial->settings),
 		.subject = g_strdup_printf("[service %s]", settings->name),
 	};
 	g_ptr_array_add(services->running, service);
@@ -148,23 +149,24 @@ static bool start_service(Services *services, const ServiceSettings *settings, c
 bool services_provide(Services *services, const Trial *trial, GError **error)
 {
 	const GPtrArray *wanted = trial->settings->services;
-	g_autoptr(GPtrArray) recipes = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) identities = g_ptr_array_new_with_free_func(g_free);
 	uint64_t start_ns = clock_now_ns();
 
 	for (unsigned i = 0; i < wanted->len; i++)
-		g_ptr_array_add(recipes, format_recipe(wanted->pdata[i], trial->settings));
+		g_ptr_array_add(identities, format_identity(wanted->pdata[i], trial->settings));
 	for (unsigned i = services->running->len; i-- > 0;) {
 		const Service *service = services->running->pdata[i];
 
-		if (!g_ptr_array_find_with_equal_func(recipes, service->recipe, g_str_equal, NULL))
+		if (!g_ptr_array_find_with_equal_func(identities, service->identity, g_str_equal,
+						      NULL))
 			remove_service(services, i);
 	}
 	for (unsigned i = 0; i < wanted->len; i++)
-		if (!g_ptr_array_find_with_equal_func(services->running, recipes->pdata[i],
-						      has_recipe, NULL) &&
+		if (!g_ptr_array_find_with_equal_func(services->running, identities->pdata[i],
+						      has_identity, NULL) &&
 		    !start_service(services, wanted->pdata[i], trial, error))
 			return false;
-	/* The first start is part of setting up. One for each iteration is part of its cost. */
+	/* A variant's first start of its services is outside `budget`. Later restarts count. */
 	if (g_hash_table_add(services->served, (char *)trial->it->variant))
 		services->context->unbudgeted_ns += clock_now_ns() - start_ns;
 	return true;

@@ -53,9 +53,8 @@ static void check_starved(Iteration *it, unsigned index)
 	    waited > STARVED_SHARE_OF_PULSE * seconds_at(it, index))
 		iteration_warn(it, "jit-starved",
 			       "the JIT was starved in measured pulse %u: its threads ran for %s "
-			       "and waited "
-			       "%s for a CPU; warm up with fewer clients, or give the server more "
-			       "cpus",
+			       "and waited %s for a CPU; warm up with fewer clients, or give the "
+			       "server more cpus",
 			       index + 1, units_seconds(ran).text, units_seconds(waited).text);
 }
 

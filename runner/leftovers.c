@@ -3,54 +3,46 @@
  * a descendant of that process, because the supervisor and its launchers are subreapers. A
  * process that has the variable and no such ancestor has outlived its run.
  */
+#include "runner/leftovers.h"
+
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runner/server/server.h"
 #include "util/clock.h"
-#include "util/io.h"
+#include "util/proc-view.h"
 #include "util/proc.h"
 
 #define NAMED_MAX 5
-#define ENVIRON_BYTES_MAX (4 << 20)
 /* Pids may be reused while the chain is followed. */
 #define ANCESTORS_MAX 1000
 #define PATIENCE_NS (10 * NS_PER_S)
 
-/* NULL if it has none, or if it is not this user's to look into. @prefix ends with "=". */
-static char *variable_of(pid_t pid, const char *prefix)
+/* NULL if it has none, or if this user may not read its environment. */
+static char *variable_of(pid_t pid, const char *name)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
-	g_autoptr(GString) env = io_read_at(AT_FDCWD, path, ENVIRON_BYTES_MAX, NULL);
+	g_auto(GStrv) env = proc_view_environment(pid);
 
-	for (size_t at = 0; env && at < env->len; at += strlen(env->str + at) + 1)
-		if (g_str_has_prefix(env->str + at, prefix))
-			return g_strdup(env->str + at + strlen(prefix));
-	return NULL;
+	return g_strdup(g_environ_getenv(env, name));
 }
 
-/* As it knows itself: the run may be in a container. */
-static pid_t innermost_pid(pid_t pid)
-{
-	g_autofree char *status = io_read_value("/proc/%d/status", pid);
-	g_autofree char *pids = status ? proc_status_field(status, "NSpid") : NULL;
-	const char *last = pids ? strrchr(pids, '\t') : NULL;
-
-	return last ? (pid_t)g_ascii_strtoll(last, NULL, 10) : pid;
-}
-
-/* In doubt, as when an ancestor has just gone or is hidden, it has not. */
+/* False in doubt, as when an ancestor has just exited or is hidden. */
 static bool has_outlived(pid_t pid, pid_t supervisor)
 {
 	ProcStat stat;
+	pid_t own_pid;
+	uid_t uid;
 
 	for (int i = 0; i < ANCESTORS_MAX && proc_read_stat(pid, pid, &stat); i++) {
 		pid = stat.parent;
 		if (pid == 0)
 			return true;
-		if (pid == supervisor || innermost_pid(pid) == supervisor)
+		/* The variable holds a pid of the run's own namespace, which may be a container's.
+		 */
+		if (pid == supervisor ||
+		    (proc_view_identity(pid, &own_pid, &uid) && own_pid == supervisor))
 			return false;
 	}
 	return false;
@@ -58,17 +50,14 @@ static bool has_outlived(pid_t pid, pid_t supervisor)
 
 static bool is_leftover(pid_t pid)
 {
-	g_autofree char *text = variable_of(pid, "PERFMNT_SUPERVISOR=");
+	g_autofree char *text = variable_of(pid, "PERFMNT_SUPERVISOR");
 	pid_t supervisor = text ? (pid_t)g_ascii_strtoll(text, NULL, 10) : 0;
 
 	return supervisor > 0 && pid != getpid() && has_outlived(pid, supervisor);
 }
 
-void leftovers_warn(const RunContext *context, const Settings *settings)
+void leftovers_warn(Warnings *warnings)
 {
-	if (settings_only_observe(settings))
-		return;
-
 	g_autoptr(GArray) pids = proc_list_processes();
 	g_autoptr(GString) names = g_string_new(NULL);
 	unsigned count = 0;
@@ -86,16 +75,16 @@ void leftovers_warn(const RunContext *context, const Settings *settings)
 	if (count > NAMED_MAX)
 		g_string_append_printf(names, " and %u more", count - NAMED_MAX);
 	if (count > 0)
-		warnings_add(record_warnings(context->record), "earlier-benchmark", 0,
+		warnings_add(warnings, "earlier-benchmark", 0,
 			     "a process from an earlier benchmark is still running, and may hold "
 			     "CPU time, memory or a port: %s; end it and run again",
 			     names->str);
 }
 
-/* By its PERFMNT_FILES, which lies in the directory of its run, under whatever name. */
+/* Its PERFMNT_FILES lies in the directory of its run, which may be known by another path. */
 static bool belongs_to(pid_t pid, const struct stat *run)
 {
-	g_autofree char *path = variable_of(pid, "PERFMNT_FILES=");
+	g_autofree char *path = variable_of(pid, "PERFMNT_FILES");
 	struct stat dir;
 
 	for (char *slash; path && (slash = strrchr(path, '/'));) {
@@ -133,9 +122,9 @@ void leftovers_end(int run_dir_fd)
 	/* A run that was still queued has started nothing. */
 	if (faccessat(run_dir_fd, "tables", F_OK, 0) < 0 || fstat(run_dir_fd, &run) < 0)
 		return;
-	/* One look can miss a process that is being forked, or is in the middle of an exec. */
-	for (unsigned clean_looks = 0; clean_looks < 2 && clock_now_ns() < deadline_ns;) {
-		clean_looks = kill_leftovers(&run) ? 0 : clean_looks + 1;
+	/* One scan can miss a process that is being forked, or is in the middle of an exec. */
+	for (unsigned clean_scans = 0; clean_scans < 2 && clock_now_ns() < deadline_ns;) {
+		clean_scans = kill_leftovers(&run) ? 0 : clean_scans + 1;
 		g_usleep(10000);
 	}
 }

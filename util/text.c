@@ -128,6 +128,43 @@ void text_append_file_name(GString *out, const char *text)
 	}
 }
 
+static const char *skip_range(const char *at, const char *end, char first, char last)
+{
+	while (at < end && *at >= first && *at <= last)
+		at++;
+	return at;
+}
+
+/* The end of the sequence whose ESC is just before @at, by ECMA-48. None spans two lines. */
+static const char *skip_escape(const char *at, const char *end)
+{
+	/* A title or a link, up to a BEL, or the ESC of the sequence that ends it. */
+	if (at < end && *at == ']') {
+		while (at < end && *at != '\a' && *at != '\033' && *at != '\n')
+			at++;
+		return at + (at < end && *at == '\a');
+	}
+	at = at < end && *at == '[' ? skip_range(at + 1, end, ' ', '?')
+				    : skip_range(at, end, ' ', '/');
+	return at + (at < end && *at >= '0' && *at <= '~');
+}
+
+size_t text_strip_escapes(char *text, size_t size)
+{
+	const char *from = text, *end = text + size;
+	char *to = text;
+
+	while (from < end) {
+		const char *escape = memchr(from, '\033', end - from);
+		size_t plain = (escape ? escape : end) - from;
+
+		memmove(to, from, plain);
+		to += plain;
+		from = escape ? skip_escape(escape + 1, end) : end;
+	}
+	return to - text;
+}
+
 #define WORD_MAX 64
 
 /* Edits from @a to @b, where swapping two neighbours is one edit. */

@@ -20,5 +20,8 @@ void text_append_json(GString *out, const char *text);
 /* For one component of a path: % and / become %25 and %2F, and a leading dot %2E. */
 void text_append_file_name(GString *out, const char *text);
 
+/* Removes a terminal's colour codes and other escape sequences in place. Returns the new size. */
+size_t text_strip_escapes(char *text, size_t size);
+
 /* The word of the NULL-terminated @words that @typo was probably meant to be, or NULL. */
 const char *text_nearest(const char *typo, const char *const *words);

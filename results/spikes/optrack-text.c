@@ -1,9 +1,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "results/spikes/digits.h"
 #include "results/spikes/optrack.h"
 #include "util/error.h"
+#include "util/quantity.h"
 
 #define RECORD_FORM "0 or 1, a function and a time"
 /* A file with no record in this many lines is something else. */
@@ -74,7 +74,7 @@ static bool parse_record(const Line *line, bool spaced, TextRecord *record)
 		return false;
 
 	char *name = text + 2, *name_end = find_time(line, spaced);
-	if (!digits_parse(name_end, text + line->length, &record->time))
+	if (!quantity_parse_whole(name_end, text + line->length, &record->time))
 		return false;
 	while (is_blank(*name))
 		name++;
@@ -111,7 +111,7 @@ bool optrack_read_text(Optrack *log, GError **error)
 		TextRecord record;
 		uint64_t seconds;
 
-		if (first && digits_parse(line.text, line.text + line.length, &seconds)) {
+		if (first && quantity_parse_whole(line.text, line.text + line.length, &seconds)) {
 			log->unix_seconds = seconds;
 		} else if (*line.text == '#' || reader_offset(log->reader) <= log->skip_bytes) {
 			continue;

@@ -4,10 +4,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "results/spikes/digits.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/io.h"
+#include "util/quantity.h"
 #include "util/reader.h"
 #include "util/units.h"
 
@@ -22,7 +22,7 @@ static bool parse_number(const char *text, const char *end, double *value)
 
 	if (!point || memchr(point + 1, '.', end - point - 1))
 		point = end;
-	if ((point > text || point == end) && !digits_parse(text, point, &whole))
+	if ((point > text || point == end) && !quantity_parse_whole(text, point, &whole))
 		return false;
 	if (point < end && (point + 1 == end || point + 1 + strspn(point + 1, "0123456789") != end))
 		return false;
@@ -138,7 +138,7 @@ static bool parse_line(Thresholds *thresholds, const Line *line, bool first, GEr
 	if (strlen(line->text) < line->length)
 		return fail(error, EINVAL, "it holds a NUL byte; a threshold file is plain text");
 
-	bool number = digits_parse(line->text, line->text + line->length, &units);
+	bool number = quantity_parse_whole(line->text, line->text + line->length, &units);
 	if (!first || !(number || (g_ascii_isdigit(*line->text) && !strpbrk(line->text, " \t"))))
 		return parse_entry(thresholds, line, error);
 	if (!number || units == 0 || units > UNITS_PER_SECOND_MAX)

@@ -6,6 +6,7 @@
 
 #include "util/error.h"
 #include "util/io.h"
+#include "util/text.h"
 
 /* The default of /proc/sys/fs/pipe-max-size, which limits all but root. */
 #define PIPE_BYTES (1 << 20)
@@ -59,7 +60,7 @@ bool output_pass_lines(Reader *lines, OutputLines *reader, void *data)
 		if (next.too_long)
 			complete = false;
 		else
-			reader(data, next.text, next.length);
+			reader(data, next.text, text_strip_escapes(next.text, next.length));
 	}
 	return complete;
 }
@@ -198,6 +199,9 @@ OutputFacts output_facts(const Output *output)
 static GPtrArray *split_lines(const GString *bytes)
 {
 	g_autofree char *text = g_utf8_make_valid(bytes->str, (gssize)bytes->len);
+
+	text[text_strip_escapes(text, strlen(text))] = '\0';
+
 	g_auto(GStrv) pieces = g_strsplit_set(text, "\r\n", -1);
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 

@@ -12,8 +12,8 @@
 typedef struct output Output;
 
 /*
- * Gets one or more whole lines, with no NUL after them. Each ends with LF alone, except that a
- * stream's last may have no end.
+ * Gets whole lines, without colour codes, and with no NUL after them. Each ends with LF alone,
+ * except that a stream's last may have no end.
  */
 typedef void OutputLines(void *data, const char *lines, size_t size);
 

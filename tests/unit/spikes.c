@@ -1,14 +1,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "results/spikes/digits.h"
 #include "results/spikes/durations.h"
 #include "results/spikes/share.h"
 #include "results/spikes/thresholds.h"
+#include "util/quantity.h"
 
 static bool parse(const char *text, uint64_t *value)
 {
-	return digits_parse(text, text + strlen(text), value);
+	return quantity_parse_whole(text, text + strlen(text), value);
 }
 
 static void digits_may_be_grouped(void)

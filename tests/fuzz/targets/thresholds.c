@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "results/spikes/digits.h"
 #include "tests/fuzz/fuzz.h"
+#include "util/quantity.h"
 
 static void check_threshold(G_GNUC_UNUSED void *function, void *value, G_GNUC_UNUSED void *data)
 {
@@ -17,7 +17,7 @@ static void check_digits(const char *data, size_t size)
 {
 	uint64_t value, expected = 0;
 
-	if (!digits_parse(data, data + size, &value))
+	if (!quantity_parse_whole(data, data + size, &value))
 		return;
 	for (size_t i = 0; i < size; i++)
 		if (g_ascii_isdigit(data[i]))

@@ -15,7 +15,7 @@ static int worker_main(G_GNUC_UNUSED const Command *command, int argc, char **ar
 	} roles[] = {
 		{ "check", role_check },	{ "supervise", role_supervise },
 		{ "bpf", role_broker },		{ "recover", role_recover },
-		{ "events", role_list_events },
+		{ "events", role_list_events }, { "history", role_read_history },
 	};
 	struct stat st;
 

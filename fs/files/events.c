@@ -53,8 +53,7 @@ static EventTable *table_of(uid_t uid)
 	return g_hash_table_lookup(tables, GUINT_TO_POINTER(uid));
 }
 
-/* A user can trace their worker, so it must have no more rights than the process that asks. */
-static bool check_reader(const Call *call, Identity *identity, GError **error)
+bool check_may_start_worker(const Call *call, Identity *identity, GError **error)
 {
 	if (!identity_read(identity, call->pid, call->uid, call->gid, error))
 		return false;
@@ -69,7 +68,7 @@ static bool ask(const Call *call, EventTable *table, GError **error)
 	static const WorkerEvents events = { on_message, on_gone };
 	g_auto(Identity) identity = { 0 };
 
-	if (!check_reader(call, &identity, error))
+	if (!check_may_start_worker(call, &identity, error))
 		return false;
 	table->worker = worker_start("events", &identity, NULL, &events, table, error);
 	if (table->worker)

@@ -1,12 +1,14 @@
 /* The files and directories of the mount. Each *_lookup() is like a NodeType's lookup. */
 #pragma once
 #include "fs/fuse/node.h"
+#include "fs/worker/identity.h"
 
 Node *top_new(const DaemonState *daemon);
 
 int ctl_lookup(Call *call, Node **child);
 int runs_lookup(Call *call, Node **child);
 int latest_lookup(Call *call, Node **child);
+int series_lookup(Call *call, Node **child);
 int last_lookup(Call *call, Node **child);
 /* What `last` names after a refusal. */
 #define REFUSAL_NAME ".refused"
@@ -36,3 +38,9 @@ Waiters *index_refresh_views(const Call *call);
 
 /* A `stat` for a node that never changes. */
 int stat_constant(Call *call, Node *node, Attributes *attributes);
+/* Lists each series that has a run that is done, as a file of that @type. */
+int list_series(Call *call, Listing *listing, mode_t type);
+/* Gives a directory the mode and group that keep out all who may not read the runs of @owner. */
+void restrict_to_readers(const DaemonState *daemon, uid_t owner, struct stat *st);
+/* A user can trace their worker, so it must have no more rights than the process that asks. */
+bool check_may_start_worker(const Call *call, Identity *identity, GError **error);

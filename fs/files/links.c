@@ -85,21 +85,6 @@ int refusal_lookup(Call *call, Node **child)
 	return 0;
 }
 
-/* `info` can be forged, so a run counts only if its name is also SERIES-NUMBER. */
-static const char *series_of(Catalog *catalog, RunEntry *entry)
-{
-	const char *dash = strrchr(entry->name, '-');
-
-	if (entry->state != STATE_DONE || entry->removing || !dash)
-		return NULL;
-
-	const char *series = catalog_details(catalog, entry)->series;
-	return series && entry->name + strlen(series) == dash &&
-			       g_str_has_prefix(entry->name, series)
-		       ? series
-		       : NULL;
-}
-
 static int read_latest(Call *call, char **target)
 {
 	Catalog *catalog = call->daemon->catalog;
@@ -107,7 +92,7 @@ static int read_latest(Call *call, char **target)
 
 	catalog_foreach(entry, catalog) {
 		if (g_str_has_prefix(entry->name, call->node->name) &&
-		    g_strcmp0(series_of(catalog, entry), call->node->name) == 0 &&
+		    g_strcmp0(catalog_series(catalog, entry), call->node->name) == 0 &&
 		    (!newest ||
 		     entry->details.submitted_unix_us >= newest->details.submitted_unix_us))
 			newest = entry;
@@ -127,25 +112,30 @@ static int lookup_series(Call *call, Node **child)
 	return 0;
 }
 
-static int list_series(Call *call, Listing *listing)
+int list_series(Call *call, Listing *listing, mode_t type)
 {
 	Catalog *catalog = call->daemon->catalog;
 
 	catalog_refresh(catalog);
 	catalog_foreach(entry, catalog) {
-		const char *series = series_of(catalog, entry);
+		const char *series = catalog_series(catalog, entry);
 
 		if (series)
-			listing_add(listing, series, S_IFLNK);
+			listing_add(listing, series, type);
 	}
 	return 0;
+}
+
+static int list_links(Call *call, Listing *listing)
+{
+	return list_series(call, listing, S_IFLNK);
 }
 
 int latest_lookup(Call *call, Node **child)
 {
 	static const NodeType type = { .lookup = lookup_series,
 				       .stat = stat_constant,
-				       .list = list_series };
+				       .list = list_links };
 
 	*child = node_ensure(call->node, call->data, &type, S_IFDIR | 0755);
 	return 0;

@@ -146,12 +146,12 @@ static int lookup_in_dir(Call *call, Node **child)
 }
 
 /* On a shared mount this directory's mode is all that keeps other users out of the run. */
-static void set_top_access(const DaemonState *daemon, const RunEntry *entry, struct stat *st)
+void restrict_to_readers(const DaemonState *daemon, uid_t owner, struct stat *st)
 {
 	if (daemon->shared && daemon->config->readers != NO_GROUP) {
 		st->st_mode = S_IFDIR | 0750;
 		st->st_gid = daemon->config->readers;
-	} else if (daemon->shared || entry->uid != daemon->served_uid) {
+	} else if (daemon->shared || owner != daemon->served_uid) {
 		st->st_mode = S_IFDIR | 0700;
 	}
 }
@@ -164,7 +164,7 @@ static int stat_dir(Call *call, Node *node, Attributes *attributes)
 	if (entry->gone)
 		return ESTALE;
 	if (is_top(node))
-		set_top_access(call->daemon, entry, &attributes->st);
+		restrict_to_readers(call->daemon, entry->uid, &attributes->st);
 	attributes->seconds = entry->job && !is_top(node) ? LIVE_DIR_SECONDS : CACHE_SECONDS;
 	attributes->name_seconds = attributes->seconds;
 	/* A live directory's time stands still, or tar would say that it changed as it was read. */

@@ -58,6 +58,7 @@ static const struct {
 	{ "help", S_IFREG, .rendered = { .render = render_help } },
 	{ "last", S_IFLNK, .lookup = last_lookup, .listed = has_last },
 	{ "latest", S_IFDIR, .lookup = latest_lookup },
+	{ "series", S_IFDIR, .lookup = series_lookup },
 	{ "index", S_IFREG, .rendered = { .render = index_render } },
 	{ "events", S_IFREG, .rendered = { .render = events_render, .private = true } },
 	{ "host", S_IFREG, .rendered = { .render = render_host } },

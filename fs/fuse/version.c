@@ -11,7 +11,7 @@ typedef struct {
 	/* NULL before it is rendered, and after it is retired. */
 	GBytes *text;
 	const Rendered *rendered;
-	uint64_t rendered_ns, generation;
+	uint64_t rendered_ns, generation, inputs;
 	User *charged_to;
 	unsigned opens;
 	bool retired;
@@ -172,25 +172,29 @@ void version_retire(Node *node)
 }
 
 /* Whether @node may be shown to the caller, if it is to be no older than @age_ns. */
-static bool is_current_for(const Call *call, const Node *node, uint64_t age_ns)
+static bool is_current_for(const Call *call, const Node *node, uint64_t age_ns, uint64_t inputs)
 {
 	const Version *version = node ? node->data : NULL;
 
 	if (!version || (version->rendered->private && node->uid != call->uid))
 		return false;
+	if (version->rendered->inputs)
+		return version->inputs == inputs;
 	return !version->text || (version->generation == call->daemon->catalog->generation &&
 				  call->arrived_ns - version->rendered_ns < age_ns);
 }
 
 int version_lookup_rendered(Call *call, const Rendered *rendered, Node **child)
 {
+	uint64_t inputs = rendered->inputs ? rendered->inputs(call) : 0;
+
 	*child = version_held(call);
-	if (is_current_for(call, *child, UINT64_MAX))
+	if (is_current_for(call, *child, UINT64_MAX, inputs))
 		return 0;
 
 	*child = node_child(call->node, call->data, &version_type);
-	if (!is_current_for(call, *child, LIVE_FRESH_NS / 2)) {
-		*child = new_version(call, &(Version){ .rendered = rendered });
+	if (!is_current_for(call, *child, LIVE_FRESH_NS / 2, inputs)) {
+		*child = new_version(call, &(Version){ .rendered = rendered, .inputs = inputs });
 		if (rendered->private) {
 			(*child)->uid = call->uid;
 			(*child)->mode = S_IFREG | 0600;

@@ -26,6 +26,8 @@ typedef struct {
 	int (*render)(Call *call, GString *out);
 	/* It differs from user to user. */
 	bool private;
+	/* Optional, at a lookup: the text stays current for as long as this number is the same. */
+	uint64_t (*inputs)(const Call *call);
 } Rendered;
 
 int version_lookup_rendered(Call *call, const Rendered *rendered, Node **child);

@@ -304,6 +304,21 @@ const RunDetails *catalog_details(const Catalog *catalog, RunEntry *entry)
 	return &entry->details;
 }
 
+/* `info` can be forged, so a run counts only if its name is also SERIES-NUMBER. */
+const char *catalog_series(Catalog *catalog, RunEntry *entry)
+{
+	const char *dash = strrchr(entry->name, '-');
+
+	if (entry->state != STATE_DONE || entry->removing || !dash)
+		return NULL;
+
+	const char *series = catalog_details(catalog, entry)->series;
+	return series && entry->name + strlen(series) == dash &&
+			       g_str_has_prefix(entry->name, series)
+		       ? series
+		       : NULL;
+}
+
 void catalog_set_state(Catalog *catalog, RunEntry *entry, RunState state, const char *fault)
 {
 	entry->state = state;

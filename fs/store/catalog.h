@@ -68,6 +68,8 @@ GString *catalog_read(const Catalog *catalog, const RunEntry *entry, const char 
 		      size_t limit);
 /* Read when first wanted, and again after a change of state. */
 const RunDetails *catalog_details(const Catalog *catalog, RunEntry *entry);
+/* The series of a run that is done, or NULL. Borrowed. */
+const char *catalog_series(Catalog *catalog, RunEntry *entry);
 /* Takes a copy of @fault, which may be NULL. */
 void catalog_set_state(Catalog *catalog, RunEntry *entry, RunState state, const char *fault);
 /* From now on it counts as failed, and is in no list of runs but the directory's. */

@@ -29,5 +29,5 @@ void role_broker(void)
 
 	while (!role.knows_viewer && !role.over)
 		g_main_context_iteration(NULL, TRUE);
-	broker_serve(WORKER_BPF_FD, role.viewer, &role.over);
+	broker_serve(WORKER_EXTRA_FD, role.viewer, &role.over);
 }

@@ -12,3 +12,5 @@ void role_broker(void);
 void role_recover(void);
 /* Sends the `events` table. */
 void role_list_events(void);
+/* Sends one file of a series' history. */
+void role_read_history(void);

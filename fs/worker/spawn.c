@@ -105,7 +105,7 @@ static void become_worker(const char *role, const Identity *who, int wire_fd,
 		[WORKER_WIRE_FD] = wire_fd,
 		[WORKER_DIR_FD] = run && run->dir_fd >= 0 ? run->dir_fd : shared.null_fd,
 		[WORKER_LAUNCHER_FD] = shared.launcher_fd,
-		[WORKER_BPF_FD] = run && run->bpf_fd >= 0 ? run->bpf_fd : shared.null_fd,
+		[WORKER_EXTRA_FD] = run && run->extra_fd >= 0 ? run->extra_fd : shared.null_fd,
 		[PROGRAM_FD] = shared.program_fd,
 	};
 	sigset_t none;

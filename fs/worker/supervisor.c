@@ -158,8 +158,8 @@ void role_supervise(void)
 
 	struct stat broker;
 
-	if (fstat(WORKER_BPF_FD, &broker) == 0 && S_ISSOCK(broker.st_mode))
-		session_use_broker(WORKER_BPF_FD);
+	if (fstat(WORKER_EXTRA_FD, &broker) == 0 && S_ISSOCK(broker.st_mode))
+		session_use_broker(WORKER_EXTRA_FD);
 	/* The limit on a file's size is then an error like a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
 	if (await_request(&supervisor)) {

@@ -40,6 +40,7 @@ static const char *const types[WIRE_KIND_COUNT] = {
 	[WIRE_ENDED] = "ay",
 	[WIRE_TEXT] = "ay",
 	[WIRE_VIEWER] = "(uu)",
+	[WIRE_HISTORY] = "(ayayay)",
 };
 
 static void drop_unsent(Wire *wire)

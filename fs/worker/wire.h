@@ -13,8 +13,8 @@ enum {
 	WORKER_WIRE_FD = 3,
 	WORKER_DIR_FD,
 	WORKER_LAUNCHER_FD,
-	/* A socket between a supervisor and its BPF broker, if it has one. */
-	WORKER_BPF_FD,
+	/* A socket between a supervisor and its BPF broker, or the cache of a history. */
+	WORKER_EXTRA_FD,
 	WORKER_FDS_END,
 };
 
@@ -48,6 +48,8 @@ typedef enum {
 	WIRE_TEXT,
 	/* To a BPF broker: the uid and gid that it works for. */
 	WIRE_VIEWER,
+	/* A series, a file of it, and its runs. Answered by WIRE_TEXT in parts, then WIRE_ENDED. */
+	WIRE_HISTORY,
 	WIRE_KIND_COUNT,
 } WireKind;
 

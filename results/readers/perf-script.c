@@ -20,6 +20,8 @@ typedef struct {
 	uint64_t charged_tid, runtime_ns;
 	/* 0 if it was not printed. */
 	uint64_t period;
+	/* No event, but a record of a fork, a mapping or the like, whose time may be 0. */
+	bool is_side_band;
 } ScriptEvent;
 
 typedef struct {
@@ -39,6 +41,13 @@ typedef struct {
 	GHashTable *tracks;
 	bool has_runtime, sampled;
 	uint64_t events, own_events;
+	/* The numbers of the latest line that was an event, and of the latest in a call chain. */
+	uint64_t event_line, chain_line;
+	/* Lines that are neither, and the complaint about the first. */
+	uint64_t skipped;
+	char *first_skipped;
+	/* perf said that it lost events. */
+	bool lost;
 } PerfScript;
 
 /* Each of these advances *@at over what it takes. */
@@ -131,6 +140,7 @@ static bool parse_runtime(const char *rest, ScriptEvent *event)
 {
 	take_blanks(&rest);
 	event->has_runtime = false;
+	event->is_side_band = g_str_has_prefix(rest, "PERF_RECORD_");
 	if (!take_number(&rest, &event->period))
 		event->period = 0;
 
@@ -261,22 +271,75 @@ static bool add_gap(PerfScript *script, const ScriptEvent *event, GError **error
 	return true;
 }
 
+/*
+ * With -g, an event is followed by indented lines that start with an address, perhaps with source
+ * lines between them, and then by a blank line.
+ */
+static bool is_in_call_chain(const PerfScript *script, const Line *line)
+{
+	size_t digits = strspn(line->text, "0123456789abcdef");
+
+	if (!script->event_line)
+		return false;
+	if (line->too_long)
+		return line->number == MAX(script->event_line, script->chain_line) + 1;
+	if (line->indent > 0 && line->number == script->chain_line + 1)
+		return true;
+	return digits > 0 && digits <= 16 && line->text[line->length - 1] != ':' &&
+	       (!line->text[digits] || g_ascii_isspace(line->text[digits])) &&
+	       (line->indent > 0 || line->text[line->length - 1] == ')');
+}
+
+/* What perf script --show-lost-events prints, and what it says on standard error. */
+static bool tells_of_loss(const char *text)
+{
+	return strstr(text, "PERF_RECORD_LOST") ||
+	       (g_str_has_prefix(text, "Processed ") && strstr(text, " and lost "));
+}
+
+static char *describe_bad_line(const Line *line)
+{
+	return g_strdup_printf("\"%.80s\" is %snot NAME PID/TID [CPU] TIME:", line->text,
+			       line->unfinished ? "cut off, or is " : "");
+}
+
+static bool skip_line(PerfScript *script, const Line *line, GError **error)
+{
+	if (*line->text == '#')
+		return true;
+
+	/* The times would be wrong without this line. */
+	if (strstr(line->text, "sched_stat_runtime:") || strstr(line->text, " runtime=")) {
+		g_autofree char *complaint = describe_bad_line(line);
+
+		return fail(error, EINVAL, "%s; print the recording with " FIELDS, complaint);
+	}
+	if (is_in_call_chain(script, line)) {
+		script->chain_line = line->number;
+	} else if (line->too_long) {
+		return fail(error, EINVAL, "it is longer than the limit of %d bytes",
+			    READER_LINE_MAX);
+	} else if (script->skipped++ == 0) {
+		g_autofree char *complaint = describe_bad_line(line);
+
+		script->first_skipped =
+			g_strdup_printf("line %" PRIu64 ": %s", line->number, complaint);
+	}
+	return true;
+}
+
 static bool add_line(PerfScript *script, const Line *line, GError **error)
 {
 	ScriptEvent event;
 
-	if (line->too_long)
-		return fail(error, EINVAL, "it is longer than the limit of %d bytes",
-			    READER_LINE_MAX);
+	script->lost |= tells_of_loss(line->text);
 	if (!parse_event(line->text, &event))
-		return *line->text == '#' ||
-		       fail(error, EINVAL, "\"%.80s\" is %s; print the recording with " FIELDS,
-			    line->text,
-			    line->unfinished ? "cut off, or is not NAME PID/TID [CPU] TIME:"
-					     : "not NAME PID/TID [CPU] TIME:");
+		return skip_line(script, line, error);
+	script->event_line = line->number;
 	if (event.has_runtime)
 		return add_runtime(script, &event, error);
-	return script->has_runtime || event.tid <= 0 || add_gap(script, &event, error);
+	return script->has_runtime || event.tid <= 0 || event.is_side_band ||
+	       add_gap(script, &event, error);
 }
 
 static bool conclude(PerfScript *script, GError **error)
@@ -294,6 +357,9 @@ static bool conclude(PerfScript *script, GError **error)
 			error, EINVAL,
 			"no event's pid= is the thread that it is printed for, as happens within "
 			"a PID namespace; record outside the container");
+	if (!script->event_line && script->skipped > 0)
+		return fail(error, EINVAL, "%s; print the recording with " FIELDS,
+			    script->first_skipped);
 	if (script->it->threads->len == 0)
 		return fail(error, ENODATA,
 			    "it has no event of any thread; record with perf record -e "
@@ -304,6 +370,15 @@ static bool conclude(PerfScript *script, GError **error)
 			"the lines have no runtime=, so these are the gaps between events, "
 			"sleep included; for CPU time, print sched:sched_stat_runtime events "
 			"with " FIELDS);
+	if (script->skipped > 0)
+		iteration_warn(
+			script->it, "skipped", "skipped %" PRIu64 " %s, first %s", script->skipped,
+			script->skipped == 1 ? "line that is no event" : "lines that are no events",
+			script->first_skipped);
+	if (script->lost)
+		iteration_warn(
+			script->it, "lost",
+			"perf lost events, and their time is missing; record with a larger -m");
 	if (script->sampled)
 		iteration_warn(
 			script->it, "sampled",
@@ -312,23 +387,31 @@ static bool conclude(PerfScript *script, GError **error)
 	return true;
 }
 
+static bool add_lines(PerfScript *script, Reader *reader, GError **error)
+{
+	Line line;
+
+	while (reader_next_line(reader, &line)) {
+		if (!add_line(script, &line, error)) {
+			g_prefix_error(error, "line %" PRIu64 ": ", line.number);
+			return false;
+		}
+	}
+	return reader_check_end(reader, error);
+}
+
 bool perf_script_read(Reader *reader, Iteration *it, GError **error)
 {
 	g_autoptr(GHashTable) tracks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	PerfScript script = { .it = it, .tracks = tracks };
 	size_t size;
 	const char *start = reader_peek(reader, &size);
-	Line line;
 
 	if (size >= 8 && memcmp(start, "PERFILE2", 8) == 0)
 		return fail(error, EINVAL, "it is a recording; print it first with " FIELDS);
-	if (!reader_check_plain(reader, error))
-		return false;
-	while (reader_next_line(reader, &line)) {
-		if (!add_line(&script, &line, error)) {
-			g_prefix_error(error, "line %" PRIu64 ": ", line.number);
-			return false;
-		}
-	}
-	return reader_check_end(reader, error) && conclude(&script, error);
+
+	bool ok = reader_check_plain(reader, error) && add_lines(&script, reader, error) &&
+		  conclude(&script, error);
+	g_free(script.first_skipped);
+	return ok;
 }

@@ -7,6 +7,7 @@
 
 /*
  * Adds the threads to @it, with their CPU times and stays, and warns there of what should not be
- * trusted. The first line that cannot be read is an error, which names it.
+ * trusted. Call chains are passed over, and other stray lines are counted in a warning. A damaged
+ * sched_stat_runtime event is an error, which names its line.
  */
 bool perf_script_read(Reader *reader, Iteration *it, GError **error);

@@ -76,6 +76,36 @@ us_on() {
 	[[ $output == *"no event"* ]]
 }
 
+@test "call chains are passed over, and stray lines and lost events are warnings" {
+	{
+		event a 8 1 1.000001 1000
+		printf '\tffffffff810c1d97 update_curr+0x10 ([kernel.kallsyms])\n  fair.c:12\n'
+		printf '\t          401136 f<%05000d>+0x16 (/tmp/a)\n\n' 0
+		event a 8 1 1.000002 2000
+	} >events
+	run -0 perfmnt tenancy events
+	[ "$output" = "| CPU-1/3us | a" ]
+	printf '%s\n' 'Warning:' 'Processed 2 events and lost 1 chunks!' >>events
+	run -0 --separate-stderr perfmnt tenancy events
+	[ "$output" = "| CPU-1/3us | a" ]
+	[[ $stderr == *'skipped 2 lines that are no events, first line 7: "Warning:"'*'lost events'* ]]
+	run -1 perfmnt tenancy <(echo 'not perf')
+	[[ $output == *'line 1: "not perf" is not NAME'* ]]
+}
+
+@test "perf script's own headers, call chains and records change nothing" {
+	need perf
+	perf record -q -N -B -g --sample-cpu -e cpu-clock "$WORKLOADS/three-to-one" 50 ||
+		skip "perf record does not work here"
+	perf script -F comm,pid,tid,cpu,time | perfmnt tenancy >plain 2>expected
+	grep -q three-to-one plain
+	for options in '' '--header -I' '-F +srcline --max-stack 2' '--show-task-events --show-mmap-events'; do
+		# shellcheck disable=SC2086
+		perf script $options | perfmnt tenancy 2>warnings | diff - plain
+		diff warnings expected
+	done
+}
+
 # record OPTION...: prints the events of two threads, whose own account goes to ./own.
 record() {
 	need perf unshare
@@ -97,4 +127,14 @@ record() {
 	holds "($(us_on stays hopper "$(first_cpu)") - $first_ns / 1000) ^ 2 < 2000 ^ 2"
 	holds "($(us_on stays hopper "$(last_cpu)") - $last_ns / 1000) ^ 2 < 2000 ^ 2"
 	[ "$(grep hopper stays | grep -o CPU | wc -l)" -ge 10 ]
+}
+
+@test "a real recording with call chains gives the same times with and without them" {
+	record -a -g
+	run --separate-stderr perfmnt tenancy events
+	[[ $stderr != *"PID namespace"* ]] || skip "runs within a PID namespace"
+	perf script >chains
+	grep -qP '^\t *[0-9a-f]+ ' chains
+	perfmnt tenancy chains 2>warnings | sort | diff - <(sort <<<"$output")
+	run ! grep skipped warnings
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collectors/profile/go-symbols.h"
 #include "util/io.h"
 #include "util/proc-view.h"
 
@@ -70,6 +71,23 @@ static int by_start_then_preference(const void *left, const void *right)
 	return (int)strspn(a->symbol.name, "_") - (int)strspn(b->symbol.name, "_");
 }
 
+/* These outrank a symbol table's, so that a stripped and a whole build have the same names. */
+static void add_go_candidates(Dwfl_Module *module, GArray *candidates)
+{
+	Dwarf_Addr bias;
+	g_autoptr(GArray) symbols = go_symbols_read(dwfl_module_getelf(module, &bias));
+
+	for (unsigned i = 0; i < symbols->len; i++) {
+		SymbolCandidate candidate = { .symbol = g_array_index(symbols, Symbol, i),
+					      .sized = true,
+					      .binding_rank = 2 };
+
+		candidate.symbol.start += bias;
+		candidate.symbol.end += bias;
+		g_array_append_val(candidates, candidate);
+	}
+}
+
 GArray *elf_symbols_read(Dwfl_Module *module)
 {
 	g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(SymbolCandidate));
@@ -82,6 +100,7 @@ GArray *elf_symbols_read(Dwfl_Module *module)
 		if (read_candidate(module, i, &candidate))
 			g_array_append_val(candidates, candidate);
 	}
+	add_go_candidates(module, candidates);
 	g_array_sort(candidates, by_start_then_preference);
 
 	for (unsigned i = 0; i < candidates->len; i++) {

@@ -28,7 +28,7 @@ bool proc_view_identity(pid_t pid, pid_t *own_pid, uid_t *uid)
 
 int proc_view_open_root(pid_t pid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/root", pid);
+	g_autofree char *path = g_strdup_printf("/proc/%d/root", proc_live_thread(pid));
 
 	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
@@ -46,7 +46,7 @@ int proc_view_open(int root_fd, const char *path, int flags)
 
 char **proc_view_environment(pid_t pid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
+	g_autofree char *path = g_strdup_printf("/proc/%d/environ", proc_live_thread(pid));
 	g_autoptr(GString) text = io_read_at(AT_FDCWD, path, 8 << 20, NULL);
 	g_autoptr(GStrvBuilder) env = g_strv_builder_new();
 

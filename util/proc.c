@@ -64,7 +64,18 @@ char *proc_status_field(const char *text, const char *key)
 	return NULL;
 }
 
-char *proc_command_line(pid_t pid)
+pid_t proc_live_thread(pid_t pid)
+{
+	ProcStat stat;
+
+	if (!proc_read_stat(pid, pid, &stat) || stat.state != 'Z' || stat.threads < 2)
+		return pid;
+
+	g_autoptr(GArray) tids = proc_list_threads(pid);
+	return tids->len > 1 ? g_array_index(tids, pid_t, 1) : pid;
+}
+
+static char *read_command_line(pid_t pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
 	g_autoptr(GString) text = io_read_at(AT_FDCWD, path, 8 << 20, NULL);
@@ -75,6 +86,13 @@ char *proc_command_line(pid_t pid)
 		if (text->str[i] == '\0')
 			text->str[i] = ' ';
 	return g_strchomp(g_string_free(g_steal_pointer(&text), FALSE));
+}
+
+char *proc_command_line(pid_t pid)
+{
+	char *command = read_command_line(pid);
+
+	return command ? command : read_command_line(proc_live_thread(pid));
 }
 
 static GArray *list_numbers(const char *path)

@@ -23,6 +23,11 @@ bool proc_parse_stat(const char *text, ProcStat *stat);
 bool proc_read_stat(pid_t pid, pid_t tid, ProcStat *stat);
 /* The value on the line "@key:" of a status file's @text, up to the newline. Or NULL. */
 char *proc_status_field(const char *text, const char *key);
+/*
+ * The id under which /proc shows the memory, the root and the command line of @pid. That is @pid,
+ * unless its main thread has exited while others live on.
+ */
+pid_t proc_live_thread(pid_t pid);
 /* Arguments joined by spaces. NULL for a kernel thread, a zombie or a process that has gone. */
 char *proc_command_line(pid_t pid);
 

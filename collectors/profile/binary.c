@@ -12,6 +12,7 @@
 #include "util/clock.h"
 #include "util/io.h"
 #include "util/proc-view.h"
+#include "util/proc.h"
 
 #define BINARIES_OPEN_MAX 4096
 #define RULES_CACHED_MAX 65536
@@ -61,9 +62,10 @@ static bool is_mapped_file(int fd, const MappedFile *file)
 static int open_mapped_file(const MappedFile *file, const Root *root)
 {
 	const int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-	g_autofree char *program = g_strdup_printf("/proc/%d/exe", file->pid);
-	g_autofree char *mapping = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-						   file->pid, file->start, file->end);
+	pid_t tid = proc_live_thread(file->pid);
+	g_autofree char *program = g_strdup_printf("/proc/%d/exe", tid);
+	g_autofree char *mapping = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+						   file->start, file->end);
 	/* The last two still lead to a file that has been deleted. */
 	const char *paths[] = { file->path, file->path, program, mapping };
 

@@ -225,7 +225,7 @@ void processes_adopt(Processes *processes, pid_t pid)
 	for (unsigned i = 0; i < tids->len; i++)
 		adopt_task(process, g_array_index(tids, pid_t, i));
 
-	g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
+	g_autofree char *path = g_strdup_printf("/proc/%d/maps", proc_live_thread(pid));
 	g_autoptr(GString) maps = io_read_at(AT_FDCWD, path, 256 << 20, NULL);
 	for (char *rest = maps ? maps->str : NULL; rest;)
 		adopt_mapping(processes, process, strsep(&rest, "\n"));

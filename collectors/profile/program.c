@@ -8,6 +8,7 @@
 #include "util/clock.h"
 #include "util/io.h"
 #include "util/proc-view.h"
+#include "util/proc.h"
 
 /* Files are stamped by a clock that is up to a tick behind. */
 #define FILE_CLOCK_LAG_NS (20 * (int64_t)NS_PER_MS)
@@ -40,7 +41,7 @@ void root_unref(Root *root)
 
 void program_refresh(SampledProgram *program)
 {
-	g_autofree char *link = g_strdup_printf("/proc/%d/cwd", program->pid);
+	g_autofree char *link = g_strdup_printf("/proc/%d/cwd", proc_live_thread(program->pid));
 	int root_fd = proc_view_open_root(program->pid);
 	char *dir = g_file_read_link(link, NULL);
 

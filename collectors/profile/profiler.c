@@ -392,10 +392,25 @@ static bool note_unsampled_time(Profiler *profiler, const Iteration *it)
 	return true;
 }
 
+/* That the kernel is left out has its own note. This one says when that is most of the time. */
+static void note_kernel_time(Profiler *profiler, const Iteration *it)
+{
+	double kernel_seconds = metrics_get(it->metrics, "system_seconds");
+	double share = kernel_seconds / metrics_get(it->metrics, "cpu_seconds");
+
+	if (!sampler_sees_kernel(profiler->sampler) && share > 0.5 &&
+	    kernel_seconds > THREAD_SECONDS_MIN * (double)(profiler->exits + 1))
+		notes_add(profiler->notes, "kernel-time",
+			  "about %.0f%% of the CPU time was in the kernel, and has no samples; run "
+			  "as root, or set kernel.perf_event_paranoid to 1",
+			  100 * MIN(share, 1));
+}
+
 static void note_missing_samples(Profiler *profiler, const Iteration *it)
 {
 	const char *cause = "the processes used too little CPU time; raise `frequency`";
 
+	note_kernel_time(profiler, it);
 	if (note_unsampled_time(profiler, it))
 		cause = "the CPU time was not sampled";
 	if (profiler->of_unknown_process > profiler->counted / 100)

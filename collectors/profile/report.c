@@ -1,6 +1,7 @@
 #include "collectors/profile/report.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "results/flame/folded.h"
@@ -13,6 +14,8 @@
 /* A process with fewer samples, or a smaller share of them all, is not worth a warning. */
 #define WARN_SAMPLES_MIN 20
 #define WARN_SHARE_MIN 0.02
+/* With fewer in all, a share can be off by over ten points. */
+#define ENOUGH_SAMPLES 100
 
 typedef struct {
 	const ReportTarget *target;
@@ -33,12 +36,12 @@ static void count_unresolved(const StackNode *node, Unresolved *found)
 {
 	if (node->self > 0 && node->frame->kind == FRAME_UNRESOLVED) {
 		size_t sum = GPOINTER_TO_SIZE(g_hash_table_lookup(found->by_frame, node->frame)) +
-			     node->self;
+			     (size_t)node->self;
 
 		if (sum > GPOINTER_TO_SIZE(g_hash_table_lookup(found->by_frame, found->commonest)))
 			found->commonest = node->frame;
 		g_hash_table_insert(found->by_frame, (void *)node->frame, GSIZE_TO_POINTER(sum));
-		found->samples += node->self;
+		found->samples += (uint64_t)node->self;
 	}
 	for (const StackNode *child = node->first_child; child; child = child->next_sibling)
 		count_unresolved(child, found);
@@ -132,13 +135,12 @@ static const char *broken_stack_advice(const ProfileReport *report, const Proces
 static void warn_about(const ProfileReport *report, const ProcessTally *tally, const char *label,
 		       const Unresolved *unresolved)
 {
-	double samples = (double)tally->stacks->root.total;
+	double samples = tally->stacks->root.total;
 	/* With `busiest_thread`, these two still count the other threads too. */
 	double broken = (double)tally->broken / (double)tally->samples;
 	double truncated = (double)tally->truncated / (double)tally->samples;
 
-	if (samples < WARN_SAMPLES_MIN ||
-	    samples < WARN_SHARE_MIN * (double)report->all->root.total)
+	if (samples < WARN_SAMPLES_MIN || samples < WARN_SHARE_MIN * report->all->root.total)
 		return;
 	if (broken > 0.25)
 		notes_add(report->notes, "broken",
@@ -173,7 +175,7 @@ static bool report_process(const ProfileReport *report, const ProcessTally *tall
 
 	g_string_append_printf(table, "%d\t", tally->pid);
 	text_append_cell(table, label);
-	g_string_append_printf(table, "\t%" PRIu64 "\t", tally->stacks->root.total);
+	g_string_append_printf(table, "\t%.0f\t", tally->stacks->root.total);
 	text_append_cell(table, tally->command);
 	g_string_append_printf(table, "\t%" PRIu64 "\t%s\n", unresolved.samples,
 			       graph ? tally->stem : "NA");
@@ -199,12 +201,27 @@ static bool report_processes(const ProfileReport *report, const GPtrArray *talli
 	return write_text(report, "processes.tsv", table, error);
 }
 
+/* A share of one half is the least certain: its 95% interval is 1.96 * sqrt(0.25 / samples). */
+static void warn_if_few_samples(const ProfileReport *report)
+{
+	double samples = report->all->root.total;
+	uint64_t period = report->options->period;
+
+	/* With a period of 1, every event is counted. */
+	if (samples > 0 && samples < ENOUGH_SAMPLES && period != 1)
+		notes_add(report->notes, "few",
+			  "there %s only %.0f sample%s, so a share may be off by %.0f percentage "
+			  "points; %s, or profile more work",
+			  samples == 1 ? "is" : "are", samples, samples == 1 ? "" : "s",
+			  98 / sqrt(samples), period ? "lower `period`" : "raise `frequency`");
+}
+
 static bool report_whole(const ProfileReport *report, GError **error)
 {
 	const ReportTarget *target = report->target;
 	g_autoptr(GString) top = g_string_new(NULL);
 
-	top_render(report->all, top);
+	top_render(report->all, true, top);
 	if (!write_text(report, "top", top, error) ||
 	    !write_folded(report, "all", report->all, error) ||
 	    !write_graph(report, "all", "all processes", report->all, NULL, error))
@@ -212,8 +229,12 @@ static bool report_whole(const ProfileReport *report, GError **error)
 	if (!target->baseline)
 		return true;
 
+	g_auto(ProfileDiff) diff = profile_diff_match(target->baseline, report->all, true);
+	top_render_diff(&diff, true, g_string_truncate(top, 0));
+
 	g_autofree char *subject = g_strconcat("against ", target->baseline_name, NULL);
-	return write_graph(report, "diff", subject, report->all, target->baseline, error);
+	return write_text(report, "diff", top, error) &&
+	       write_graph(report, "diff", subject, report->all, target->baseline, error);
 }
 
 static void keep_busiest_thread(ProcessTally *tally)
@@ -228,8 +249,8 @@ static void keep_busiest_thread(ProcessTally *tally)
 
 static int busiest_first(const void *left, const void *right)
 {
-	uint64_t a = (*(ProcessTally *const *)left)->stacks->root.total;
-	uint64_t b = (*(ProcessTally *const *)right)->stacks->root.total;
+	double a = (*(ProcessTally *const *)left)->stacks->root.total;
+	double b = (*(ProcessTally *const *)right)->stacks->root.total;
 
 	return (a < b) - (a > b);
 }
@@ -247,6 +268,7 @@ bool report_write(const ReportTarget *target, GPtrArray *tallies, const ProfileO
 			keep_busiest_thread(tally);
 		stack_tree_merge(all, &tally->stacks->root, NULL, NULL);
 	}
+	warn_if_few_samples(&report);
 	g_ptr_array_sort(tallies, busiest_first);
 	return report_processes(&report, tallies, error) && report_whole(&report, error);
 }

@@ -11,7 +11,7 @@ typedef struct {
 	int dir_fd;
 	/* For the headings. NULL in a run without variants. */
 	const char *variant;
-	/* To draw diff.svg against. Both may be NULL. */
+	/* For diff and diff.svg. Both may be NULL. */
 	const char *baseline_name;
 	const StackTree *baseline;
 } ReportTarget;

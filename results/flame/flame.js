@@ -76,7 +76,7 @@ function changeColour(frame) {
 	const scale = baselineScale(), before = frame.baseline * scale;
 	const change = Math.abs(frame.samples - before);
 	const share = change / Math.max(frame.samples, before);
-	if (change <= 3 * Math.sqrt(frame.samples + before * scale))
+	if (profile.fractional ? share <= 0.05 : change <= 3 * Math.sqrt(frame.samples + before * scale))
 		return "same";
 	return (frame.samples > before ? "more" : "less") + ((share >= 0.2) + (share >= 0.5));
 }

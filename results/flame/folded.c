@@ -1,122 +1,252 @@
 #include "results/flame/folded.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "util/error.h"
 
+#define EXAMPLE "a line is like \"main;work 12\""
+/* Input in which more lines than this, and most of them, are no stacks is of another format. */
+#define STRAY_LINES_MAX 20
+
+/* How many lines of one kind there are, and the number of the first. */
+typedef struct {
+	uint64_t count, first;
+} LineCount;
+
 typedef struct {
 	StackTree *tree;
+	/*
+	 * "main;worker 7 12" has two counts if every line has, and one otherwise. Until a line has
+	 * only one, the stacks are kept both ways, and @tree is left alone. Then these are NULL.
+	 */
+	StackTree *first_counts, *second_counts, *last_counts;
 	/* From a frame's text, as it was read, to its Frame. */
 	GHashTable *frames;
-	unsigned long line_number;
-} Reader;
+	LineCount stray, one_number, two_numbers;
+} FoldedParser;
 
-static const Frame *look_up(Reader *reader, const char *text)
+static void count_line(LineCount *lines, const Line *line)
 {
-	const Frame *frame = g_hash_table_lookup(reader->frames, text);
+	if (lines->count++ == 0)
+		lines->first = line->number;
+}
+
+static const Frame *look_up(FoldedParser *parser, const char *text)
+{
+	const Frame *frame = g_hash_table_lookup(parser->frames, text);
 
 	if (!frame) {
 		frame = frame_parse(text);
-		g_hash_table_insert(reader->frames, g_strdup(text), (void *)frame);
+		g_hash_table_insert(parser->frames, g_strdup(text), (void *)frame);
 	}
 	return frame;
 }
 
-static bool add_stack(Reader *reader, char *stack, uint64_t samples, GError **error)
+/* The stack is the first @length bytes of @text. */
+static bool add_stack(FoldedParser *parser, StackTree *tree, const char *text, size_t length,
+		      double count, GError **error)
 {
-	StackNode *node = &reader->tree->root;
+	g_autofree char *stack = g_strndup(text, length);
+	StackNode *node = &tree->root;
+	char *rest = stack;
 
-	if (samples > FOLDED_TOTAL_MAX - node->total)
+	if (count == 0)
+		return true;
+	if (count > FOLDED_TOTAL_MAX - node->total)
 		return fail(error, EFBIG, "the counts add up to more than the limit of 2^53");
 	if (stack_trees_full())
 		return fail(error, EFBIG,
 			    "the stacks have more than the limit of %d distinct frames",
 			    STACK_NODES_MAX);
-	for (unsigned depth = 0; stack; depth++) {
-		char *end = strchr(stack, ';');
-
+	for (unsigned depth = 0; rest; depth++) {
 		if (depth == STACK_DEPTH_MAX)
 			return fail(error, EFBIG, "the stack is deeper than the limit of %d frames",
 				    STACK_DEPTH_MAX);
-		if (end)
-			*end++ = '\0';
-		node = stack_tree_child(reader->tree, node, look_up(reader, stack));
-		stack = end;
+		node = stack_tree_child(tree, node, look_up(parser, strsep(&rest, ";")));
 	}
-	stack_node_add(node, samples);
+	stack_node_add(node, count);
+	tree->fractional |= count != floor(count);
 	return true;
 }
 
-static bool read_line(Reader *reader, char *line, size_t length, GError **error)
+/* Where the last word of the first @length bytes of @text starts. */
+static size_t last_word(const char *text, size_t length)
 {
-	reader->line_number++;
-	if (memchr(line, '\0', length))
-		return fail(error, EINVAL, "this is binary data, not folded stacks");
-	while (length > 0 && g_ascii_isspace(line[length - 1]))
+	while (length > 0 && !g_ascii_isspace(text[length - 1]))
 		length--;
-	line[length] = '\0';
-	if (length == 0)
-		return true;
-
-	char *count = line + length;
-	while (count > line && g_ascii_isdigit(count[-1]))
-		count--;
-	if (!*count || count - line < 2 || !g_ascii_isspace(count[-1]))
-		return *line == '#' ||
-		       fail(error, EINVAL,
-			    "no whole count at the end; a line is like \"main;work 12\"");
-	count[-1] = '\0';
-
-	uint64_t samples = g_ascii_strtoull(count, NULL, 10);
-	return samples == 0 || add_stack(reader, line, samples, error);
+	return length;
 }
 
-/* Reads the complete lines of @text, and leaves the rest there. */
-static bool read_lines(Reader *reader, GString *text, GError **error)
+/* If a count ends the first *@length bytes of @text and follows a word, shortens them by it. */
+static bool take_count(const char *text, size_t *length, double *count)
 {
-	char *line = text->str, *limit = text->str + text->len;
+	size_t start = last_word(text, *length);
+	const char *word = text + start;
+	char *end;
 
-	for (char *end; (end = memchr(line, '\n', limit - line)); line = end + 1)
-		if (!read_line(reader, line, end - line, error))
-			return false;
-	g_string_erase(text, 0, line - text->str);
-	if (text->len <= FOLDED_LINE_MAX)
-		return true;
-	reader->line_number++;
-	return fail(error, EFBIG, "the line is longer than the limit of %d bytes", FOLDED_LINE_MAX);
+	if (start == 0 || !g_ascii_isdigit(word[*word == '.']) ||
+	    strspn(word, "0123456789.eE+-") != *length - start)
+		return false;
+	*count = g_ascii_strtod(word, &end);
+	if (end != text + *length)
+		return false;
+	for (*length = start; *length > 0 && g_ascii_isspace(text[*length - 1]);)
+		--*length;
+	return true;
 }
 
-bool folded_read(StackTree *tree, FILE *file, const char *label, GError **error)
+/* A thread's name may start with "#" too, but then frames follow it. */
+static bool is_comment(const char *text)
+{
+	return *text == '#' && (g_ascii_isspace(text[strspn(text, "#")]) || !strchr(text, ';'));
+}
+
+/* A stack whose count is 1,5 or -3 is no stray line: without it the shares would be wrong. */
+static bool skip_line(FoldedParser *parser, const Line *line, GError **error)
+{
+	const char *word = line->text + last_word(line->text, line->length);
+
+	if (strchr(line->text, ';') && g_ascii_isdigit(word[*word == '-']) &&
+	    !word[strspn(word, "0123456789.,'-")])
+		return fail(error, EINVAL,
+			    "\"%.40s\" is not a count; write one number, such as 1234 or 12.5, "
+			    "with no sign or comma",
+			    word);
+	count_line(&parser->stray, line);
+	return true;
+}
+
+static void merge_counts(StackTree *tree, const StackTree *from)
+{
+	stack_tree_merge(tree, &from->root, NULL, NULL);
+	tree->fractional |= from->fractional;
+}
+
+static void drop_undecided(FoldedParser *parser)
+{
+	g_clear_pointer(&parser->first_counts, stack_tree_free);
+	g_clear_pointer(&parser->second_counts, stack_tree_free);
+	g_clear_pointer(&parser->last_counts, stack_tree_free);
+}
+
+static bool read_line(FoldedParser *parser, const Line *line, GError **error)
+{
+	const char *text = line->text;
+	size_t length = line->length;
+	double count, first_count;
+
+	if (line->too_long)
+		return fail(error, EFBIG, "the line is longer than the limit of %d bytes",
+			    FOLDED_LINE_MAX);
+	if (memchr(text, '\0', length))
+		return fail(error, EINVAL, "this is binary data, not folded stacks");
+	if (is_comment(text))
+		return true;
+	/* "Samples: 30" ends in a number too. */
+	if (!take_count(text, &length, &count) ||
+	    (!strchr(text, ';') && strchr(":=", text[length - 1])))
+		return skip_line(parser, line, error);
+
+	size_t shorter = length;
+	bool has_two = take_count(text, &shorter, &first_count);
+	count_line(has_two ? &parser->two_numbers : &parser->one_number, line);
+	if (parser->last_counts && has_two)
+		return add_stack(parser, parser->first_counts, text, shorter, first_count, error) &&
+		       add_stack(parser, parser->second_counts, text, shorter, count, error) &&
+		       add_stack(parser, parser->last_counts, text, length, count, error);
+	if (parser->last_counts) {
+		merge_counts(parser->tree, parser->last_counts);
+		drop_undecided(parser);
+	}
+	return add_stack(parser, parser->tree, text, length, count, error);
+}
+
+static bool read_lines(FoldedParser *parser, Reader *reader, GError **error)
+{
+	Line line;
+
+	if (!reader_check_plain(reader, error))
+		return false;
+	reader_set_line_max(reader, FOLDED_LINE_MAX);
+	while (reader_next_line(reader, &line)) {
+		if (!read_line(parser, &line, error)) {
+			g_prefix_error(error, "line %" PRIu64 ": ", line.number);
+			return false;
+		}
+	}
+
+	uint64_t stacks = parser->one_number.count + parser->two_numbers.count;
+	if (parser->stray.count > (stacks ? MAX(stacks, STRAY_LINES_MAX) : 0))
+		return fail(error, EINVAL,
+			    "line %" PRIu64 ": no count at the end, as on most lines; " EXAMPLE
+			    ", and the text of perf script must be folded first",
+			    parser->stray.first);
+	return reader_check_end(reader, error);
+}
+
+static void add_warnings(const FoldedParser *parser, GPtrArray *warnings)
+{
+	const LineCount *stray = &parser->stray, *one = &parser->one_number,
+			*two = &parser->two_numbers;
+
+	if (stray->count > 0)
+		g_ptr_array_add(warnings,
+				g_strdup_printf("skipped %" PRIu64 " %s, first line %" PRIu64
+						"; " EXAMPLE,
+						stray->count,
+						stray->count == 1 ? "line that is no stack"
+								  : "lines that are no stacks",
+						stray->first));
+	if (one->count > 0 && two->count > 0)
+		g_ptr_array_add(warnings,
+				g_strdup_printf("line %" PRIu64
+						" ends in two numbers but line %" PRIu64
+						" in one, so the first of two is read as part of a "
+						"name; for a diff, give every line two counts",
+						two->first, one->first));
+}
+
+bool folded_read(StackTree *tree, StackTree **baseline, Reader *reader, GPtrArray *warnings,
+		 GError **error)
 {
 	g_autoptr(GHashTable) frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GString) text = g_string_new(NULL);
-	Reader reader = { .tree = tree, .frames = frames };
-	char chunk[65536];
-	bool ok = true;
+	FoldedParser parser = { .tree = tree, .frames = frames };
 
-	for (size_t size; ok && (size = fread(chunk, 1, sizeof(chunk), file)) > 0;)
-		ok = read_lines(&reader, g_string_append_len(text, chunk, (gssize)size), error);
-	if (ferror(file) && ok)
-		return fail_errno(error, "cannot read %s", label);
-	if (ok && read_line(&reader, text->str, text->len, error))
-		return true;
-	g_prefix_error(error, "%s: line %lu: ", label, reader.line_number);
-	return false;
+	if (baseline) {
+		parser.first_counts = stack_tree_new();
+		parser.second_counts = stack_tree_new();
+		parser.last_counts = stack_tree_new();
+	}
+
+	bool ok = read_lines(&parser, reader, error);
+	if (ok && baseline && parser.last_counts && parser.two_numbers.count > 0) {
+		merge_counts(tree, parser.second_counts);
+		*baseline = g_steal_pointer(&parser.first_counts);
+	}
+	drop_undecided(&parser);
+	if (ok && tree->root.total > FOLDED_TOTAL_MAX)
+		return fail(error, EFBIG, "the counts add up to more than the limit of 2^53");
+	if (ok && warnings)
+		add_warnings(&parser, warnings);
+	return ok;
 }
 
-static void write_line(const GString *stack, uint64_t samples, FILE *file)
+/* Changes a name only where the line would otherwise be read as something else. */
+static void write_line(const GString *stack, double count, FILE *file)
 {
-	size_t end = stack->len;
+	g_autoptr(GString) line = g_string_new(stack->str);
+	size_t length = stack->len;
+	double number;
 
-	while (end > 0 && (g_ascii_isdigit(stack->str[end - 1]) || stack->str[end - 1] == '.'))
-		end--;
-	/* flamegraph.pl would take the 7 of a last frame "worker 7" for a second count. */
-	if (end > 0 && end < stack->len && stack->str[end - 1] == ' ')
-		fprintf(file, "%.*s_%s", (int)end - 1, stack->str, stack->str + end);
-	else
-		fputs(stack->str, file);
-	fprintf(file, " %" PRIu64 "\n", samples);
+	/* The 7 of a last frame "worker 7" would pass for the first of two counts. */
+	if (take_count(stack->str, &length, &number))
+		line->str[last_word(stack->str, stack->len) - 1] = '_';
+	if (!strchr(stack->str, ';') && strchr(":=", stack->str[stack->len - 1]))
+		g_string_append_c(line, '_');
+	stack_count_append(g_string_append_c(line, ' '), count);
+	fprintf(file, "%s%s\n", is_comment(line->str) ? "_" : "", line->str);
 }
 
 static void write_below(const StackNode *node, GString *stack, FILE *file)

@@ -1,5 +1,7 @@
 #include "results/flame/stack-tree.h"
 
+#include <math.h>
+
 static int nodes_in_all_trees;
 
 static guint hash_node(const void *key)
@@ -62,7 +64,7 @@ StackNode *stack_tree_child(StackTree *tree, StackNode *parent, const Frame *fra
 	return node;
 }
 
-void stack_node_add(StackNode *node, uint64_t samples)
+void stack_node_add(StackNode *node, double samples)
 {
 	node->self += samples;
 	for (; node; node = node->parent)
@@ -96,7 +98,23 @@ static void merge_node(StackTree *tree, StackNode *to, const StackNode *from, Fr
 	}
 }
 
+void stack_tree_merge_at(StackTree *tree, StackNode *to, const StackNode *from, FrameRename *rename,
+			 void *data)
+{
+	merge_node(tree, to, from, rename, data);
+	for (StackNode *caller = to->parent; caller; caller = caller->parent)
+		caller->total += from->total;
+}
+
 void stack_tree_merge(StackTree *tree, const StackNode *from, FrameRename *rename, void *data)
 {
-	merge_node(tree, &tree->root, from, rename, data);
+	stack_tree_merge_at(tree, &tree->root, from, rename, data);
+}
+
+void stack_count_append(GString *out, double count)
+{
+	char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+	g_string_append(out, g_ascii_formatd(text, sizeof(text),
+					     count == floor(count) ? "%.0f" : "%.10g", count));
 }

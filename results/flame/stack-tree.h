@@ -17,12 +17,14 @@ struct stack_node {
 	StackNode *parent;
 	StackNode *first_child, *next_sibling;
 	/* The samples that end here, and those that end here or below. */
-	uint64_t self, total;
+	double self, total;
 };
 
 typedef struct {
 	StackNode root;
 	GHashTable *nodes;
+	/* Some count has a fraction, so the counts are weights and not numbers of samples. */
+	bool fractional;
 } StackTree;
 
 StackTree *stack_tree_new(void);
@@ -36,7 +38,7 @@ StackNode *stack_tree_find(const StackTree *tree, const StackNode *parent, const
 /* Creates it if there is none. */
 StackNode *stack_tree_child(StackTree *tree, StackNode *parent, const Frame *frame);
 /* Counts samples that end at @node. */
-void stack_node_add(StackNode *node, uint64_t samples);
+void stack_node_add(StackNode *node, double samples);
 /* A new array of borrowed StackNode, in the order of their names. */
 GPtrArray *stack_node_children(const StackNode *node);
 
@@ -44,5 +46,10 @@ typedef const Frame *FrameRename(const Frame *frame, void *data);
 
 /* Adds the stacks that are below @from, a node of another tree. @rename may be NULL. */
 void stack_tree_merge(StackTree *tree, const StackNode *from, FrameRename *rename, void *data);
+/* The same, below @to, a node of @tree. */
+void stack_tree_merge_at(StackTree *tree, StackNode *to, const StackNode *from, FrameRename *rename,
+			 void *data);
+/* A whole count in full, and another with ten digits. */
+void stack_count_append(GString *out, double count);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StackTree, stack_tree_free)

@@ -4,10 +4,10 @@
  */
 #include "results/flame/svg.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
+#include "results/flame/diff.h"
 #include "util/text.h"
 
 #define HEADER_PX 84
@@ -27,19 +27,21 @@ typedef struct {
 	/* NULL for the root. */
 	const Frame *frame;
 	unsigned depth;
-	uint64_t start, samples, baseline;
+	double start, samples, baseline;
 } Box;
 
 typedef struct {
-	const StackTree *tree;
+	/* The last two are NULL unless it is a diff. */
+	const StackTree *tree, *baseline;
+	const ProfileDiff *diff;
 	const FlameOptions *options;
 	/* Of Box, each before those that it calls. */
 	GArray *boxes;
 	/* A frame with fewer samples in both profiles is left out. */
-	uint64_t least;
+	double least;
 } Graph;
 
-static uint64_t total_of(const StackNode *node)
+static double total_of(const StackNode *node)
 {
 	return node ? node->total : 0;
 }
@@ -79,32 +81,39 @@ static void add_boxes(Graph *graph, Box box, const StackNode *node, const StackN
 
 		const StackNode *child = stack_tree_find(graph->tree, node, box.frame);
 		add_boxes(graph, box, child,
-			  old ? stack_tree_find(graph->options->baseline, old, box.frame) : NULL);
+			  old ? stack_tree_find(graph->baseline, old, box.frame) : NULL);
 		box.start += total_of(child);
 	}
 }
 
+static bool is_fractional(const Graph *graph)
+{
+	return graph->tree->fractional || (graph->baseline && graph->baseline->fractional);
+}
+
 static void lay_out(Graph *graph)
 {
-	const StackTree *baseline = graph->options->baseline;
+	const StackNode *root = &graph->tree->root,
+			*old = graph->baseline ? &graph->baseline->root : NULL;
+	/* Two samples, or a weight that is far too narrow to see. */
+	double first_least = is_fractional(graph) ? MAX(root->total / 1e7, DBL_MIN) : 2;
 
-	for (graph->least = 1;; graph->least *= 2) {
+	for (graph->least = 0;; graph->least = MAX(first_least, 2 * graph->least)) {
 		g_array_set_size(graph->boxes, 0);
-		add_boxes(graph, (Box){ 0 }, &graph->tree->root, baseline ? &baseline->root : NULL);
+		add_boxes(graph, (Box){ 0 }, root, old);
 		if (graph->boxes->len <= FLAME_BOXES_MAX)
 			return;
 	}
 }
 
-/* Counts vary by their square root. Among hundreds of frames, twice that comes up by chance. */
-static const char *change_colour(const Box *box)
+static const char *change_colour(const Graph *graph, const Box *box)
 {
 	static const char *const colours[2][3] = { { "less0", "less1", "less2" },
 						   { "more0", "more1", "more2" } };
-	double now = (double)box->samples, before = (double)box->baseline;
-	double change = fabs(now - before), share = change / MAX(now, before);
+	double now = box->samples, before = box->baseline;
+	double share = fabs(now - before) / MAX(now, before);
 
-	if (change <= 3 * sqrt(now + before))
+	if (!profile_diff_is_change(graph->diff, before, now))
 		return "same";
 	return colours[now > before][(share >= 0.2) + (share >= 0.5)];
 }
@@ -128,9 +137,9 @@ static const char *name_of(const Box *box)
 	return box->frame ? box->frame->name : "all";
 }
 
-static double share_of(const Graph *graph, uint64_t samples)
+static double share_of(const Graph *graph, double samples)
 {
-	return (double)samples / (double)MAX(graph->tree->root.total, 1);
+	return samples > 0 ? samples / graph->tree->root.total : 0;
 }
 
 static void put_shape(const Graph *graph, const Box *box, GString *out)
@@ -140,11 +149,12 @@ static void put_shape(const Graph *graph, const Box *box, GString *out)
 	g_string_append_printf(
 		out,
 		"<svg class=\"%s\" x=\"%.3f%%\" y=\"%u\" width=\"%.3f%%\" height=\"%d\"><title>",
-		graph->options->baseline ? change_colour(box) : kind_colour(graph, box),
+		graph->baseline ? change_colour(graph, box) : kind_colour(graph, box),
 		100 * share_of(graph, box->start), HEADER_PX + box->depth * ROW_PX, 100 * share,
 		ROW_PX);
 	text_append_markup(out, name_of(box));
-	g_string_append_printf(out, ": %" PRIu64 " (%.2f%%)</title>", box->samples, 100 * share);
+	stack_count_append(g_string_append(out, ": "), box->samples);
+	g_string_append_printf(out, " (%.2f%%)</title>", 100 * share);
 	g_string_append(out, "<rect width=\"100%\" height=\"100%\"/>");
 	if (share >= LABEL_MIN) {
 		g_string_append(out, "<text x=\"4\" y=\"13\">");
@@ -179,7 +189,7 @@ static void put_legend(const Graph *graph, GString *out)
 		  { "unresolved", "unresolved" } },
 		{ { "more2", "grew" }, { "less2", "shrank" }, { "same", "within sampling error" } },
 	};
-	const char *const(*entry)[2] = entries[graph->options->baseline != NULL];
+	const char *const(*entry)[2] = entries[graph->baseline != NULL];
 	size_t x = 8;
 
 	g_string_append(out, "<g id=\"legend\">");
@@ -193,19 +203,23 @@ static void put_legend(const Graph *graph, GString *out)
 	g_string_append(out, "</g>\n");
 }
 
+static void put_count_between(GString *out, const char *before, double count, const char *after)
+{
+	stack_count_append(g_string_append(out, before), count);
+	g_string_append(out, after);
+}
+
 static void put_header(const Graph *graph, GString *out)
 {
 	g_string_append(out, "<text id=\"heading\" x=\"8\" y=\"24\">");
 	text_append_markup(out, graph->options->title);
-	g_string_append_printf(out,
-			       "</text>\n<text id=\"status\" x=\"8\" y=\"75\">%" PRIu64 " samples",
-			       graph->tree->root.total);
-	if (graph->options->baseline)
-		g_string_append_printf(out, ", against %" PRIu64 " in the baseline",
-				       graph->options->baseline->root.total);
-	if (graph->least > 1)
-		g_string_append_printf(out, "; frames with under %" PRIu64 " are left out",
-				       graph->least);
+	put_count_between(out, "</text>\n<text id=\"status\" x=\"8\" y=\"75\">",
+			  graph->tree->root.total, " samples");
+	if (graph->baseline)
+		put_count_between(out, ", against ", graph->baseline->root.total,
+				  " in the baseline");
+	if (graph->least > 0)
+		put_count_between(out, "; frames with under ", graph->least, " are left out");
 	g_string_append(out, "</text>\n");
 	put_legend(graph, out);
 }
@@ -228,17 +242,20 @@ static void put_data(const Graph *graph, GString *out)
 	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
 	g_autoptr(GString) rows = g_string_new(NULL);
 
-	g_string_append_printf(
-		out, "const profile = {top: %d, row: %d, diff: %s, partial: %s, words: [\n",
-		HEADER_PX, ROW_PX, graph->options->baseline ? "true" : "false",
-		graph->least > 1 ? "true" : "false");
+	g_string_append_printf(out,
+			       "const profile = {top: %d, row: %d, diff: %s, partial: %s, "
+			       "fractional: %s, words: [\n",
+			       HEADER_PX, ROW_PX, graph->baseline ? "true" : "false",
+			       graph->least > 0 ? "true" : "false",
+			       is_fractional(graph) ? "true" : "false");
 	for (unsigned i = 0; i < graph->boxes->len; i++) {
 		const Box *box = &g_array_index(graph->boxes, Box, i);
 		unsigned name = put_name_once(numbers, name_of(box), out);
 		unsigned colour = put_name_once(numbers, kind_colour(graph, box), out);
 
-		g_string_append_printf(rows, "%u,%u,%u,%" PRIu64 ",%" PRIu64 ",\n", box->depth,
-				       name, colour, box->samples, box->baseline);
+		g_string_append_printf(rows, "%u,%u,%u", box->depth, name, colour);
+		put_count_between(rows, ",", box->samples, "");
+		put_count_between(rows, ",", box->baseline, ",\n");
 	}
 	g_string_append(out, "], frames: [\n");
 	g_string_append_len(out, rows->str, (gssize)rows->len);
@@ -250,7 +267,14 @@ void flame_render_svg(const StackTree *tree, const FlameOptions *options, GStrin
 	g_autoptr(GArray) boxes = g_array_new(FALSE, FALSE, sizeof(Box));
 	g_autoptr(GString) shapes = g_string_new(NULL);
 	Graph graph = { .tree = tree, .options = options, .boxes = boxes };
+	g_auto(ProfileDiff) diff = { 0 };
 
+	if (options->baseline) {
+		diff = profile_diff_match(options->baseline, tree, options->threads_first);
+		graph.diff = &diff;
+		graph.tree = diff.tree;
+		graph.baseline = diff.baseline;
+	}
 	lay_out(&graph);
 
 	unsigned rows = put_shapes(&graph, shapes);

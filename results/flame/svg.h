@@ -7,7 +7,8 @@
 
 typedef struct {
 	const char *title;
-	/* Colours the frames by how they have changed since this profile. May be NULL. */
+	/* Colours the frames by how they have changed since this profile: see diff.h. May be NULL.
+	 */
 	const StackTree *baseline;
 	/* Whether the first frame of each stack is known to be a thread's name. */
 	bool threads_first;

@@ -10,6 +10,7 @@
 #include "util/background.h"
 #include "util/error.h"
 #include "util/io.h"
+#include "util/text.h"
 
 #define DEFAULT_FREQUENCY 99
 
@@ -191,21 +192,39 @@ static void profile_stopping(void *state)
 		profiler_stop(profiling->profiler);
 }
 
-/* A StackTree, or NULL. */
+/* The baseline's stacks as a StackTree, or NULL if it has none. */
 static void *read_baseline(void *data)
 {
 	const AddonContext *context = data;
-	int fd = baseline.path ? openat(context->run_dir_fd, baseline.path, O_RDONLY | O_CLOEXEC)
-			       : -1;
-	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
-	g_autoptr(StackTree) tree = stack_tree_new();
+	auto_close int fd =
+		baseline.path ? openat(context->run_dir_fd, baseline.path, O_RDONLY | O_CLOEXEC)
+			      : -1;
 
-	if (!file)
+	if (fd < 0)
 		return NULL;
 
-	bool read = folded_read(tree, file, baseline.path, NULL);
-	fclose(file);
-	return read && tree->root.total > 0 ? g_steal_pointer(&tree) : NULL;
+	g_autoptr(Reader) reader = reader_new(fd, NULL);
+	g_autoptr(StackTree) tree = stack_tree_new();
+	return folded_read(tree, NULL, reader, NULL, NULL) && tree->root.total > 0
+		       ? g_steal_pointer(&tree)
+		       : NULL;
+}
+
+/* Gives the files second names in profiles/VARIANT. A store has no symbolic links. */
+static bool link_files(const Profiling *profiling, const char *variant, GError **error)
+{
+	g_autoptr(GString) path = g_string_new("profiles/");
+	g_autofree char *from = g_strdup_printf("/proc/self/fd/%d", profiling->dir_fd);
+	g_autoptr(GDir) files = g_dir_open(from, 0, error);
+
+	text_append_file_name(path, variant);
+
+	auto_close int to_fd =
+		files ? io_make_dir_at(profiling->context->run_dir_fd, path->str, error) : -1;
+	for (const char *name; to_fd >= 0 && (name = g_dir_read_name(files));)
+		if (linkat(profiling->dir_fd, name, to_fd, name, 0) < 0)
+			return fail_errno(error, "cannot make hard links in %s", path->str);
+	return to_fd >= 0;
 }
 
 static bool profile_finish(void *state, GError **error)
@@ -227,11 +246,16 @@ static bool profile_finish(void *state, GError **error)
 		.baseline = before,
 	};
 	if (!context->baseline && !before)
-		iteration_warn(
-			it, "profile-diff",
-			"profile: there is no diff.svg, because the baseline has no samples");
+		iteration_warn(it, "profile-diff",
+			       "profile: there is no diff or diff.svg, because the baseline has no "
+			       "samples");
 	if (!profiler_finish(profiling->profiler, &target, it, error))
 		return false;
+
+	g_autoptr(GError) cause = NULL;
+	if (!link_files(profiling, it->variant, &cause))
+		iteration_warn(it, "profile-links", "profile: %s; the files are in %s",
+			       cause->message, profiling->dir);
 	if (context->baseline) {
 		g_free(baseline.path);
 		baseline = (Baseline){ g_intern_string(it->variant),

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # perfmnt flame, and its pictures in a browser.
+# shellcheck disable=SC2154 # run sets $stderr
 
 load common
 
@@ -25,9 +26,9 @@ teardown() {
 	[[ $output == *"cannot read nowhere: No such file"* ]]
 	run -1 perfmnt flame --diff /dev/null a.folded
 	[[ $output == *"no samples in /dev/null"* ]]
-	echo 'main;oops' >>b.folded
+	echo 'main;oops 1,5' >>b.folded
 	run -1 perfmnt flame a.folded b.folded
-	[[ $output == "perfmnt: b.folded: line 3: no whole count"* ]]
+	[[ $output == "perfmnt: b.folded: line 3: \"1,5\" is not a count"* ]]
 	run -1 perfmnt flame "$BUILD/perfmnt"
 	[[ $output == *"binary data"* ]]
 	run -1 perfmnt flame /dev/zero
@@ -35,6 +36,35 @@ teardown() {
 	run -1 perfmnt flame .
 	[[ $output == *"is a directory"*"all.folded"* ]]
 	run -2 perfmnt flame
+}
+
+@test "comments and stray lines are skipped, and fractions count" {
+	printf '%s\n' '# interval: 100' 'Profiling started' 'main;parse 10.5' 'main;solve 31.5' >c.folded
+	run -0 --separate-stderr perfmnt flame c.folded
+	[[ $output == *'<title>parse: 10.5 (25.00%)</title>'* && $output == *'<title>all: 42 '* ]]
+	[[ $stderr == 'perfmnt: warning: c.folded: skipped 1 line that is no stack, first line 2'* ]]
+}
+
+@test "two counts a line are a diff, like that of two files" {
+	printf '%s\n' 'main;parse 100 0' 'main;solve;step_[j] 300 200' 'main;write_[k] 0 400' >both
+	perfmnt flame --title x both | cmp - <(perfmnt flame --title x --diff a.folded b.folded)
+	run -0 perfmnt flame --text both
+	[ "${lines[1]}" = $'400\tnew\t400\t0\t400\t0\tkernel\twrite' ]
+	run -1 perfmnt flame both a.folded
+	[[ $output == *"both has two counts a line"* ]]
+}
+
+@test "stacks that perf folds keep its counts, and its unfolded text is refused" {
+	need perf
+	perf record -q -N -B -g -e cpu-clock -F 999 "$WORKLOADS/three-to-one" 100 ||
+		skip "perf record does not work here"
+	perf report --stdio --no-children -g folded,0,caller,count -s comm >callers
+	awk '/^[0-9]+ / { count = $1; sub(/^[0-9]+ /, ""); print $0, count; next } /^#/' callers >stacks
+	perfmnt flame --text stacks >top
+	perf script >text
+	[ "$(awk '$6 == "heavy" { print $4 }' top)" = "$(grep -c ' heavy+0x' text)" ]
+	run -1 perfmnt flame text
+	[[ $output == *"perf script must be folded first"* ]]
 }
 
 @test "zoom, search and the diff work in a browser, and names stay text" {

@@ -41,6 +41,7 @@ teardown() {
 	mount_run 'command = ./three-to-one 200' 'iterations = 0' '[profile]' 'frequency = 999' \
 		'unwind = dwarf'
 	as_mounter cat "$RUN/iterations/1/profile/all.folded" >all.folded
+	as_mounter cat "$RUN/profiles/default/all.folded" | cmp - all.folded
 	holds "$(samples ';main;descend.*;heavy$' all.folded) > 50"
 }
 

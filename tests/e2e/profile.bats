@@ -159,6 +159,75 @@ unwind_as_plain_user() {
 	grep -q '<svg class="more2".*<title>heavy:' "${profiles[1]}/diff.svg"
 }
 
+only_one_function_grew() {
+	local new=run/profiles/new
+	rm -rf run
+	run_spec run 'iterations = 0' '[variant old]' 'command = ./app-old' '[variant new]' \
+		'command = ./app-new' '[profile]' 'frequency = 999' &&
+		sed -n 2p $new/diff | grep -P '\tmore\t.*\tgrows$' &&
+		grep -q '<svg class="more.*<title>grows:' $new/diff.svg &&
+		grep -q '<title>app-new (was app-old)' $new/diff.svg &&
+		near "$(awk 'NR == 2 { print $1 }' $new/diff)" 200 0.15 &&
+		{ grep -P '\tsame\t.*\tsteady$' $new/diff || out_of_tolerance; } &&
+		grep -q '<svg class="same.*<title>steady:' $new/diff.svg
+}
+
+@test "two builds under two names differ only in the function that changed" {
+	cat >app.c <<-'END'
+		#include <time.h>
+		#define SPIN(ms) for (clock_t end = clock() + (ms) * 1000; clock() < end;) \
+			for (volatile int i = 0; i < 100000; i++);
+		void steady(void) { SPIN(150) }
+		void grows(void) { SPIN(MS) }
+		int main(void) { steady(); grows(); }
+	END
+	cc -DMS=100 -no-pie -o app-old app.c
+	cc -DMS=300 -o app-new app.c
+	retry only_one_function_grew
+	[ ! -e run/profiles/old/diff ]
+	diff -r run/profiles/new "$(dirname run/iterations/*/profile/diff)"
+	perfmnt flame --text --diff run/profiles/{old,new}/all.folded | sed -n 2p |
+		diff - <(sed -n 2p run/profiles/new/diff)
+}
+
+@test "a profile with few samples says how far it may be off" {
+	profile './with-fp 200' 'frequency = 99'
+	warns "only $(samples .) samples, so a share may be off by [0-9]+ percentage points; raise"
+	profile './with-fp 200' 'frequency = 1999'
+	never_warns 'percentage points'
+}
+
+@test "a plain user is told when most of the time was in the kernel" {
+	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ] || skip "kernel.perf_event_paranoid is not 2"
+	share_programs
+	printf '%s\n' 'command = dd if=/dev/urandom of=/dev/null bs=1M count=100' 'iterations = 0' \
+		'[profile]' | unprivileged perfmnt run - -o run
+	warns 'about (9.|100)% of the CPU time was in the kernel, and has no samples'
+}
+
+@test "a process whose main thread has exited has names, a command line and memory" {
+	cc -pthread -o spin -x c - <<-END
+		#include <pthread.h>
+		#include <stdlib.h>
+		#include <string.h>
+		#include <unistd.h>
+		void hot_loop(void) { for (;;); }
+		static void *work(void *data) {
+			memset(malloc(50 << 20), 1, 50 << 20);
+			unlink("spin");
+			hot_loop();
+		}
+		int main(void) { pthread_t thread; pthread_create(&thread, 0, work, 0); pthread_exit(0); }
+	END
+	start ./spin leaderless
+	eventually test ! -e spin
+	eventually grep -q '^State:.Z' "/proc/$STARTED/status"
+	run_spec run "attach = $STARTED" 'duration = 0.5s' '[profile]' 'frequency = 999'
+	holds "$(samples ';work;hot_loop') > 0.8 * $(samples .)"
+	grep -F './spin leaderless' "$PROFILE/processes.tsv"
+	holds "$(field run/results/default/rss_bytes mean) > 50 * 2^20"
+}
+
 @test "an attached tree is sampled once, with the children that it starts later" {
 	mkfifo go
 	start sh -c "read -r _ <go; $WORK/with-fp 400 >out; true"

@@ -133,7 +133,7 @@ part() {
 # The names in the mount that perfmnt chose, with PID for a process id in one.
 fixed_names() {
 	find "$MNT" -mindepth 1 -printf '%P\n' |
-		grep -vE '^(runs|latest|series)/[^/]+$|(^|/)(cpu|results|files)/|/services/[^/]+$|/[0-9]+$' |
+		grep -vE '^(runs|latest|series)/[^/]+$|(^|/)(cpu|results|files)/|/(services|profiles)/[^/]+$|/[0-9]+$' |
 		sed -E 's|.*/||; s/^[0-9]+\./PID./; s/\.[0-9]+$/.PID/' | sort -u
 }
 

@@ -7,6 +7,8 @@ enum {
 	STATUS_OK = 0,
 	STATUS_FAILED = 1,
 	STATUS_USAGE = 2,
+	/* A gate that was neither passed nor failed. */
+	STATUS_UNDECIDED = 3,
 };
 
 typedef struct command Command;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/lookup.h"
 #include "fs/daemon.h"
 #include "fs/mount-point.h"
 #include "util/error.h"
@@ -64,12 +65,6 @@ static bool take_mount_options(MountArguments *arguments, GError **error)
 		if (!take_mount_option(arguments, *option, error))
 			return false;
 	return true;
-}
-
-static char *default_store(void)
-{
-	return geteuid() == 0 ? g_strdup("/var/lib/perfmnt")
-			      : g_build_filename(g_get_user_state_dir(), "perfmnt", NULL);
 }
 
 static uid_t served_user(void)
@@ -182,7 +177,7 @@ static int mount_with(const MountArguments *arguments, const char *dir)
 	if (arguments->fake)
 		return STATUS_OK;
 
-	g_autofree char *given = arguments->store ? g_strdup(arguments->store) : default_store();
+	g_autofree char *given = lookup_store(arguments->store);
 	g_autofree char *store = mount_point_resolve(given);
 	g_autofree char *point = mount_point_resolve(dir);
 	DaemonOptions options = {
@@ -225,9 +220,7 @@ static int mount_main(const Command *command, int argc, char **argv)
 {
 	g_auto(MountArguments) arguments = { 0 };
 	const GOptionEntry options[] = {
-		{ "store", 0, 0, G_OPTION_ARG_FILENAME, &arguments.store,
-		  "Where runs are kept (/var/lib/perfmnt; without root ~/.local/state/perfmnt)",
-		  "DIR" },
+		STORE_OPTION(arguments.store),
 		{ "config", 0, 0, G_OPTION_ARG_FILENAME, &arguments.config,
 		  "Instead of " PERFMNT_SYSCONFDIR "/perfmnt.conf", "FILE" },
 		{ "shared", 0, 0, G_OPTION_ARG_NONE, &arguments.shared,

@@ -8,45 +8,55 @@
 #include "util/error.h"
 #include "util/io.h"
 
-static bool feed(Spec *spec, const char *path, GError **error)
+bool spec_file_parse(SpecFile *file, const char *bytes, size_t size, GError **error)
+{
+	file->origin = (Origin){
+		.dir = g_get_current_dir(),
+		.env = (const char *const *)g_get_environ(),
+		.umask = umask(0),
+		.pid = getpid(),
+		.topology = topology_of_host(),
+	};
+	umask(file->origin.umask);
+	cpu_list_get_affinity(&file->origin.allowed, 0);
+	file->spec = spec_parse(bytes, size, &file->origin, error);
+	file->plan = file->spec ? plan_new(file->spec, error) : NULL;
+	return file->plan;
+}
+
+/* Stops just past the limit, so that the parser can name the line at which that is. */
+static GString *read_spec(const char *path, GError **error)
 {
 	auto_close int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 						   : open(path, O_RDONLY | O_CLOEXEC);
+	g_autoptr(GString) text = g_string_new(NULL);
 	char bytes[16384];
 	ssize_t size = -1;
 
-	while (fd >= 0 && (size = TEMP_FAILURE_RETRY(read(fd, bytes, sizeof(bytes)))) > 0)
-		if (!spec_feed(spec, bytes, size, error))
-			return false;
-	if (size < 0 && errno == ENOENT && strchr(path, ' '))
-		return fail(error, ENOENT,
-			    "no such spec; to measure a command, write: echo 'command = ...' | "
-			    "perfmnt run -");
-	return size < 0 ? fail_errno(error, "cannot read the spec") : spec_finish(spec, error);
+	while (fd >= 0 && text->len <= SPEC_BYTES_MAX &&
+	       (size = TEMP_FAILURE_RETRY(read(fd, bytes, sizeof(bytes)))) > 0)
+		g_string_append_len(text, bytes, size);
+	if (size >= 0)
+		return g_steal_pointer(&text);
+	if (errno == ENOENT && strchr(path, ' '))
+		fail(error, ENOENT, "no such spec; to measure a command, use perfmnt bench");
+	else
+		fail_errno(error, "cannot read the spec");
+	return NULL;
 }
 
 bool spec_file_load(SpecFile *file, const char *path)
 {
 	g_autoptr(GError) error = NULL;
+	g_autoptr(GString) text = read_spec(path, &error);
 
-	*file = (SpecFile){ .origin = {
-				    .dir = g_get_current_dir(),
-				    .env = (const char *const *)g_get_environ(),
-				    .umask = umask(0),
-				    .pid = getpid(),
-				    .topology = topology_of_host(),
-			    } };
-	umask(file->origin.umask);
-	cpu_list_get_affinity(&file->origin.allowed, 0);
-
-	file->spec = spec_new(&file->origin);
-	if (feed(file->spec, path, &error))
-		file->plan = plan_new(file->spec, &error);
+	if (text)
+		spec_file_parse(file, text->str, text->len, &error);
 	if (error && strcmp(path, "-") != 0)
 		g_prefix_error(&error, "%s: ", path);
 	if (error)
 		command_fail(STATUS_USAGE, "%s", error->message);
-	return file->plan;
+	return !error;
 }
 
 void spec_file_clear(SpecFile *file)

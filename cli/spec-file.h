@@ -1,4 +1,4 @@
-/* A spec from a file or standard input, planned for this very process as its submitter. */
+/* A spec, planned for this very process as its submitter. Clear it even if loading failed. */
 #pragma once
 #include "runner/spec/plan.h"
 
@@ -8,7 +8,8 @@ typedef struct {
 	Plan *plan;
 } SpecFile;
 
-/* "-" is standard input. Prints the fault and returns false for a bad spec. Clear it either way. */
+bool spec_file_parse(SpecFile *file, const char *bytes, size_t size, GError **error);
+/* "-" is standard input. Prints the fault and returns false for a bad spec. */
 bool spec_file_load(SpecFile *file, const char *path);
 void spec_file_clear(SpecFile *file);
 

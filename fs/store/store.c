@@ -140,12 +140,9 @@ static bool open_directory(Store *store, const char *path, bool for_others, GErr
 		return fail(error, EPERM, "others can write to the store %s; chmod go-w it", path);
 	if (for_others && (st.st_mode & 011) != 011 && fchmod(store->fd, st.st_mode | 011) < 0)
 		return fail_errno(error, "cannot let other users through the store %s", path);
-	if (!store_stat_at(store->fd, ".", ANY_OWNER, &st))
-		return fail(error, errno,
-			    "cannot use openat2: %s; the mount needs Linux 5.6, and perfmnt run "
-			    "does not",
-			    g_strerror(errno));
-	return true;
+	store->number_fd =
+		openat(store->fd, NUMBER_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	return store->number_fd >= 0 || fail_errno(error, "cannot write to the store %s", path);
 }
 
 static bool keep_highest_number(void *data, G_GNUC_UNUSED int dir_fd, const struct dirent64 *item)
@@ -159,16 +156,27 @@ static bool keep_highest_number(void *data, G_GNUC_UNUSED int dir_fd, const stru
 	return true;
 }
 
+static uint64_t read_number(const Store *store)
+{
+	char text[32] = "";
+	uint64_t number = 0;
+
+	if (pread(store->number_fd, text, sizeof(text) - 1, 0) <= 0 ||
+	    !g_ascii_string_to_unsigned(g_strchomp(text), 10, 0, INT64_MAX, &number, NULL))
+		store_list_at(store->fd, ".", ANY_OWNER, 0, keep_highest_number, &number);
+	return number;
+}
+
 /* Always the same size and in place, so that it works on a full disk. */
-static bool write_number(const Store *store)
+static bool write_number(const Store *store, uint64_t number)
 {
 	char text[32];
-	int size = snprintf(text, sizeof(text), "%020" PRIu64 "\n", store->number);
+	int size = snprintf(text, sizeof(text), "%020" PRIu64 "\n", number);
 
 	return pwrite(store->number_fd, text, size, 0) == size;
 }
 
-/* A daemon that was just killed, or unmounted with umount, may need a moment to go. */
+/* Waits only a moment: enough for a number to be taken, or for a killed daemon to go. */
 static bool take_lock(int fd)
 {
 	uint64_t deadline_ns = clock_now_ns() + LOCK_WAIT_NS;
@@ -181,35 +189,42 @@ static bool take_lock(int fd)
 	return true;
 }
 
-static bool lock_and_read_number(Store *store, GError **error)
+static bool lock_for_daemon(const Store *store, GError **error)
 {
-	char text[32] = "";
+	struct stat st;
 
-	store->number_fd =
-		openat(store->fd, NUMBER_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	if (store->number_fd < 0)
-		return fail_errno(error, "cannot write to the store %s", store->path);
-	if (!take_lock(store->number_fd))
-		return errno == EWOULDBLOCK
-			       ? fail(error, EBUSY,
-				      "another perfmnt uses the store %s; unmount it, or choose "
-				      "another with --store",
-				      store->path)
-			       : fail_errno(error, "cannot lock the store %s", store->path);
-	if (read(store->number_fd, text, sizeof(text) - 1) <= 0 ||
-	    !g_ascii_string_to_unsigned(g_strchomp(text), 10, 0, INT64_MAX, &store->number, NULL))
-		store_list_at(store->fd, ".", ANY_OWNER, 0, keep_highest_number, &store->number);
-	return true;
+	if (!store_stat_at(store->fd, ".", ANY_OWNER, &st))
+		return fail(error, errno,
+			    "cannot use openat2: %s; the mount needs Linux 5.6, and perfmnt run "
+			    "does not",
+			    g_strerror(errno));
+	if (take_lock(store->number_fd))
+		return true;
+	if (errno != EWOULDBLOCK)
+		return fail_errno(error, "cannot lock the store %s", store->path);
+	return fail(error, EBUSY,
+		    "another perfmnt uses the store %s; unmount it, or choose another with --store",
+		    store->path);
 }
 
-Store *store_open(const char *path, bool for_others, GError **error)
+static Store *store_new(const char *path, bool for_others, GError **error)
 {
 	g_autoptr(Store) store = g_new(Store, 1);
 
 	*store = (Store){ .fd = -1, .number_fd = -1 };
-	if (!open_directory(store, path, for_others, error) || !lock_and_read_number(store, error))
-		return NULL;
-	return g_steal_pointer(&store);
+	return open_directory(store, path, for_others, error) ? g_steal_pointer(&store) : NULL;
+}
+
+Store *store_open(const char *path, bool for_others, GError **error)
+{
+	g_autoptr(Store) store = store_new(path, for_others, error);
+
+	return store && lock_for_daemon(store, error) ? g_steal_pointer(&store) : NULL;
+}
+
+Store *store_join(const char *path, GError **error)
+{
+	return store_new(path, false, error);
 }
 
 void store_close(Store *store)
@@ -241,13 +256,17 @@ bool store_check_path(const Store *store, GError **error)
 		    store->path);
 }
 
+/* Without the lock two runs could get one number, but creating a run never replaces another. */
 uint64_t store_take_number(Store *store, GError **error)
 {
-	store->number++;
-	if (write_number(store))
-		return store->number;
-	fail_errno(error, "cannot write to the store %s", store->path);
-	return 0;
+	take_lock(store->fd);
+
+	uint64_t number = read_number(store) + 1;
+	bool written = write_number(store, number) ||
+		       fail_errno(error, "cannot write to the store %s", store->path);
+
+	flock(store->fd, LOCK_UN);
+	return written ? number : 0;
 }
 
 bool store_has(const Store *store, const char *name)
@@ -293,7 +312,9 @@ static bool stage_run(const Store *store, const char *name, uid_t uid, gid_t gid
 		    !set_owner(fd, uid, gid))
 			return false;
 	}
-	if (renameat(store->fd, STAGING_DIR, store->fd, name) < 0)
+	/* An empty directory may be a run that is just starting. NFS does not know the flag. */
+	if (renameat2(store->fd, STAGING_DIR, store->fd, name, RENAME_NOREPLACE) < 0 &&
+	    (errno != EINVAL || renameat(store->fd, STAGING_DIR, store->fd, name) < 0))
 		return false;
 	if (set_owner(dir_fd, uid, gid))
 		return true;

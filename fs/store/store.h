@@ -17,16 +17,17 @@ typedef struct {
 	int fd;
 	/* Holds the latest number, and the lock that keeps other daemons out. */
 	int number_fd;
-	uint64_t number;
 } Store;
 
 /* Creates it if need be, and locks it. With @for_others, other users can pass through it. */
 Store *store_open(const char *path, bool for_others, GError **error);
+/* The same without the lock, for a process that adds runs while a daemon may do so too. */
+Store *store_join(const char *path, GError **error);
 /* Accepts NULL. */
 void store_close(Store *store);
 /* Fails if its path no longer leads to it. Commands are given paths in the store. */
 bool store_check_path(const Store *store, GError **error);
-/* Stores the next number, and returns it. 0 on error. */
+/* Stores the next number, which no other process gets, and returns it. 0 on error. */
 uint64_t store_take_number(Store *store, GError **error);
 /* Whether anything at all has that name. */
 bool store_has(const Store *store, const char *name);

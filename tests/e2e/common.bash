@@ -9,10 +9,11 @@ export ROOT BUILD PATH="$BUILD:$PATH" WORKLOADS="$BUILD/tests" DATA="$ROOT/tests
 export PYTHON=${PERFMNT_PYTHON:-/usr/bin/python3}
 export OTHER_UID=60001
 
-# Gives the test an empty working directory, $WORK, that other users can reach.
+# Gives the test an empty working directory, $WORK, that other users can reach, and a store in it.
 enter_work_dir() {
 	WORK=$(mktemp -d "${TMPDIR:-/tmp}/perfmnt-test.XXXXXX")
 	chmod 1777 "$WORK"
+	export PERFMNT_STORE=$WORK/default-store
 	cd "$WORK" || return
 }
 

@@ -211,7 +211,7 @@ holds_open() {
 @test "a plain user's store is under XDG_STATE_HOME" {
 	start_unprivileged_mount
 	as_mounter perfmnt unmount "$MNT"
-	as_mounter env XDG_STATE_HOME="$WORK/state" perfmnt mount "$MNT" --config /dev/null
+	as_mounter env -u PERFMNT_STORE XDG_STATE_HOME="$WORK/state" perfmnt mount "$MNT" --config /dev/null
 	mount_run 'command = true' 'iterations = 1'
 	[ -s "$WORK/state/perfmnt/1/summary" ]
 }

@@ -23,35 +23,33 @@ typedef struct {
 	Profiler *profiler;
 	/* One `symbols` command runs at a time. */
 	GMutex hook_lock;
-	bool dropped;
+	bool destroying;
 } Profiling;
 
-/* The baseline's profile, from its iteration to those of the other variants. */
-typedef struct {
+/* The baseline's profile, kept for the other variants' diffs. A supervisor has only one run. */
+static struct {
 	const char *variant;
 	char *path;
-} Baseline;
-
-/* A supervisor has only one run. */
-static Baseline baseline;
+} baseline;
 
 typedef struct {
 	Profiling *profiling;
 	pid_t pid;
-	/* Gets 1 after a failure and 2 after a success. */
+	bool succeeded;
+	/* Gets the call back once the hook has ended. */
 	GAsyncQueue *reply;
 } HookCall;
 
 static gboolean run_symbols_hook(void *data)
 {
-	const HookCall *call = data;
+	HookCall *call = data;
 	const AddonContext *context = call->profiling->context;
 	g_autoptr(GAsyncQueue) reply = g_async_queue_ref(call->reply);
-	bool ran = !call->profiling->dropped && !*context->cancelled &&
-		   context->run_hook(context->hook_data, "symbols",
-				     context->settings->profile.symbols, call->pid);
 
-	g_async_queue_push(reply, GINT_TO_POINTER(1 + ran));
+	call->succeeded = !call->profiling->destroying && !*context->cancelled &&
+			  context->run_hook(context->hook_data, "symbols",
+					    context->settings->profile.symbols, call->pid);
+	g_async_queue_push(reply, call);
 	return G_SOURCE_REMOVE;
 }
 
@@ -61,10 +59,10 @@ static bool write_map(void *data, pid_t pid)
 	Profiling *profiling = data;
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&profiling->hook_lock);
 	g_autoptr(GAsyncQueue) reply = g_async_queue_new();
-	HookCall call = { profiling, pid, reply };
+	HookCall call = { .profiling = profiling, .pid = pid, .reply = reply };
 
 	g_idle_add_full(G_PRIORITY_DEFAULT, run_symbols_hook, &call, NULL);
-	return GPOINTER_TO_INT(g_async_queue_pop(reply)) == 2;
+	return ((HookCall *)g_async_queue_pop(reply))->succeeded;
 }
 
 static bool choose_threads(ProfileOptions *options, const Settings *settings, GError **error)
@@ -97,8 +95,7 @@ static bool set_options(Profiling *profiling, GError **error)
 		.dwarf = profile->unwind == UNWIND_CHOICE_DWARF,
 		.process = profile->process,
 		.label = profile->label,
-		/* With no load a server is stopped as soon as it is ready, so its start-up is
-		   meant. */
+		/* A server with no load is stopped once it is ready: profile its start-up. */
 		.windowed = settings->server && settings->loads->len > 0,
 		.delay_ns = profile->delay_ns,
 		.duration_ns = profile->duration_ns,
@@ -112,7 +109,7 @@ static void profile_destroy(void *state)
 {
 	Profiling *profiling = state;
 
-	profiling->dropped = true;
+	profiling->destroying = true;
 	profiler_free(profiling->profiler);
 	close_if_open(&profiling->dir_fd);
 	/* Only if nothing has been written. */
@@ -258,8 +255,8 @@ static bool profile_finish(void *state, GError **error)
 			       cause->message, profiling->dir);
 	if (context->baseline) {
 		g_free(baseline.path);
-		baseline = (Baseline){ g_intern_string(it->variant),
-				       g_build_filename(profiling->dir, "all.folded", NULL) };
+		baseline.variant = g_intern_string(it->variant);
+		baseline.path = g_build_filename(profiling->dir, "all.folded", NULL);
 	}
 	record_log(context->record, "wrote %s/all.svg", profiling->dir);
 	return true;

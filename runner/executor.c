@@ -1,7 +1,11 @@
 #include "runner/executor.h"
 
+#include "runner/hooks.h"
 #include "runner/modes/command.h"
 #include "runner/modes/observe.h"
+#include "runner/process/environment.h"
+#include "runner/provenance.h"
+#include "runner/same-output.h"
 #include "runner/server/server.h"
 #include "runner/server/services.h"
 #include "util/clock.h"
@@ -12,7 +16,7 @@ typedef struct {
 	TrialOptions latest;
 	/* The {port} of its `setup`, which its `cleanup` shares. */
 	unsigned first_port;
-	bool program_is_noted, setup_failed;
+	bool provenance_is_recorded, setup_failed;
 } VariantState;
 
 struct executor {
@@ -21,6 +25,9 @@ struct executor {
 	WatchedLauncher *watched;
 	Failures failures;
 	VariantState *variants;
+	Provenance *provenance;
+	/* For same_output_check(). */
+	const Variant **first_to_print;
 	unsigned iterations;
 	/* The one that live views show, or NULL. */
 	Trial *current;
@@ -35,6 +42,8 @@ Executor *executor_new(RunContext *context)
 		.context = context,
 		.failures.disturbed = g_new0(unsigned, variants),
 		.variants = g_new0(VariantState, variants),
+		.provenance = provenance_new(),
+		.first_to_print = g_new0(const Variant *, variants),
 	};
 	return executor;
 }
@@ -50,10 +59,64 @@ void executor_free(Executor *executor)
 	for (unsigned i = 0; i < variants->len; i++)
 		executor_close_variant(executor, variants->pdata[i]);
 	services_free(executor->services);
+	provenance_free(executor->provenance);
+	g_free(executor->first_to_print);
 	g_free(executor->variants);
 	g_free(executor->failures.first);
 	g_free(executor->failures.disturbed);
 	g_free(executor);
+}
+
+/* Equal for builds that would do the same. */
+static char *describe_build(const Settings *settings)
+{
+	g_auto(GStrv) env = environment_new(&(Origin){ .env = (const char *[]){ NULL } }, settings);
+	g_autofree char *variables = g_strjoinv("\n", env);
+
+	return g_strjoin("\n", settings->build, settings->dir, variables, NULL);
+}
+
+static bool run_build(RunContext *context, const Variant *variant, GError **error)
+{
+	g_autoptr(Trial) trial = trial_new(context, &(TrialOptions){ .variant = variant }, error);
+
+	if (!trial)
+		return false;
+
+	ProcessOptions options = trial_options(trial, trial->settings->build);
+
+	options.cpus = &context->origin->allowed;
+	context->progress.variant = variant->name;
+	context_set_phase(context, "build");
+	record_log(context->record, "build of %s", variant->name);
+	return hooks_run(context->hooks, "build", &options, error);
+}
+
+bool executor_build(Executor *executor, GError **error)
+{
+	RunContext *context = executor->context;
+	const GPtrArray *variants = plan_variants(context->plan);
+	/* To the state of the variant that ran it. */
+	g_autoptr(GHashTable) built = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for (unsigned i = 0; i < variants->len; i++) {
+		const Variant *variant = variants->pdata[i];
+		g_autofree char *build =
+			variant->settings->build ? describe_build(variant->settings) : NULL;
+		const VariantState *earlier = build ? g_hash_table_lookup(built, build) : NULL;
+		g_autoptr(GError) failure = NULL;
+
+		if (earlier)
+			executor->variants[i].setup_failed = earlier->setup_failed;
+		if (!build || earlier)
+			continue;
+		g_hash_table_insert(built, g_steal_pointer(&build), &executor->variants[i]);
+		executor->variants[i].setup_failed = !run_build(context, variant, &failure);
+		if (failure && !outcome_record_build_failure(context, variant, failure,
+							     &executor->failures, error))
+			return false;
+	}
+	return true;
 }
 
 static Trial *next_trial(Executor *executor, const Variant *variant, IterationKind kind,
@@ -121,27 +184,15 @@ static bool measure(Executor *executor, Trial *trial, GError **error)
 	context_set_phase(trial->context, iteration_kind_name(trial->it->kind));
 
 	bool measured = trial_prepare(trial, executor->watched, error) && iterate(trial, error) &&
-			trial_finish(trial, error);
+			trial_finish(trial, error) &&
+			(!trial->settings->same_output ||
+			 same_output_check(trial, executor->first_to_print, error));
 
 	g_clear_pointer(&trial->addons, addons_free);
 	/* Also after a failure, or the next try would meet the same service. */
 	measured &= services_check(executor->services, measured ? error : NULL);
 	trial_run_closing_hook(trial, "conclude", trial->settings->conclude);
 	return measured;
-}
-
-static void note_program(VariantState *state, const Trial *trial)
-{
-	unsigned index = trial->variant->index;
-
-	if (state->program_is_noted || !trial->command)
-		return;
-	state->program_is_noted = true;
-
-	g_autofree char *key =
-		index ? g_strdup_printf("program.%u", index + 1) : g_strdup("program");
-
-	record_set_info(trial->context->record, key, process_program(trial->command));
 }
 
 static bool record(Executor *executor, Trial *trial, const GError *failure, Outcome *outcome,
@@ -151,7 +202,13 @@ static bool record(Executor *executor, Trial *trial, const GError *failure, Outc
 
 	state->latest = (TrialOptions){ trial->variant, .number = trial->it->number,
 					.port = state->first_port };
-	note_program(state, trial);
+	if (trial->command && !state->provenance_is_recorded) {
+		uint64_t start_ns = clock_now_ns();
+
+		provenance_record(executor->provenance, trial);
+		state->provenance_is_recorded = true;
+		trial->context->unbudgeted_ns += clock_now_ns() - start_ns;
+	}
 
 	bool goes_on = outcome_record(trial, failure, &executor->failures, outcome, error);
 

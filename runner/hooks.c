@@ -42,11 +42,11 @@ static Process *start(Hooks *hooks, const ProcessOptions *options, GError **erro
 			g_ptr_array_remove_index_fast(hooks->draining, i);
 	}
 	if (!hooks->launcher)
-		hooks->launcher = launcher_new(hooks->context->place->launcher_fd, error);
+		hooks->launcher = launcher_new_for_hooks(hooks->context->place->launcher_fd, error);
 	if (!hooks->launcher)
 		return NULL;
 
-	hook.shell = SHELL_YES;
+	hook.shell.use = SHELL_YES;
 	hook.keep_leftovers = true;
 	/* Only its last lines are wanted, for a message. */
 	hook.keep_bytes = 1;

@@ -97,6 +97,7 @@ bool kept_files_release_shared(const RunPlace *place, unsigned iteration, bool k
 void kept_files_remove_shared(int run_dir_fd)
 {
 	remove_tree(run_dir_fd, SHARED_PATH);
+	remove_tree(run_dir_fd, SCRATCH_PATH);
 }
 
 /* A file with another name elsewhere could change, and its mode is not ours to set. */

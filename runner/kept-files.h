@@ -4,6 +4,8 @@
 #include "runner/context.h"
 
 #define FILES_ENTRIES_MAX 100000
+/* A directory of the run for files that are needed only while it lasts. */
+#define SCRATCH_PATH ".scratch"
 
 /*
  * Makes sure that it exists, and gives its absolute path; NULL on error. An iteration that is not
@@ -19,7 +21,7 @@ bool kept_files_release_shared(const RunPlace *place, unsigned iteration, bool k
  */
 bool kept_files_seal(int run_dir_fd, unsigned iteration, uint64_t limit_bytes, Warnings *warnings,
 		     GError **error);
-/* At the end of a run. */
+/* At the end of a run. It removes SCRATCH_PATH too. */
 void kept_files_remove_shared(int run_dir_fd);
 /* For a run that has lost its supervisor: does what that had yet to do of the above. */
 void kept_files_recover(int run_dir_fd);

@@ -4,6 +4,7 @@
 
 #include "results/model/run-data.h"
 #include "runner/kept-files.h"
+#include "runner/same-output.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/units.h"
@@ -46,7 +47,7 @@ static void log_iteration(Record *record, const Iteration *it)
 static bool is_fatal(const GError *failure)
 {
 	return failure->code == ECANCELED || failure->code == ENOSPC || failure->code == EDQUOT ||
-	       failure->code == EFBIG || launcher_any_died();
+	       failure->code == EFBIG || failure->code == EDIFFERENT || launcher_any_died();
 }
 
 static char *describe_failure(const Plan *plan, const Iteration *it)
@@ -148,4 +149,21 @@ bool outcome_record(Trial *trial, const GError *failure, Failures *failures, Out
 				   ? metrics_get(it->metrics, trial->settings->primary)
 				   : NAN;
 	return record(failures, trial, cause, outcome->repeat, error);
+}
+
+bool outcome_record_build_failure(const RunContext *context, const Variant *variant,
+				  const GError *failure, Failures *failures, GError **error)
+{
+	g_autofree char *sentence =
+		plan_variants(context->plan)->len > 1
+			? g_strdup_printf("%s: %s", variant->name, failure->message)
+			: g_strdup(failure->message);
+
+	if (!failures->first)
+		failures->first = g_strdup(sentence);
+	if (is_fatal(failure) || plan_settings(context->plan)->on_failure == ON_FAILURE_ABORT)
+		return fail(error, failure->code, "%s", sentence);
+	warnings_add(record_warnings(context->record), sentence, 0,
+		     "%s; the variants that need that build are left out", sentence);
+	return true;
 }

@@ -30,6 +30,10 @@ typedef struct {
  */
 bool outcome_record(Trial *trial, const GError *failure, Failures *failures, Outcome *outcome,
 		    GError **error);
+/* The same for a `build` that failed. */
+bool outcome_record_build_failure(const RunContext *context, const Variant *variant,
+				  const GError *failure, Failures *failures, GError **error);
+
 /* Keeps or drops what is in an iteration's PERFMNT_FILES, which was its @own or a shared one. */
 bool outcome_store_files(const RunContext *context, unsigned number, bool own, bool keep,
 			 GError **error);

@@ -79,6 +79,12 @@ static void describe_run(Run *run)
 	put_info(run, "cpus", cpu_list_format(plan_cpus(run->context.plan)));
 	put_info(run, "supervisor_cpus", cpu_list_format(&run->context.own_cpus));
 	record_set_info(record, "dir", settings->dir);
+	for (unsigned i = 0; i < settings->labels->len; i++) {
+		g_auto(GStrv) pair = g_strsplit(settings->labels->pdata[i], "=", 2);
+		g_autofree char *key = g_strconcat("label.", pair[0], NULL);
+
+		record_set_info(record, key, pair[1]);
+	}
 	record_set_info(record, "order",
 			plan_order(run->context.plan) == ORDER_GROUPED ? "grouped" : "interleaved");
 	put_info(run, "seed", g_strdup_printf("%" PRIu64, run->seed));
@@ -239,6 +245,7 @@ bool run_publish(Run *run, GError **error)
 	/* The run's CPUs may belong to the next run by now. */
 	ProcessOptions options = {
 		.command = settings->publish,
+		.shell = settings->shell,
 		.dir = settings->dir,
 		.env = env,
 		.umask = context->origin->umask,

@@ -164,6 +164,10 @@ static bool run_group(Schedule *schedule, Variant *const *group, unsigned size, 
 bool schedule_run(RunContext *context, Executor *executor, GError **error)
 {
 	const Plan *plan = context->plan;
+
+	if (!executor_build(executor, error))
+		return false;
+
 	const GPtrArray *variants = plan_variants(plan);
 	unsigned size = plan_order(plan) == ORDER_INTERLEAVED ? variants->len : 1;
 

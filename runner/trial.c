@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "runner/checks/checks.h"
 #include "runner/hooks.h"
@@ -48,6 +49,7 @@ Trial *trial_new(RunContext *context, const TrialOptions *options, GError **erro
 		.settings = variant->settings,
 		.port = options->port,
 		.dir_fd = -1,
+		.stdout_fd = -1,
 		.it = iteration_new(options->number, variant->name, options->kind,
 				    record_warnings(context->record)),
 	};
@@ -78,6 +80,10 @@ void trial_free(Trial *trial)
 	if (trial->settings != trial->variant->settings)
 		settings_free((Settings *)trial->settings);
 	g_strfreev(trial->env);
+	if (trial->stdout_path)
+		unlink(trial->stdout_path);
+	g_free(trial->stdout_path);
+	close_if_open(&trial->stdout_fd);
 	close_if_open(&trial->dir_fd);
 	g_free(trial->files_path);
 	g_free(trial);
@@ -89,6 +95,7 @@ ProcessOptions trial_options(const Trial *trial, const char *command)
 
 	return (ProcessOptions){
 		.command = command,
+		.shell.argv = settings->shell.argv,
 		.dir = settings->dir,
 		.env = trial->env,
 		.umask = trial->context->origin->umask,
@@ -171,6 +178,17 @@ static void read_lines(void *data, const char *lines, size_t size)
 		trial->reader(trial->reader_data, lines, size);
 }
 
+static bool copy_stdout(Trial *trial, ProcessOptions *options, GError **error)
+{
+	const RunPlace *place = trial->context->place;
+	g_autofree char *path = g_strdup_printf(SCRATCH_PATH "/stdout.%u", trial->it->number);
+
+	trial->stdout_path = g_build_filename(place->path, path, NULL);
+	options->copy_fd = trial->stdout_fd = io_create_at(place->dir_fd, path, error);
+	options->copy_bytes = MAX(trial->settings->files_limit_bytes, 1);
+	return trial->stdout_fd >= 0;
+}
+
 static bool prepare_command(Trial *trial, GError **error)
 {
 	const Settings *settings = trial->settings;
@@ -186,6 +204,8 @@ static bool prepare_command(Trial *trial, GError **error)
 	options.report_start = needs_pid(trial);
 	if (addons_env(trial->addons))
 		options.env = addons_env(trial->addons);
+	if ((settings->check || settings->same_output) && !copy_stdout(trial, &options, error))
+		return false;
 	trial->scan = metric_scan_new(settings->metrics);
 	trial->command = process_new(&options, error);
 	return trial->command && (trial->dir_fd < 0 || !options.keep_bytes ||
@@ -267,7 +287,7 @@ static void warn_of_output(const Trial *trial, const Output *output, const char 
 		iteration_warn(
 			trial->it, "output filled",
 			"the command wrote faster than perfmnt could read, and may have waited; "
-			"set \"output = discard\", or have it print less");
+			"have it print less, or write to a file");
 	if (facts.skipped_long_line)
 		iteration_warn(trial->it, "output line",
 			       "a line of %s was past the limit of 1 MiB, and no pattern saw it",
@@ -348,13 +368,21 @@ static bool check_metrics(const Trial *trial, GError **error)
 		    settings->primary);
 }
 
+static bool run_check_hook(Trial *trial, GError **error)
+{
+	if (!trial->settings->check)
+		return true;
+	trial->env = g_environ_setenv(trial->env, "PERFMNT_STDOUT", trial->stdout_path, TRUE);
+	return trial_run_hook(trial, "check", trial->settings->check, error);
+}
+
 bool trial_finish(Trial *trial, GError **error)
 {
 	g_assert(trial->state == TRIAL_ENDED);
 	if (trial->disturbance)
 		return fail(error, EDISTURBED, "%s", trial->disturbance->message);
 	return process_check_output(trial->command, error) && addons_finish(trial->addons, error) &&
-	       check_metrics(trial, error);
+	       run_check_hook(trial, error) && check_metrics(trial, error);
 }
 
 GError *trial_review(Trial *trial, const GError *failure)

@@ -50,6 +50,9 @@ typedef struct {
 	Launcher *launcher;
 	Addons *addons;
 	Process *command;
+	/* A file with all of its standard output, for `check` and `same-output`. Or NULL and -1. */
+	char *stdout_path;
+	int stdout_fd;
 	/* Who sees the command's output. */
 	MetricScan *scan;
 	OutputLines *reader;

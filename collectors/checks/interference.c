@@ -12,6 +12,7 @@
 #define SHORTEST_NS (100 * NS_PER_MS)
 /* It matters from this share of the CPUs' time on, beyond what the rounding in /proc explains. */
 #define MATTERS_SHARE 0.05
+#define SHORT_MATTERS_SHARE 0.1
 #define ROUNDING_SECONDS 0.02
 /* A search reads every thread of the machine. */
 #define SEARCHES_PER_RUN_MAX 8
@@ -23,8 +24,15 @@ typedef struct {
 	double own_seconds;
 } CpuReading;
 
+/* Over the iterations that were each too short to judge. Their rounding errors cancel out. */
+typedef struct {
+	double others_seconds, capacity_seconds;
+	unsigned readings;
+} ShortTotals;
+
 typedef struct {
 	CollectorShared *shared;
+	ShortTotals totals;
 	/* The variants whose latest iteration was too short to be worth the reading of /proc/stat.
 	 */
 	GHashTable *short_variants;
@@ -155,10 +163,9 @@ static const OtherProgram *busiest_other(const CollectorShared *shared)
 	return busiest;
 }
 
-static void warn(Interference *interference, const CpuReading *end)
+static void warn(Interference *interference, double seconds, double capacity)
 {
 	Iteration *it = interference->shared->it;
-	double seconds = foreign_seconds(it, &interference->start, end);
 
 	g_autoptr(GString) who = g_string_new(NULL);
 
@@ -174,8 +181,7 @@ static void warn(Interference *interference, const CpuReading *end)
 	else if (busiest)
 		g_string_append_printf(who, ", above all %s", busiest->name);
 	iteration_warn(it, "foreign-cpu", "other work took %s (%.0f%%) of the pinned CPUs%s; %s",
-		       units_seconds(seconds).text,
-		       100 * seconds / capacity_seconds(it, &interference->start, end), who->str,
+		       units_seconds(seconds).text, 100 * seconds / capacity, who->str,
 		       stolen ? "use a machine whose CPUs are not shared"
 			      : "stop it, or choose other `cpus`");
 	interference->warned = true;
@@ -197,6 +203,38 @@ static double command_seconds(const CollectorShared *shared)
 	return fmax(waited - ns_to_seconds(away_ns), ns_to_seconds(here_ns) - stolen);
 }
 
+/* Without a reading, only a lone thread's wait for its CPU is sure to be others' work. */
+static void add_short_iteration(Interference *interference)
+{
+	const Iteration *it = interference->shared->it;
+	const Thread *lone = it->threads->len == 1 ? it->threads->pdata[0] : NULL;
+	ShortTotals *totals = &interference->totals;
+	unsigned cpus = cpu_list_count(&it->cpus);
+	double capacity = ns_to_seconds(it->end_ns - it->start_ns) * cpus;
+	CpuReading now;
+
+	if (interference->started && take_reading(interference, &now)) {
+		double idle =
+			difference_seconds(interference->start.cpus.idle_ns, now.cpus.idle_ns);
+		double ticked =
+			difference_seconds(interference->start.cpus.busy_ns, now.cpus.busy_ns);
+		double own = now.own_seconds + command_seconds(interference->shared) -
+			     interference->start.own_seconds;
+
+		totals->others_seconds += fmin(capacity - idle, ticked) - own;
+		totals->readings++;
+	} else if (lone && lone->preempted_ns != NOT_MEASURED) {
+		totals->others_seconds += ns_to_seconds(lone->preempted_ns);
+	} else {
+		return;
+	}
+	totals->capacity_seconds += capacity;
+	if (!interference->warned &&
+	    totals->others_seconds > SHORT_MATTERS_SHARE * totals->capacity_seconds +
+					     ROUNDING_SECONDS * sqrt(1 + totals->readings * cpus))
+		warn(interference, totals->others_seconds, totals->capacity_seconds);
+}
+
 static void interference_update(void *state, Update update)
 {
 	Interference *interference = state;
@@ -210,13 +248,14 @@ static void interference_update(void *state, Update update)
 		g_hash_table_remove(interference->short_variants, it->variant);
 	else if (!interference->started)
 		start(interference, command_seconds(interference->shared));
+	if (update == UPDATE_FINAL && it->end_ns - it->start_ns < SHORTEST_NS) {
+		metrics_set(it->metrics, "foreign_cpu_seconds", NAN);
+		add_short_iteration(interference);
+		return;
+	}
 	if (!interference->started || now_ns < interference->start.time_ns + SHORTEST_NS ||
 	    !take_reading(interference, &now))
 		return;
-	if (update == UPDATE_FINAL && it->end_ns - it->start_ns < SHORTEST_NS) {
-		metrics_set(it->metrics, "foreign_cpu_seconds", NAN);
-		return;
-	}
 	interference->shared->stolen_ns =
 		MAX(now.cpus.steal_ns, interference->start.cpus.steal_ns) -
 		interference->start.cpus.steal_ns;
@@ -225,7 +264,8 @@ static void interference_update(void *state, Update update)
 	metrics_set(it->metrics, "foreign_cpu_seconds",
 		    foreign_seconds(it, &interference->start, &now));
 	if (update == UPDATE_FINAL && matters(it, &interference->start, &now))
-		warn(interference, &now);
+		warn(interference, foreign_seconds(it, &interference->start, &now),
+		     capacity_seconds(it, &interference->start, &now));
 	/* The other program may have gone by the end. */
 	if (update == UPDATE_SAMPLE && !busiest_other(interference->shared) &&
 	    matters(it, &interference->previous, &now))

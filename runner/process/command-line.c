@@ -6,8 +6,6 @@
 
 #include "util/error.h"
 
-#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
-
 static bool starts_with_shell_word(const char *command)
 {
 	static const char *const words[] = {
@@ -43,16 +41,41 @@ bool command_line_needs_shell(const char *command)
 	return starts_with_shell_word(command);
 }
 
-char **command_line_split(const char *command, ShellChoice shell, GError **error)
+bool command_line_uses_shell(const char *command, Shell shell)
+{
+	return shell.use == SHELL_YES ||
+	       (shell.use == SHELL_AUTO && command_line_needs_shell(command));
+}
+
+char **command_line_split(const char *command, Shell shell, GError **error)
 {
 	char **argv = NULL;
 
-	if (shell == SHELL_YES || (shell == SHELL_AUTO && command_line_needs_shell(command)))
-		return g_strdupv((char *[]){ "/bin/sh", "-c", (char *)command, NULL });
+	if (command_line_uses_shell(command, shell)) {
+		g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+		g_strv_builder_addv(builder, shell.argv ? (const char **)shell.argv
+							: (const char *[]){ "/bin/sh", NULL });
+		g_strv_builder_add_many(builder, "-c", command, NULL);
+		return g_strv_builder_end(builder);
+	}
 	if (!g_shell_parse_argv(command, NULL, &argv, NULL))
 		fail(error, EINVAL,
 		     "the command \"%.60s\" is empty, or has a quote that is not closed", command);
 	return argv;
+}
+
+char *command_line_first_program(const char *command)
+{
+	/* Programs of these names exist too, but a shell does not run them. */
+	static const char *const builtins[] = { "echo", "false", "kill", "printf", "pwd",
+						"test", "time",	 "true", NULL };
+	g_autofree char *word = g_strndup(command, strcspn(command, " \t\n|&;<>"));
+
+	if (!*word || strpbrk(word, "'\"\\") || command_line_needs_shell(word) ||
+	    g_strv_contains(builtins, word))
+		return NULL;
+	return g_steal_pointer(&word);
 }
 
 static char *within(const char *dir, const char *path)

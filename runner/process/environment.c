@@ -1,4 +1,5 @@
 #include "runner/process/environment.h"
+#include "runner/process/command-line.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,13 +12,33 @@ static bool is_inherited(const char *pair, bool clean)
 {
 	static const char *const essentials[] = { "PATH=", "HOME=", "USER=", "LANG=", "TZ=" };
 	/* Those of a run that submitted this one. */
-	static const char *const stale[] = { "PERFMNT_PID=", "PERFMNT_RUN=" };
+	static const char *const stale[] = { "PERFMNT_PID=", "PERFMNT_RUN=", "PERFMNT_STDOUT=" };
 	const char *const *listed = clean ? essentials : stale;
 
 	for (size_t i = 0; i < (clean ? G_N_ELEMENTS(essentials) : G_N_ELEMENTS(stale)); i++)
 		if (g_str_has_prefix(pair, listed[i]))
 			return clean;
 	return !clean;
+}
+
+/* @pair is NAME=DIRECTORY. The directory is made absolute, as a command may change its own. */
+static char **prepend(char **env, const char *pair, const char *base)
+{
+	g_auto(GStrv) parts = g_strsplit(pair, "=", 2);
+	const char *list = g_environ_getenv(env, parts[0]), *home = g_environ_getenv(env, "HOME");
+	bool at_home = home && g_str_has_prefix(parts[1], "~/");
+	g_autofree char *dir =
+		g_path_is_absolute(parts[1])
+			? g_strdup(parts[1])
+			: g_build_filename(at_home ? home : base, parts[1] + at_home, NULL);
+
+	if (!list && g_str_equal(parts[0], "PATH"))
+		list = DEFAULT_PATH;
+
+	/* An empty item would stand for the working directory. */
+	g_autofree char *longer = g_strjoin(":", dir, list && *list ? list : NULL, NULL);
+
+	return g_environ_setenv(env, parts[0], longer, TRUE);
 }
 
 char **environment_new(const Origin *origin, const Settings *settings)
@@ -35,6 +56,8 @@ char **environment_new(const Origin *origin, const Settings *settings)
 
 		env = g_environ_setenv(env, pair[0], pair[1], TRUE);
 	}
+	for (unsigned i = 0; i < settings->env_prepend->len; i++)
+		env = prepend(env, settings->env_prepend->pdata[i], settings->dir);
 	return environment_set_number(env, "PERFMNT_SUPERVISOR", getpid());
 }
 

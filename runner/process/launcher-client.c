@@ -51,9 +51,9 @@ void launcher_raise_own_limits(void)
 }
 
 /* Between fork and exec: only calls that are safe in a signal handler. */
-static _Noreturn void become_launcher(int program_fd, int socket_fd)
+static _Noreturn void become_launcher(int program_fd, int socket_fd, char *argument)
 {
-	char *const argv[] = { PROGRAM, NULL }, *const env[] = { NULL };
+	char *const argv[] = { PROGRAM, argument, NULL }, *const env[] = { NULL };
 
 	/* Either may be in the other's way. */
 	program_fd = fcntl(program_fd, F_DUPFD_CLOEXEC, LAUNCHER_SOCKET_FD + 1);
@@ -86,7 +86,7 @@ static gboolean on_report(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condi
 	return alive;
 }
 
-Launcher *launcher_new(int program_fd, GError **error)
+static Launcher *start(int program_fd, char *argument, GError **error)
 {
 	LaunchReport hello;
 	int ends[2];
@@ -100,7 +100,7 @@ Launcher *launcher_new(int program_fd, GError **error)
 	launcher->socket_fd = ends[0];
 	launcher->pid = fork();
 	if (launcher->pid == 0)
-		become_launcher(program_fd, ends[1]);
+		become_launcher(program_fd, ends[1], argument);
 	close_if_open(&ends[1]);
 	if (launcher->pid < 0) {
 		int errnum = errno;
@@ -116,6 +116,16 @@ Launcher *launcher_new(int program_fd, GError **error)
 	}
 	launcher->source_id = g_unix_fd_add(launcher->socket_fd, G_IO_IN, on_report, launcher);
 	return g_steal_pointer(&launcher);
+}
+
+Launcher *launcher_new(int program_fd, GError **error)
+{
+	return start(program_fd, NULL, error);
+}
+
+Launcher *launcher_new_for_hooks(int program_fd, GError **error)
+{
+	return start(program_fd, LAUNCHER_KEEP_TERMINAL, error);
 }
 
 void launcher_free(Launcher *launcher)

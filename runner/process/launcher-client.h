@@ -17,6 +17,8 @@ int launcher_open_program(GError **error);
 void launcher_raise_own_limits(void);
 /* NULL on error. */
 Launcher *launcher_new(int program_fd, GError **error);
+/* The same, but its commands may prompt on the terminal, if perfmnt has one. */
+Launcher *launcher_new_for_hooks(int program_fd, GError **error);
 /* Kills all that it started, and waits for that. Accepts NULL. */
 void launcher_free(Launcher *launcher);
 pid_t launcher_pid(const Launcher *launcher);

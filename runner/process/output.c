@@ -7,6 +7,7 @@
 #include "util/error.h"
 #include "util/io.h"
 #include "util/text.h"
+#include "util/units.h"
 
 /* The default of /proc/sys/fs/pipe-max-size, which limits all but root. */
 #define PIPE_BYTES (1 << 20)
@@ -20,6 +21,9 @@ struct output {
 	GSource *source;
 	size_t pipe_bytes;
 	uint64_t keep_bytes, kept_bytes;
+	/* For output_copy_to(). */
+	int copy_fd;
+	uint64_t copy_bytes;
 	/* What was kept before there was a file. */
 	GString *unsaved;
 	GError *write_error;
@@ -79,6 +83,24 @@ static void stop_reading(Output *output)
 	close_if_open(&output->read_fd);
 }
 
+void output_copy_to(Output *output, int fd, uint64_t limit_bytes)
+{
+	output->copy_fd = fd;
+	output->copy_bytes = limit_bytes;
+}
+
+static void copy(Output *output, const char *bytes, size_t size)
+{
+	if (!output->copy_bytes || output->write_error)
+		return;
+	if (output->facts.bytes > output->copy_bytes)
+		fail(&output->write_error, EFBIG,
+		     "the output to check is past the limit of %s; raise \"files-limit\"",
+		     units_bytes((double)output->copy_bytes).text);
+	else if (!io_write_all(output->copy_fd, bytes, size))
+		fail_errno(&output->write_error, "cannot store the command's output");
+}
+
 /* One read takes all that the pipe holds. */
 static void read_once(Output *output)
 {
@@ -92,6 +114,7 @@ static void read_once(Output *output)
 	output->facts.bytes += size;
 	output->facts.filled |= (size_t)size >= output->pipe_bytes - output->pipe_bytes / 16;
 	keep(output, bytes, size);
+	copy(output, bytes, size);
 	if (output->reader) {
 		reader_feed(output->lines, bytes, size);
 		pass_lines(output);
@@ -166,6 +189,7 @@ void output_drain(Output *output)
 	if (output->reader)
 		pass_lines(output);
 	output->reader = NULL;
+	output->copy_bytes = 0;
 }
 
 bool output_is_closed(const Output *output)

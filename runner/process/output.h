@@ -43,7 +43,9 @@ bool output_is_closed(const Output *output);
 
 /* Writes what has been kept to a new file, which from then on grows with the stream. */
 bool output_save(Output *output, int dir_fd, const char *path, GError **error);
-/* False if that file could not be written in full. */
+/* Also writes the stream to the borrowed @fd. Past @limit_bytes, output_check() fails. */
+void output_copy_to(Output *output, int fd, uint64_t limit_bytes);
+/* False if either file could not be written in full. */
 bool output_check(const Output *output, GError **error);
 OutputFacts output_facts(const Output *output);
 /* For a message: the first line and the last few, or NULL. The caller owns the result. */

@@ -118,13 +118,15 @@ static void write_request(Process *process, const ProcessOptions *options, char 
 
 static bool open_outputs(Process *process, const ProcessOptions *options, GError **error)
 {
-	if (!options->keep_bytes && !options->reader)
+	if (!options->keep_bytes && !options->reader && !options->copy_bytes)
 		return true;
 	process->out =
 		output_new(options->keep_bytes, options->reader, options->reader_data, error);
 	if (process->out)
 		process->err = output_new(options->keep_bytes, options->reader,
 					  options->reader_data, error);
+	if (process->out && options->copy_bytes)
+		output_copy_to(process->out, options->copy_fd, options->copy_bytes);
 	return process->err;
 }
 

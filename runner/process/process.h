@@ -15,7 +15,7 @@ typedef struct {
 	/* As in "the command" or "[load x]". NULL for a hook, which bears on no measurement, so
 	 * that it may pause, and runs on whatever is left of its CPUs. */
 	const char *subject;
-	ShellChoice shell;
+	Shell shell;
 	/* @input is NULL for /dev/null. */
 	const char *dir, *input;
 	char **env;
@@ -25,6 +25,9 @@ typedef struct {
 
 	/* Of each stream. With 0 and no @reader, both go to /dev/null. */
 	uint64_t keep_bytes;
+	/* A file that also gets its standard output, up to @copy_bytes; unused if those are 0. */
+	int copy_fd;
+	uint64_t copy_bytes;
 	/* Sees both streams. May be NULL. */
 	OutputLines *reader;
 	void *reader_data;

@@ -40,7 +40,7 @@ enum {
 const Key spec_keys[] = {
 	{ RUN("command", text, command, "What to measure, with all its descendants"),
 	  .flags = KEY_IN_VARIANT },
-	{ RUN("shell", shell, shell, "Whether the command goes through /bin/sh"),
+	{ RUN("shell", shell, shell, "Whether the command goes through a shell, or which"),
 	  .fallback = "auto", .flags = PER_COMMAND },
 	{ RUN("name", text, name, "The run's name, in which {n} is the next number"),
 	  .flags = KEY_RUN_WIDE },
@@ -59,6 +59,10 @@ const Key spec_keys[] = {
 	  .fallback = "4GiB", .flags = KEY_RUN_WIDE },
 	{ RUN("clean-env", boolean, clean_env, "Inherit only PATH, HOME, USER, LANG and TZ"),
 	  .fallback = "no", .flags = KEY_RUN_WIDE },
+	{ RUN("env-prepend.", variable, env_prepend, "A directory to put in front of a list"),
+	  .flags = KEY_PREFIX | KEY_IN_VARIANT },
+	{ RUN("label.", tag, labels, "Free text that is kept with the run"),
+	  .flags = NAMED | KEY_RUN_WIDE },
 
 	{ RUN("iterations", count, iterations, "Measured iterations of each variant"),
 	  .fallback = "auto", .flags = KEY_RUN_WIDE, .max = ITERATIONS_MAX, .words = "auto" },
@@ -92,6 +96,12 @@ const Key spec_keys[] = {
 	{ RUN("ok-exit", statuses, ok_exit, "The exit statuses that are no failure"),
 	  .fallback = "0", .flags = PER_COMMAND },
 
+	{ RUN("build", text, build, "A hook that runs once, before anything is measured"),
+	  .flags = HOOK | KEY_NEEDS_COMMAND },
+	{ RUN("check", text, check, "A hook that judges each iteration's output"),
+	  .flags = HOOK | KEY_NEEDS_COMMAND },
+	{ RUN("same-output", boolean, same_output, "Whether compared variants must print the same"),
+	  .fallback = "no", .flags = SCHEDULE },
 	{ RUN("setup", text, setup, "A hook before a variant's first iteration"), .flags = HOOK },
 	{ RUN("cleanup", text, cleanup, "A hook after a variant's last iteration"), .flags = HOOK },
 	{ RUN("prepare", text, prepare, "A hook before every iteration"), .flags = HOOK },

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runner/spec/range.h"
 #include "runner/spec/values.h"
 #include "util/error.h"
 
@@ -87,22 +88,11 @@ static bool add_value(Params *params, Axis *axis, const char *label, const char 
 		    axis->name);
 }
 
-static bool parse_range(const char *text, gint64 *first, gint64 *last)
-{
-	g_auto(GStrv) ends = g_strsplit(text, "..", 2);
-
-	return ends[0] && ends[1] &&
-	       g_ascii_string_to_signed(g_strstrip(ends[0]), 10, G_MININT64, G_MAXINT64, first,
-					NULL) &&
-	       g_ascii_string_to_signed(g_strstrip(ends[1]), 10, G_MININT64, G_MAXINT64, last,
-					NULL);
-}
-
 bool params_add(Params *params, const char *key, const char *text, GError **error)
 {
 	g_auto(GStrv) parts = g_strsplit(key, ".", 2);
 	const char *name = parts[0], *label = parts[1];
-	gint64 first, last;
+	g_auto(GStrv) range = NULL;
 
 	if (!params_check_name(name, error) || (label && !value_check_name(label, error)))
 		return false;
@@ -115,17 +105,12 @@ bool params_add(Params *params, const char *key, const char *text, GError **erro
 		*axis = (Axis){ g_strdup(name), g_ptr_array_new_with_free_func(value_free) };
 		g_ptr_array_add(params, axis);
 	}
-	if (label || !parse_range(text, &first, &last))
-		return add_value(params, axis, label, text, error);
-
-	for (gint64 number = first;; number += first < last ? 1 : -1) {
-		g_autofree char *digits = g_strdup_printf("%" G_GINT64_FORMAT, number);
-
-		if (!add_value(params, axis, NULL, digits, error))
+	if (!label && !range_expand(text, VARIANTS_MAX, &range, error))
+		return false;
+	for (char **number = range; number && *number; number++)
+		if (!add_value(params, axis, NULL, *number, error))
 			return false;
-		if (number == last)
-			return true;
-	}
+	return range || add_value(params, axis, label, text, error);
 }
 
 static bool reads_well_in_a_file_name(const char *text)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runner/spec/pitfalls.h"
 #include "runner/spec/placement.h"
 #include "runner/spec/rules.h"
 #include "util/error.h"
@@ -158,6 +159,9 @@ Plan *plan_new(const Spec *spec, GError **error)
 		return NULL;
 	}
 	plan->order = choose_order(plan);
+	if (!pitfalls_check(spec, plan->variants, plan->order != ORDER_GROUPED, plan->cautions,
+			    error))
+		return NULL;
 
 	return g_steal_pointer(&plan);
 }

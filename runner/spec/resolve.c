@@ -138,8 +138,9 @@ static bool apply_section(Resolver *resolver, const Section *section, Settings *
 		resolver->usage->bytes += sizeof(ServiceSettings);
 	for (unsigned i = 0; i < section->entries->len; i++) {
 		const Entry *entry = section->entries->pdata[i];
-		bool overridden = section->kind == SECTION_RUN &&
-				  entry != find_run_entry(resolver, entry->key->name);
+		g_autofree char *name = g_strconcat(entry->key->name, entry->suffix, NULL);
+		bool overridden =
+			section->kind == SECTION_RUN && entry != find_run_entry(resolver, name);
 
 		/* The name is the daemon's business, and has braces of its own. */
 		if (!entry->key->type || overridden || strcmp(entry->key->name, "name") == 0)

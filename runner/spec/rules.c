@@ -108,7 +108,9 @@ static bool check_servers(const Spec *spec, const Settings *settings, GError **e
 
 static bool check_extras(const Spec *spec, const Settings *settings, GError **error)
 {
-	return forbid(spec, SECTION_RUN, "snapshot",
+	return forbid(spec, SECTION_RUN, "same-output", settings->same_output && settings->server,
+		      "cannot go with [server], whose output is a log; drop it", error) &&
+	       forbid(spec, SECTION_RUN, "snapshot",
 		      settings->snapshot && !settings->server && !settings->attach,
 		      "needs a process that is still running: add [server], or use \"attach\"",
 		      error) &&

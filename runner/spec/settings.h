@@ -17,11 +17,15 @@ typedef struct {
 	CpuList list;
 } CpuSetting;
 
-typedef enum {
-	SHELL_AUTO,
-	SHELL_YES,
-	SHELL_NO
-} ShellChoice;
+typedef struct {
+	enum {
+		SHELL_AUTO,
+		SHELL_YES,
+		SHELL_NO
+	} use;
+	/* The program and its options, or NULL for /bin/sh. */
+	char **argv;
+} Shell;
 typedef enum {
 	ORDER_AUTO,
 	ORDER_INTERLEAVED,
@@ -104,7 +108,7 @@ typedef struct {
 
 typedef struct {
 	char *command, *name;
-	ShellChoice shell;
+	Shell shell;
 	CpuSetting cpus;
 	CpuList memory_nodes;
 	/* @dir is absolute. @input is NULL for /dev/null. */
@@ -112,8 +116,8 @@ typedef struct {
 	OutputChoice output;
 	uint64_t output_limit_bytes, files_limit_bytes;
 	bool clean_env;
-	/* Of "NAME=VALUE". */
-	GPtrArray *env;
+	/* Each of "NAME=VALUE". */
+	GPtrArray *env, *env_prepend, *labels;
 
 	uint64_t iterations, warmup, budget_ns, keep_iterations, seed;
 	double precision;
@@ -128,7 +132,8 @@ typedef struct {
 	OnFailure on_failure;
 	CpuList ok_exit;
 
-	char *setup, *cleanup, *prepare, *conclude, *cold, *publish;
+	bool same_output;
+	char *build, *check, *setup, *cleanup, *prepare, *conclude, *cold, *publish;
 
 	char **events;
 	unsigned collect;

@@ -5,6 +5,7 @@
 
 #include "collectors/perf/events.h"
 #include "results/spikes/thresholds.h"
+#include "runner/process/command-line.h"
 #include "runner/server/probe.h"
 #include "runner/spec/pattern.h"
 #include "runner/spec/settings.h"
@@ -16,6 +17,8 @@
 #define NAME_BYTES_MAX 100
 #define METRICS_MAX 256
 #define VARIABLES_MAX 2000
+#define LABELS_MAX 32
+#define LABEL_BYTES_MAX 500
 
 /* The words between commas and blanks. */
 static char **split_words(const char *text)
@@ -115,17 +118,39 @@ static bool parse_second_word(const Value *value, void *field, GError **error)
 	return index >= 0;
 }
 
+static void clear_shell(void *field)
+{
+	clear_words(&((Shell *)field)->argv);
+}
+
 static bool parse_shell(const Value *value, void *field, GError **error)
 {
-	bool yes;
+	Shell *shell = field;
+	bool yes = true;
 
-	if (g_ascii_strcasecmp(value->text, "auto") == 0)
-		*(ShellChoice *)field = SHELL_AUTO;
-	else if (units_parse_bool(value->text, &yes, NULL))
-		*(ShellChoice *)field = yes ? SHELL_YES : SHELL_NO;
-	else
-		return fail(error, EINVAL, "\"%.60s\" is not one of auto, yes, no", value->text);
-	return true;
+	if (g_ascii_strcasecmp(value->text, "auto") == 0) {
+		shell->use = SHELL_AUTO;
+		return true;
+	}
+
+	bool named = !units_parse_bool(value->text, &yes, NULL);
+
+	shell->use = named || yes ? SHELL_YES : SHELL_NO;
+	if (!named)
+		return true;
+
+	g_autofree char *program =
+		g_shell_parse_argv(value->text, NULL, &shell->argv, NULL)
+			? command_line_find_program(*shell->argv, value->origin->dir,
+						    (char **)value->origin->env, NULL)
+			: NULL;
+
+	/* A path is relative to `dir`, and may be made by a hook. */
+	return program || (shell->argv && strchr(*shell->argv, '/')) ||
+	       fail(error, EINVAL,
+		    "\"%.60s\" is not one of auto, yes, no, nor a shell in PATH; check the name, "
+		    "or give its path",
+		    value->text);
 }
 
 static bool parse_count(const Value *value, void *field, GError **error)
@@ -373,6 +398,18 @@ static bool parse_variable(const Value *value, void *field, GError **error)
 	return add_pair(value, field);
 }
 
+static bool parse_tag(const Value *value, void *field, GError **error)
+{
+	if ((*(GPtrArray **)field)->len == LABELS_MAX)
+		return fail(error, EFBIG, "past the limit of %d labels", LABELS_MAX);
+	if (strlen(value->text) > LABEL_BYTES_MAX)
+		return fail(error, EFBIG, "past the limit of %d bytes for a label",
+			    LABEL_BYTES_MAX);
+	if (value->suffix[strspn(value->suffix, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-")])
+		return fail(error, EINVAL, "a label's name takes letters, digits and \"._-\"");
+	return value_check_name(value->suffix, error) && add_pair(value, field);
+}
+
 static bool parse_threshold(const Value *value, void *field, GError **error)
 {
 	return threshold_parse(value->text, NULL, error) && add_pair(value, field);
@@ -425,10 +462,11 @@ const ValueType pattern_value = { parse_pattern, .clear = clear_pattern };
 const ValueType percent_value = { .parse = parse_percent };
 const ValueType percentile_value = { .parse = parse_percentile };
 const ValueType second_word_value = { .parse = parse_second_word };
-const ValueType shell_value = { .parse = parse_shell };
+const ValueType shell_value = { parse_shell, .clear = clear_shell };
 const ValueType signal_value = { .parse = parse_signal };
 const ValueType size_value = { .parse = parse_size };
 const ValueType statuses_value = { .parse = parse_statuses };
+const ValueType tag_value = { parse_tag, .free_item = g_free };
 const ValueType text_value = { parse_text, .clear = clear_text };
 const ValueType threshold_value = { parse_threshold, .free_item = g_free };
 const ValueType url_value = { parse_url, .clear = clear_text };

@@ -136,3 +136,11 @@ GPtrArray *variants_list(const Spec *spec, GError **error)
 		return NULL;
 	return check_names(variants, error) ? g_steal_pointer(&variants) : NULL;
 }
+
+const char *variant_parameter(const Variant *variant, const char *name)
+{
+	for (unsigned i = 0; i < variant->bindings->len; i++)
+		if (g_str_equal(g_array_index(variant->bindings, Binding, i).name, name))
+			return g_array_index(variant->bindings, Binding, i).text;
+	return NULL;
+}

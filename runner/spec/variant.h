@@ -6,6 +6,8 @@ typedef struct {
 	char *name;
 	/* Its place among the plan's variants; the baseline is 0. */
 	unsigned index;
+	/* The place of the one that it is compared with, which for a baseline is its own. */
+	unsigned baseline;
 	/* NULL if the spec has no [variant] section. */
 	const Section *section;
 	/* Of Binding: every parameter. */
@@ -40,6 +42,9 @@ typedef struct {
 
 /* Of Variant, in order, before `skip`. NULL past a limit. Release with g_ptr_array_unref(). */
 GPtrArray *variants_list(const Spec *spec, GError **error);
+/* The value of its parameter @name, or NULL. Borrowed. */
+const char *variant_parameter(const Variant *variant, const char *name);
+
 /* The caller owns the result, which is NULL if a value is bad once its braces are replaced. */
 Settings *variant_resolve(const Variant *variant, const Spec *spec, const Moment *moment,
 			  ResolveTotals *usage, GError **error);

@@ -20,8 +20,9 @@ static void only_shell_syntax_needs_a_shell(void)
 
 static void splits_as_a_shell_would(void)
 {
-	g_auto(GStrv) direct = command_line_split("a 'b c' d\\ e \"\" $x", SHELL_NO, NULL);
-	g_auto(GStrv) shell = command_line_split("a", SHELL_YES, NULL);
+	g_auto(GStrv) direct =
+		command_line_split("a 'b c' d\\ e \"\" $x", (Shell){ .use = SHELL_NO }, NULL);
+	g_auto(GStrv) shell = command_line_split("a", (Shell){ .use = SHELL_YES }, NULL);
 
 	g_assert_cmpstrv(direct, ((const char *[]){ "a", "b c", "d e", "", "$x", NULL }));
 	g_assert_cmpstrv(shell, ((const char *[]){ "/bin/sh", "-c", "a", NULL }));

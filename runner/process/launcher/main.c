@@ -23,6 +23,7 @@
 #include <unistd.h>
 
 #include "runner/process/launcher/protocol.h"
+#include "runner/process/launcher/terminal.h"
 #include "runner/process/launcher/tree.h"
 #include "util/clock.h"
 
@@ -61,6 +62,7 @@ static _Noreturn void quit(void)
 		tree_signal(getpid(), SIGKILL);
 		nanosleep(&pause, NULL);
 	}
+	terminal_take_back();
 	_exit(0);
 }
 
@@ -236,6 +238,8 @@ static bool reap(Launch *launch)
 		bool is_command = launch->command_lives && ended.si_pid == report->pid;
 		if (ended.si_code == CLD_STOPPED || ended.si_code == CLD_CONTINUED) {
 			waitid(P_PID, (id_t)ended.si_pid, &ended, PAUSES | WNOHANG | __WALL);
+			if (is_command && ended.si_code == CLD_STOPPED)
+				terminal_lend(report->pid, ended.si_status);
 			if (is_command)
 				send_report(report, LAUNCH_COMMAND_PAUSED);
 			continue;
@@ -365,6 +369,7 @@ static void supervise(Launch *launch)
 		}
 		await_event(launch);
 	}
+	terminal_take_back();
 	if (report->end_ns == 0)
 		report->end_ns = clock_now_ns();
 	for (int fd = 0; fd < 3; fd++)
@@ -388,7 +393,7 @@ static bool wait_on(int fd)
 			 &(struct epoll_event){ EPOLLIN, { .fd = fd } }) == 0;
 }
 
-static bool set_up(void)
+static bool set_up(bool keep_terminal)
 {
 	/* As the kernel sees it. libc would refuse to reset the signals that it uses itself. */
 	const unsigned long default_action[8] = { 0 };
@@ -406,20 +411,23 @@ static bool set_up(void)
 	null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
 	prctl(PR_SET_NAME, "perfmnt-launch");
 	/* A Ctrl-C is for the supervisor, which ends the run in order. */
-	setsid();
+	if (keep_terminal && terminal_open())
+		setpgid(0, 0);
+	else
+		setsid();
 	return wait_on(children_fd) && wait_on(LAUNCHER_SOCKET_FD) && null_fd >= 0 &&
 	       prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 &&
 	       fcntl(LAUNCHER_SOCKET_FD, F_SETFD, FD_CLOEXEC) == 0;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	static const char misuse[] = "perfmnt-launcher is started by perfmnt, not by hand\n";
 	struct stat socket;
 
 	if (fstat(LAUNCHER_SOCKET_FD, &socket) < 0 || !S_ISSOCK(socket.st_mode))
 		return write(STDERR_FILENO, misuse, sizeof(misuse) - 1) < 0 ? 1 : 2;
-	if (!set_up())
+	if (!set_up(argc > 1 && strcmp(argv[1], LAUNCHER_KEEP_TERMINAL) == 0))
 		return 1;
 
 	/* The supervisor waits for this, so that nothing of the launcher's start is watched. */

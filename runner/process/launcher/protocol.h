@@ -6,6 +6,8 @@
 /* The launcher's end of the socket. When the other end closes, it kills its tree and exits. */
 #define LAUNCHER_SOCKET_FD 3
 #define LAUNCH_MASK_BYTES 1024
+/* An argument of the launcher: it stays in its session, so that commands can use the terminal. */
+#define LAUNCHER_KEEP_TERMINAL "--keep-terminal"
 
 typedef enum {
 	/* Comes with the command's three standard descriptors, and is answered by LAUNCH_ENDED. */

@@ -26,6 +26,7 @@
 #define METRIC_THROUGHPUT "throughput_rps"
 #define METRIC_ERRORS "errors"
 #define METRIC_REQUESTS "requests"
+#define METRIC_CPU_PER_REQUEST "cpu_seconds_per_request"
 
 typedef enum {
 	UNIT_COUNT,

@@ -3,113 +3,29 @@
 #include <math.h>
 #include <string.h>
 
-/* No line of a report is longer. */
-#define LINE_BYTES_MAX 512
+#include "util/reader.h"
 
-/* A report's numbers as they were printed. */
-typedef enum {
-	/* The latencies come first, in the order of Latency. */
-	RATE = LATENCY_COUNT,
-	/* The requests that the rate counts. */
-	COMPLETED,
-	/* Of those: failed in any way, with a bad status, of another length, and too late. */
-	FAILED,
-	BAD_STATUS,
-	BAD_LENGTH,
-	LATE,
-	/* Requests that got no answer, and that the rate leaves out. */
-	CONNECT_ERRORS,
-	READ_ERRORS,
-	WRITE_ERRORS,
-	FIELD_COUNT,
-} Field;
+/* hey counts errors in lines that quote the URL. */
+#define LINE_BYTES_MAX (64 << 10)
 
-typedef enum {
-	/* It begins a report, and may end it too. */
-	BEGINS = 1,
-	/* The report counts from here on, even if more of it follows. */
-	COMPLETES = 2,
-	/* Its times are in milliseconds, and have no unit. */
-	IN_MS = 4,
-	/* It repeats the report before it, with later totals. */
-	UPDATES = 8,
-} RuleFlags;
-
-typedef struct {
-	LoadTool tool;
-	const char *pattern;
-	unsigned flags;
-	/* One for each capture group. */
-	int fields[5];
-} Rule;
-
-#define WRK_PERCENTILE(p) "^\\s*" p "(?:[.,]0+)?%\\s+(\\S+)\\s*$"
-#define AB_PERCENTILE(p) "^\\s*" p "%\\s+(\\d+)"
-
-static const Rule rules[] = {
-	{ LOAD_TOOL_WRK, "^\\s*Thread Stats\\s+Avg", BEGINS, { 0 } },
-	{ LOAD_TOOL_WRK,
-	  "^\\s*Latency\\s+(\\S+)\\s+\\S+\\s+(\\S+)\\s+\\S+%",
-	  0,
-	  { LATENCY_MEAN, LATENCY_MAX } },
-	{ LOAD_TOOL_WRK, WRK_PERCENTILE("50"), 0, { LATENCY_P50 } },
-	{ LOAD_TOOL_WRK, WRK_PERCENTILE("90"), 0, { LATENCY_P90 } },
-	{ LOAD_TOOL_WRK, WRK_PERCENTILE("99"), 0, { LATENCY_P99 } },
-	{ LOAD_TOOL_WRK, "^\\s*(\\d+) requests in ", 0, { COMPLETED } },
-	{ LOAD_TOOL_WRK,
-	  "^\\s*Socket errors: connect (\\d+), read (\\d+), write (\\d+), timeout (\\d+)",
-	  0,
-	  { CONNECT_ERRORS, READ_ERRORS, WRITE_ERRORS, LATE } },
-	{ LOAD_TOOL_WRK, "^\\s*Non-2xx or 3xx responses: (\\d+)", 0, { BAD_STATUS } },
-	{ LOAD_TOOL_WRK, "^\\s*Requests/sec:\\s*(\\S+)", COMPLETES, { RATE } },
-
-	{ LOAD_TOOL_AB, "^Complete requests:\\s+(\\d+)", BEGINS, { COMPLETED } },
-	{ LOAD_TOOL_AB, "^Failed requests:\\s+(\\d+)", 0, { FAILED } },
-	{ LOAD_TOOL_AB, "^\\s+\\(Connect: .*Length: (\\d+)", 0, { BAD_LENGTH } },
-	{ LOAD_TOOL_AB, "^Non-2xx responses:\\s+(\\d+)", 0, { BAD_STATUS } },
-	{ LOAD_TOOL_AB, "^Requests per second:\\s+(\\S+)", 0, { RATE } },
-	/* Without a single answer, ab prints no rate. */
-	{ LOAD_TOOL_AB, "^Total transferred:", COMPLETES, { 0 } },
-	{ LOAD_TOOL_AB,
-	  "^Time per request:\\s+(\\S+) \\[ms\\] \\(mean\\)",
-	  IN_MS,
-	  { LATENCY_MEAN } },
-	{ LOAD_TOOL_AB, AB_PERCENTILE("50"), IN_MS, { LATENCY_P50 } },
-	{ LOAD_TOOL_AB, AB_PERCENTILE("90"), IN_MS, { LATENCY_P90 } },
-	{ LOAD_TOOL_AB, AB_PERCENTILE("99"), IN_MS, { LATENCY_P99 } },
-	{ LOAD_TOOL_AB, AB_PERCENTILE("100"), IN_MS, { LATENCY_MAX } },
-
-	/* "summary =" is the total so far, and "summary +" one interval. The name may be any. */
-	{ LOAD_TOOL_JMETER,
-	  " = +(\\d+) in +\\S+ = *(\\S+?)(?:/s)? +Avg: *(\\d+) Min: *\\S+ Max: *(\\S+) Err: "
-	  "*(\\d+)",
-	  BEGINS | COMPLETES | IN_MS | UPDATES,
-	  { COMPLETED, RATE, LATENCY_MEAN, LATENCY_MAX, FAILED } },
+static const LoadTool *const tools[] = {
+	&wrk_tool,    &ab_tool,	     &jmeter_tool,	    &hey_tool,	    &k6_tool,
+	&h2load_tool, &pgbench_tool, &redis_benchmark_tool, &sysbench_tool, &fio_tool,
 };
 
 struct load_output {
-	GRegex *patterns[G_N_ELEMENTS(rules)];
-	LoadTool tool;
-	bool complete;
-	unsigned reports;
-	double fields[FIELD_COUNT];
+	/* From a LoadRule to its GRegex, which is compiled when its label is first seen. */
+	GHashTable *patterns;
+	Reader *lines;
+	LoadScan scan;
 };
-
-static void begin_report(LoadOutput *output, LoadTool tool)
-{
-	output->tool = tool;
-	output->complete = false;
-	for (int i = 0; i < FIELD_COUNT; i++)
-		output->fields[i] = NAN;
-}
 
 LoadOutput *load_output_new(void)
 {
 	LoadOutput *output = g_new0(LoadOutput, 1);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
-		output->patterns[i] = g_regex_new(rules[i].pattern, G_REGEX_RAW, 0, NULL);
-	begin_report(output, LOAD_TOOL_UNKNOWN);
+	output->patterns = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_regex_unref);
+	output->lines = reader_new_fed(LINE_BYTES_MAX);
 	return output;
 }
 
@@ -117,142 +33,172 @@ void load_output_free(LoadOutput *output)
 {
 	if (!output)
 		return;
-	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
-		g_regex_unref(output->patterns[i]);
+	g_hash_table_unref(output->patterns);
+	reader_free(output->lines);
+	g_free(output->scan.fault);
 	g_free(output);
 }
 
-/*
- * None of the tools groups digits, so a comma is a decimal one. The unit is applied as an
- * exponent, which gives the double nearest to what was printed: 0.95ms is 0.00095 exactly.
- */
-static double parse_value(char *text, bool is_time, bool in_ms)
+/* What the rule's pattern is for. NULL if the line lacks its label. */
+static const char *find_subject(const LoadRule *rule, const char *line)
 {
-	static const struct {
-		const char *name, *exponent;
-		double factor;
-	} units[] = { { "us", "e-6", 1 }, { "ms", "e-3", 1 }, { "s", "", 1 },
-		      { "m", "", 60 },	  { "h", "", 3600 },  { "", "", 1 } };
-	int length = (int)strspn(g_strdelimit(text, ",", '.'), "0123456789.");
-	const char *unit = is_time && in_ms && !text[length] ? "ms" : text + length;
-
-	if (length == 0 || is_time != (*unit != '\0'))
-		return NAN;
-	for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
-		if (strcmp(unit, units[i].name) != 0)
-			continue;
-
-		g_autofree char *number =
-			g_strdup_printf("%.*s%s", length, text, units[i].exponent);
-		char *end;
-		double value = g_ascii_strtod(number, &end) * units[i].factor;
-
-		return *end || !isfinite(value) ? NAN : value;
-	}
-	return NAN;
+	if (rule->flags & RULE_WITHIN)
+		return strstr(line, rule->label) ? line : NULL;
+	if (!g_str_has_prefix(line, rule->label))
+		return NULL;
+	line += strlen(rule->label);
+	return line + strspn(line, " \t");
 }
 
-static void apply_rule(LoadOutput *output, const Rule *rule, const GMatchInfo *match)
+/* The capture groups, or NULL if the rule does not fit the line. */
+static char **match_rule(LoadOutput *output, const LoadRule *rule, const char *line)
 {
-	bool repeats = (rule->flags & UPDATES) && output->tool == rule->tool;
+	const char *subject = find_subject(rule, line);
+	g_autoptr(GMatchInfo) match = NULL;
 
-	if (rule->flags & BEGINS)
-		begin_report(output, rule->tool);
-	for (int group = 1; group < g_match_info_get_match_count(match); group++) {
-		g_autofree char *text = g_match_info_fetch(match, group);
-		int field = rule->fields[group - 1];
+	if (!subject)
+		return NULL;
 
-		/* The first wins: wrk2 prints its uncorrected percentiles after the true ones. */
-		if (isnan(output->fields[field]))
-			output->fields[field] =
-				parse_value(text, field < LATENCY_COUNT, rule->flags & IN_MS);
+	GRegex *pattern = g_hash_table_lookup(output->patterns, rule);
+	if (!pattern) {
+		pattern = g_regex_new(
+			rule->pattern,
+			G_REGEX_RAW | (rule->flags & RULE_WITHIN ? 0 : G_REGEX_ANCHORED), 0, NULL);
+		g_hash_table_insert(output->patterns, (void *)rule, pattern);
 	}
-	if ((rule->flags & COMPLETES) && !output->complete) {
-		output->complete = true;
-		output->reports += !repeats;
-	}
+	return g_regex_match(pattern, subject, 0, &match) ? g_match_info_fetch_all(match) : NULL;
+}
+
+static void apply_rule(LoadScan *scan, const LoadTool *tool, const LoadRule *rule, char **groups)
+{
+	if (rule->flags & (RULE_BEGINS | RULE_BEGINS_NEXT))
+		load_scan_begin(scan, tool);
+	if (rule->fault)
+		load_scan_fail(scan, rule->fault);
+	else if (rule->take)
+		rule->take(scan, groups);
+	else
+		for (int i = 1; groups[i]; i++)
+			load_scan_put(scan, rule->figures[i - 1], groups[i], rule->unit);
+	if (rule->flags & RULE_COMPLETES)
+		load_scan_complete(scan);
 }
 
 static void take_line(LoadOutput *output, const char *line)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
-		g_autoptr(GMatchInfo) match = NULL;
+	output->scan.line = line;
+	for (size_t i = 0; i < G_N_ELEMENTS(tools); i++) {
+		for (const LoadRule *rule = tools[i]->rules; rule->label; rule++) {
+			if (tools[i] != output->scan.tool &&
+			    !(rule->flags & (RULE_BEGINS | RULE_ALWAYS)))
+				continue;
 
-		if (((rules[i].flags & BEGINS) || rules[i].tool == output->tool) &&
-		    g_regex_match(output->patterns[i], line, 0, &match)) {
-			apply_rule(output, &rules[i], match);
-			return;
+			g_auto(GStrv) groups = match_rule(output, rule, line);
+			if (groups) {
+				apply_rule(&output->scan, tools[i], rule, groups);
+				return;
+			}
 		}
 	}
 }
 
 void load_output_feed(LoadOutput *output, const char *lines, size_t size)
 {
-	char line[LINE_BYTES_MAX + 1];
+	Line line;
 
-	for (size_t at = 0; at < size;) {
-		const char *newline = memchr(lines + at, '\n', size - at);
-		size_t length = newline ? (size_t)(newline - lines) - at : size - at;
-
-		if (length <= LINE_BYTES_MAX) {
-			memcpy(line, lines + at, length);
-			line[length] = '\0';
-			take_line(output, line);
-		}
-		at += length + 1;
-	}
+	reader_feed(output->lines, lines, size);
+	/* The last line of one stream may lack its newline, and the other stream may go on. */
+	if (size > 0 && lines[size - 1] != '\n')
+		reader_feed(output->lines, "\n", 1);
+	while (reader_next_line(output->lines, &line))
+		take_line(output, line.text);
 }
 
-/* The tools leave out a count of errors that is 0. */
-static double count_of(const LoadOutput *output, Field field)
+static const char *name_main_failure(const LoadScan *scan, double errors)
 {
-	return isnan(output->fields[field]) ? 0 : output->fields[field];
+	if (load_scan_count(scan, LOAD_BAD_STATUS) > errors / 2)
+		return "with an error status; check the URL";
+	if (load_scan_count(scan, LOAD_BAD_LENGTH) > errors / 2)
+		return "by being of another length than the first; if pages vary, give ab -l";
+	return scan->tool->failures;
 }
 
-/* Of the completed requests. */
-static double count_failed(const LoadOutput *output)
+static void add_figures(LoadReport *report, LoadScan scan)
 {
-	/*
-	 * ab counts an answer of another length as failed, and one with a bad status apart from
-	 * that. An error page is usually both, and is still one request.
-	 */
-	double failed = count_of(output, FAILED) + count_of(output, LATE) +
-			fmax(count_of(output, BAD_STATUS) - count_of(output, BAD_LENGTH), 0);
+	double failed = 0, uncounted;
 
-	return fmin(failed, output->fields[COMPLETED]);
+	if (scan.tool->finish)
+		scan.tool->finish(&scan);
+	for (LoadFigure i = LOAD_BAD_STATUS; i <= LOAD_FAILED_OTHERWISE; i++)
+		failed += load_scan_count(&scan, i);
+	failed = fmin(failed, scan.figures[LOAD_COUNTED]);
+	uncounted = load_scan_count(&scan, LOAD_UNCOUNTED_FAILURES);
+
+	report->tool = scan.tool;
+	report->note = scan.note;
+	report->reports = scan.reports;
+	report->rate_rps = scan.figures[LOAD_RATE];
+	report->counted = scan.figures[LOAD_COUNTED];
+	report->seconds = scan.figures[LOAD_SECONDS];
+	report->requests = report->counted + uncounted;
+	report->errors = scan.errors_unknown ? NAN : failed + uncounted;
+	report->failures = name_main_failure(&scan, report->errors);
+	if (failed < report->counted)
+		report->throughput_rps = report->rate_rps * (1 - failed / report->counted);
+	else if (isnan(report->counted) && report->errors == 0)
+		report->throughput_rps = report->rate_rps;
+	for (int i = 0; i < LATENCY_COUNT; i++)
+		if (scan.figures[i] > 0)
+			report->latency_seconds[i] = scan.figures[i];
 }
 
-LoadReport load_output_report(const LoadOutput *output)
+/* Only redis-benchmark's short forms have a rate and no count of requests. */
+static void check_whole(LoadScan *scan)
 {
-	const double *fields = output->fields;
-	bool whole = output->complete && !isnan(fields[COMPLETED]);
-	LoadReport report = { .throughput_rps = NAN, .requests = NAN, .errors = NAN };
+	if (!scan->complete)
+		scan->fault = g_strdup_printf("the report of %s ends before its line \"%s\"",
+					      scan->tool->name, scan->tool->last_label);
+	else if (isnan(scan->figures[LOAD_COUNTED]) && scan->tool != &redis_benchmark_tool)
+		scan->fault = g_strdup_printf("the report of %s lacks the number of requests",
+					      scan->tool->name);
+}
+
+LoadReport load_output_report(LoadOutput *output)
+{
+	LoadScan *scan = &output->scan;
+	LoadReport report = { .rate_rps = NAN,
+			      .counted = NAN,
+			      .seconds = NAN,
+			      .throughput_rps = NAN,
+			      .requests = NAN,
+			      .errors = NAN };
 
 	for (int i = 0; i < LATENCY_COUNT; i++)
-		report.latency_seconds[i] = whole && fields[i] > 0 ? fields[i] : NAN;
-	if (!whole)
-		return report;
-
-	double failed = count_failed(output);
-	double unanswered = count_of(output, CONNECT_ERRORS) + count_of(output, READ_ERRORS) +
-			    count_of(output, WRITE_ERRORS);
-
-	report.tool = output->tool;
-	report.reports = output->reports;
-	report.requests = fields[COMPLETED] + unanswered;
-	report.errors = failed + unanswered;
-	report.bad_status = count_of(output, BAD_STATUS);
-	report.bad_length = count_of(output, BAD_LENGTH);
-	if (failed < fields[COMPLETED])
-		report.throughput_rps = fields[RATE] * (1 - failed / fields[COMPLETED]);
+		report.latency_seconds[i] = NAN;
+	if (scan->tool && !scan->fault)
+		check_whole(scan);
+	if (scan->tool && !scan->fault)
+		add_figures(&report, *scan);
+	report.fault = scan->fault;
 	return report;
+}
+
+char *load_tools_list(void)
+{
+	GString *names = g_string_new(tools[0]->name);
+
+	for (size_t i = 1; i < G_N_ELEMENTS(tools); i++)
+		g_string_append_printf(names, "%s%s", i + 1 < G_N_ELEMENTS(tools) ? ", " : " or ",
+				       tools[i]->name);
+	return g_string_free(names, FALSE);
 }
 
 const char *latency_metric(Latency latency)
 {
-	static const char *const names[] = { "latency_mean_seconds", "latency_p50_seconds",
-					     "latency_p90_seconds", "latency_p99_seconds",
-					     "latency_max_seconds" };
+	static const char *const names[] = {
+		"latency_mean_seconds", "latency_p50_seconds",	"latency_p90_seconds",
+		"latency_p99_seconds",	"latency_p999_seconds", "latency_max_seconds",
+	};
 
 	return names[latency];
 }

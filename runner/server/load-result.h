@@ -3,11 +3,12 @@
 #include "results/readers/load-output.h"
 #include "runner/spec/settings.h"
 
-/* Adds to an array of Metric what the user's [metrics] have not put there. */
-void load_result_add(const LoadReport *report, GArray *metrics);
+/* Whether [metrics] has a pattern for @name. */
+bool settings_has_metric(const Settings *settings, const char *name);
 /*
- * Judges the latest pulse of @it, whose metrics are complete. With too many failed requests it
- * loses its throughput and latencies; that is an error if it is measured, and else a warning.
+ * Completes the latest pulse of @it, which has the user's [metrics] and the server's so far, and
+ * judges it. With too many failed requests, or figures that cannot be right, it has no throughput
+ * and no latencies; that is an error if it is measured, and else a warning.
  */
-bool load_result_judge(const LoadReport *report, const Settings *settings, Iteration *it,
-		       GError **error);
+bool load_result_add(const LoadReport *report, const Settings *settings, Iteration *it,
+		     GError **error);

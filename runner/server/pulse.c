@@ -91,11 +91,9 @@ static void add_server_metrics(PulseRun *run)
 		const Metric *total = &g_array_index(it->metrics, Metric, i);
 		double before = metrics_get(run->before, total->name);
 
-		if (g_str_has_prefix(total->name, "rss_"))
+		if (metric_has_trait(total->name, TRAIT_LEVEL))
 			continue;
-		/* These are absent until the first such thread exists. */
-		if (isnan(before) &&
-		    (g_str_has_prefix(total->name, "jit_") || g_str_has_prefix(total->name, "gc_")))
+		if (isnan(before) && metric_has_trait(total->name, TRAIT_STARTS_ABSENT))
 			before = 0;
 		if (isnan(before))
 			continue;
@@ -107,7 +105,7 @@ static void add_server_metrics(PulseRun *run)
 		metrics_set(run->pulse->metrics, total->name, share);
 	}
 	if (it->rss.bytes != NOT_MEASURED)
-		metrics_set(run->pulse->metrics, "rss_bytes", (double)it->rss.bytes);
+		metrics_set(run->pulse->metrics, METRIC_RSS, (double)it->rss.bytes);
 }
 
 static void add_load_use(PulseRun *run)
@@ -119,7 +117,7 @@ static void add_load_use(PulseRun *run)
 
 	run->pulse->start_ns = end->start_ns - it->start_ns;
 	run->pulse->end_ns = end->end_ns - it->start_ns;
-	metrics_set(metrics, "wall_seconds", ns_to_seconds(end->end_ns - end->start_ns));
+	metrics_set(metrics, METRIC_WALL, ns_to_seconds(end->end_ns - end->start_ns));
 	metrics_set(metrics, "load_cpu_seconds", ns_to_seconds(end->user_ns + end->system_ns));
 	/* On CPUs that they share, neither of the two can be called the busier. */
 	if (!cpu_list_overlaps(cpus, &it->cpus))
@@ -149,10 +147,9 @@ static bool measure(PulseRun *run, Launcher *launcher, GError **error)
 
 	LoadReport report = load_output_report(run->output);
 	metric_scan_apply(run->scan, run->pulse->metrics, trial->it);
-	load_result_add(&report, run->pulse->metrics);
 	add_server_metrics(run);
 	add_load_use(run);
-	return load_result_judge(&report, trial->settings, trial->it, error) &&
+	return load_result_add(&report, trial->settings, trial->it, error) &&
 	       process_check_output(run->process, error);
 }
 
@@ -176,38 +173,6 @@ bool pulse_run(Trial *trial, Launcher *launcher, const LoadSettings *load, bool 
 	}
 	record_log(trial->context->record, "iteration %u pulse %u of %s ended: throughput_rps %s",
 		   trial->it->number, number, load->name,
-		   units_exact(metrics_get(run.pulse->metrics, "throughput_rps")).text);
+		   units_exact(metrics_get(run.pulse->metrics, METRIC_THROUGHPUT)).text);
 	return true;
-}
-
-/* With @in_all, a metric that some measured pulse lacks has no mean: the rest would be biased. */
-static void take_mean(Iteration *it, const char *name, bool in_all)
-{
-	unsigned count = 0;
-	double sum = 0;
-
-	for (unsigned i = 0; i < it->pulses->len; i++) {
-		const Pulse *pulse = &g_array_index(it->pulses, Pulse, i);
-		double value = metrics_get(pulse->metrics, name);
-
-		if (pulse->measured && (in_all || !isnan(value))) {
-			sum += value;
-			count++;
-		}
-	}
-	if (count > 0 && !isnan(sum))
-		metrics_set(it->metrics, name, sum / count);
-}
-
-void pulses_take_means(Trial *trial)
-{
-	const GPtrArray *wanted = trial->settings->metrics;
-
-	take_mean(trial->it, "throughput_rps", true);
-	for (int i = 0; i < LATENCY_COUNT; i++)
-		take_mean(trial->it, latency_metric(i), true);
-	take_mean(trial->it, "errors", true);
-	/* Each of the user's may belong to one load only. */
-	for (unsigned i = 0; i < wanted->len; i++)
-		take_mean(trial->it, ((const MetricSettings *)wanted->pdata[i])->name, false);
 }

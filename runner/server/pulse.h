@@ -5,5 +5,3 @@
 /* Runs it through @launcher, which is idle, and adds the pulse to the iteration. */
 bool pulse_run(Trial *trial, Launcher *launcher, const LoadSettings *load, bool measured,
 	       GError **error);
-/* Gives the iteration the means of what the loads reported in its measured pulses. */
-void pulses_take_means(Trial *trial);

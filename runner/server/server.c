@@ -1,6 +1,7 @@
 #include "runner/server/server.h"
 
 #include "runner/server/probe.h"
+#include "runner/server/pulse-means.h"
 #include "runner/server/pulse.h"
 #include "runner/server/readiness.h"
 #include "runner/server/validity.h"
@@ -104,8 +105,8 @@ static bool serve(Trial *trial, uint64_t ready_ns, GError **error)
 
 	collector_set_refresh(trial->collectors);
 	if (it->rss.bytes != NOT_MEASURED)
-		metrics_set(it->metrics, "rss_bytes", (double)it->rss.bytes);
-	metrics_set(it->metrics, "startup_seconds", startup_seconds);
+		metrics_set(it->metrics, METRIC_RSS, (double)it->rss.bytes);
+	metrics_set(it->metrics, METRIC_STARTUP, startup_seconds);
 	addons_stopping(trial->addons);
 	return true;
 }
@@ -143,8 +144,7 @@ bool server_iterate(Trial *trial, GError **error)
 	trial_collect(trial);
 	if (!ready_ns || !check_was_stopped(trial, error) || !served)
 		return false;
-	pulses_take_means(trial);
 	if (trial->it->kind == KIND_MEASURED)
 		validity_check(trial->it);
-	return true;
+	return pulse_means_take(trial->settings, trial->it, error);
 }

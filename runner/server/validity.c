@@ -33,8 +33,8 @@ static double seconds_at(const Iteration *it, unsigned index)
 
 static void check_compiling(Iteration *it, unsigned index)
 {
-	double jit = value_at(it, index, "jit_cpu_seconds");
-	double share = jit / value_at(it, index, "cpu_seconds");
+	double jit = value_at(it, index, METRIC_JIT_CPU);
+	double share = jit / value_at(it, index, METRIC_CPU);
 
 	if (jit >= COMPILING_SECONDS_MIN && share > COMPILING_SHARE)
 		iteration_warn(
@@ -46,8 +46,8 @@ static void check_compiling(Iteration *it, unsigned index)
 
 static void check_starved(Iteration *it, unsigned index)
 {
-	double ran = value_at(it, index, "jit_cpu_seconds");
-	double waited = value_at(it, index, "jit_preempted_seconds");
+	double ran = value_at(it, index, METRIC_JIT_CPU);
+	double waited = value_at(it, index, METRIC_JIT_PREEMPTED);
 
 	if (waited > STARVED_WAIT_PER_RUN * ran &&
 	    waited > STARVED_SHARE_OF_PULSE * seconds_at(it, index))
@@ -61,7 +61,7 @@ static void check_starved(Iteration *it, unsigned index)
 static void check_load(Iteration *it, unsigned index)
 {
 	double load = value_at(it, index, "load_busy_ratio");
-	double server = value_at(it, index, "cpu_seconds") /
+	double server = value_at(it, index, METRIC_CPU) /
 			(seconds_at(it, index) * cpu_list_count(&it->cpus));
 
 	if (load >= SATURATED_SHARE && !(server >= SATURATED_SHARE))
@@ -88,16 +88,16 @@ static void check_climbing(Iteration *it, unsigned last)
 
 	unsigned later = first + 1;
 	for (best = first; later < last && !pulse_at(it, later - 1)->measured; later++)
-		if (!(value_at(it, later, "throughput_rps") <=
-		      value_at(it, best, "throughput_rps")))
+		if (!(value_at(it, later, METRIC_THROUGHPUT) <=
+		      value_at(it, best, METRIC_THROUGHPUT)))
 			best = later;
 
-	double before = value_at(it, best, "throughput_rps");
+	double before = value_at(it, best, METRIC_THROUGHPUT);
 	for (; later < last; later++)
-		if (!(value_at(it, later, "throughput_rps") > before))
+		if (!(value_at(it, later, METRIC_THROUGHPUT) > before))
 			return;
 
-	double ratio = value_at(it, last, "throughput_rps") / before;
+	double ratio = value_at(it, last, METRIC_THROUGHPUT) / before;
 	if (ratio > CLIMBING_RATIO)
 		iteration_warn(it, "throughput-climbing",
 			       "throughput was still climbing: measured pulse %u is %.0f%% above "

@@ -2,6 +2,7 @@
 # What the tests of servers share.
 
 export SERVER="$WORKLOADS/http-server {port}"
+PATH=$PATH:$ROOT/.cache/tools/conda/bin
 export URL='http://127.0.0.1:{port}/ping'
 
 setup() {
@@ -61,4 +62,28 @@ start_other_server() {
 	eventually grep -q listening other.out
 	PORT=$(awk '{ print $3 }' other.out)
 	export PORT
+}
+
+# Debian's redis-server is a link to a program of redis-tools, in a package that starts a service.
+need_redis() {
+	need redis-benchmark
+	command -v redis-server >/dev/null && return
+	need redis-check-rdb
+	mkdir -p "$WORK/bin"
+	ln -s "$(command -v redis-check-rdb)" "$WORK/bin/redis-server"
+	PATH=$WORK/bin:$PATH
+}
+
+need_postgres() {
+	local dir
+	for dir in "$ROOT/.cache/tools/conda/bin" /usr/lib/postgresql/*/bin; do
+		if as_known_user test -x "$dir/postgres"; then PATH=$dir:$PATH; fi
+	done
+	need initdb postgres pgbench
+	as_known_user test -x "$(command -v postgres)" || skip 'postgres is closed to other users'
+}
+
+# PostgreSQL refuses root, and its initdb refuses a user who has no name.
+as_known_user() {
+	if [ "$(id -u)" = 0 ]; then as_user "$(id -u nobody)" "$@"; else "$@"; fi
 }

@@ -25,7 +25,10 @@ void fuzz_one(const char *data, size_t size)
 	}
 
 	LoadReport a = load_output_report(whole), b = load_output_report(by_line);
-	g_assert_cmpint(a.tool, ==, b.tool);
+	g_assert_true(a.tool == b.tool);
+	g_assert_cmpstr(a.fault, ==, b.fault);
+	g_assert_false(a.fault && a.tool);
+	g_assert_false(a.throughput_rps > a.rate_rps);
 	g_assert_cmpuint(a.reports, ==, b.reports);
 	check_number(a.throughput_rps, b.throughput_rps);
 	check_number(a.requests, b.requests);

@@ -56,11 +56,14 @@ static void show_variant(const Variant *variant, const Spec *spec, GString *out)
 	g_string_append_c(out, '\n');
 	text_append_sentence(out, variant->name);
 	g_string_append_c(out, '\n');
+	put(out, "commit", variant->revision ? variant->revision->commit : NULL);
+	put(out, "build", settings->build);
 	put(out, "setup", settings->setup);
 	put(out, "cold", settings->cold);
 	put(out, "prepare", settings->prepare);
 	put(out, settings->server ? "server" : settings->command ? "command" : "observes", command);
-	if (settings->command && !check_start(settings, spec_origin(spec), out, &error))
+	if (settings->command && !variant->revision &&
+	    !check_start(settings, spec_origin(spec), out, &error))
 		put(out, "missing", error->message);
 	put(out, "cpus", cpus);
 	for (unsigned i = 0; i < settings->env->len; i++)

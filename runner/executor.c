@@ -1,5 +1,6 @@
 #include "runner/executor.h"
 
+#include "runner/checkouts.h"
 #include "runner/hooks.h"
 #include "runner/modes/command.h"
 #include "runner/modes/observe.h"
@@ -108,10 +109,12 @@ bool executor_build(Executor *executor, GError **error)
 
 		if (earlier)
 			executor->variants[i].setup_failed = earlier->setup_failed;
-		if (!build || earlier)
+		if (!build || earlier || checkouts_is_built(variant))
 			continue;
 		g_hash_table_insert(built, g_steal_pointer(&build), &executor->variants[i]);
 		executor->variants[i].setup_failed = !run_build(context, variant, &failure);
+		if (!failure)
+			checkouts_set_built(variant);
 		if (failure && !outcome_record_build_failure(context, variant, failure,
 							     &executor->failures, error))
 			return false;

@@ -49,7 +49,7 @@ static const char *next_name(DIR *dir)
 	return NULL;
 }
 
-static void remove_tree(int parent_fd, const char *name)
+void kept_files_remove_tree(int parent_fd, const char *name)
 {
 	if (unlinkat(parent_fd, name, 0) == 0 || errno != EISDIR)
 		return;
@@ -59,7 +59,7 @@ static void remove_tree(int parent_fd, const char *name)
 		return;
 	fchmod(dirfd(dir), 0755);
 	for (const char *child; (child = next_name(dir));)
-		remove_tree(dirfd(dir), child);
+		kept_files_remove_tree(dirfd(dir), child);
 	unlinkat(parent_fd, name, AT_REMOVEDIR);
 }
 
@@ -84,7 +84,7 @@ bool kept_files_release_shared(const RunPlace *place, unsigned iteration, bool k
 	if (!next_name(shared))
 		return true;
 	if (!keep) {
-		remove_tree(place->dir_fd, SHARED_PATH);
+		kept_files_remove_tree(place->dir_fd, SHARED_PATH);
 		return true;
 	}
 
@@ -96,8 +96,8 @@ bool kept_files_release_shared(const RunPlace *place, unsigned iteration, bool k
 
 void kept_files_remove_shared(int run_dir_fd)
 {
-	remove_tree(run_dir_fd, SHARED_PATH);
-	remove_tree(run_dir_fd, SCRATCH_PATH);
+	kept_files_remove_tree(run_dir_fd, SHARED_PATH);
+	kept_files_remove_tree(run_dir_fd, SCRATCH_PATH);
 }
 
 /* A file with another name elsewhere could change, and its mode is not ours to set. */

@@ -25,3 +25,5 @@ bool kept_files_seal(int run_dir_fd, unsigned iteration, uint64_t limit_bytes, W
 void kept_files_remove_shared(int run_dir_fd);
 /* For a run that has lost its supervisor: does what that had yet to do of the above. */
 void kept_files_recover(int run_dir_fd);
+/* Removes @name and all in it, through no link, even where directories are read-only. */
+void kept_files_remove_tree(int parent_fd, const char *name);

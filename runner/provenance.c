@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "runner/process/command-line.h"
+#include "runner/spec/git.h"
 #include "util/io.h"
 
 Provenance *provenance_new(void)
@@ -68,19 +69,11 @@ static bool is_in_repository(const char *dir)
 static char *read_commit(const Trial *trial)
 {
 	const char *dir = trial->settings->dir;
-	g_autofree char *git = is_in_repository(dir)
-				       ? command_line_find_program("git", dir, trial->env, NULL)
-				       : NULL;
-	char *argv[] = { git, "rev-parse", "--verify", "HEAD", NULL };
-	g_autofree char *commit = NULL;
-	int status;
 
-	if (!git ||
-	    !g_spawn_sync(dir, argv, trial->env, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &commit,
-			  NULL, &status, NULL) ||
-	    status != 0)
+	if (!is_in_repository(dir))
 		return NULL;
-	return g_strchomp(g_steal_pointer(&commit));
+	return git_output(dir, (const char *const *)trial->env, NULL, "rev-parse", "--verify",
+			  "HEAD", NULL);
 }
 
 /* The program that a shell starts first, if the command goes through one. Otherwise NULL. */

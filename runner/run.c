@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "collectors/host.h"
+#include "runner/checkouts.h"
 #include "runner/checks/checks.h"
 #include "runner/hooks.h"
 #include "runner/kept-files.h"
@@ -63,6 +64,14 @@ static void put_info(Run *run, const char *key, char *value)
 	g_free(value);
 }
 
+/* The baseline's `dir` as the spec gave it, which outlasts any checkout. */
+static const char *source_dir(const Plan *plan)
+{
+	const Variant *baseline = plan_variants(plan)->pdata[0];
+
+	return baseline->revision ? baseline->revision->source_dir : baseline->settings->dir;
+}
+
 static void describe_run(Run *run)
 {
 	const Settings *settings = plan_settings(run->context.plan);
@@ -78,7 +87,7 @@ static void describe_run(Run *run)
 	record_set_info(record, "submitted", units_timestamp(run->place.submitted_unix_us).text);
 	put_info(run, "cpus", cpu_list_format(plan_cpus(run->context.plan)));
 	put_info(run, "supervisor_cpus", cpu_list_format(&run->context.own_cpus));
-	record_set_info(record, "dir", settings->dir);
+	record_set_info(record, "dir", source_dir(run->context.plan));
 	for (unsigned i = 0; i < settings->labels->len; i++) {
 		g_auto(GStrv) pair = g_strsplit(settings->labels->pdata[i], "=", 2);
 		g_autofree char *key = g_strconcat("label.", pair[0], NULL);
@@ -169,7 +178,9 @@ static bool iterate(Run *run, GError **error)
 	context->hooks = hooks_new(context);
 	run->executor = executor_new(context);
 	background_on_failure(fail_at_once, run);
-	bool went_well = schedule_run(context, run->executor, error);
+	checkouts_hold();
+	bool went_well =
+		checkouts_make(context, error) && schedule_run(context, run->executor, error);
 
 	background_on_failure(NULL, NULL);
 	executor_free(g_steal_pointer(&run->executor));
@@ -179,6 +190,7 @@ static bool iterate(Run *run, GError **error)
 	g_clear_pointer(&context->random, g_rand_free);
 	if (launcher_any_died())
 		orphans_kill(inherited);
+	checkouts_release();
 	return went_well;
 }
 
@@ -246,7 +258,7 @@ bool run_publish(Run *run, GError **error)
 	ProcessOptions options = {
 		.command = settings->publish,
 		.shell = settings->shell,
-		.dir = settings->dir,
+		.dir = source_dir(context->plan),
 		.env = env,
 		.umask = context->origin->umask,
 		.cpus = &context->own_cpus,

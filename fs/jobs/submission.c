@@ -147,8 +147,10 @@ static void on_message(void *data, WireKind kind, GVariant *body)
 	Submission *submission = data;
 	g_autoptr(GError) error = NULL;
 
-	if (kind == WIRE_ORIGIN && !submission->origin)
+	if (kind == WIRE_ORIGIN && submission->busy) {
+		g_clear_pointer(&submission->origin, g_variant_unref);
 		submission->origin = g_variant_ref(body);
+	}
 	if (kind != WIRE_CHECKED || !submission->busy)
 		return;
 

@@ -59,6 +59,10 @@ static void check_whole(Checker *checker)
 	g_autoptr(Spec) spec = spec_parse(text->str, text->len, &checker->origin, &error);
 	g_autoptr(Plan) plan = spec ? plan_new(spec, &error) : NULL;
 
+	/* A branch may move while the run is queued. */
+	if (plan && *plan_commits(plan))
+		wire_send(checker->wire, WIRE_ORIGIN,
+			  origin_with_commits(checker->writer, plan_commits(plan)));
 	send_result(checker, spec, plan, error);
 }
 

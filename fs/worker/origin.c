@@ -61,9 +61,24 @@ GVariant *origin_read(pid_t tid, const char *allowed_cpus, GError **error)
 		     "has more rights than its user; write with an ordinary program");
 		return NULL;
 	}
-	return g_variant_ref_sink(g_variant_new(
-		"(^ay@aayu@ai^ay)", dir, split_environment(env), (uint32_t)strtoul(mask, NULL, 8),
-		list_lineage((pid_t)strtol(process, NULL, 10)), cpus));
+	return g_variant_ref_sink(g_variant_new("(^ay@aayu@ai^ay^aay)", dir, split_environment(env),
+						(uint32_t)strtoul(mask, NULL, 8),
+						list_lineage((pid_t)strtol(process, NULL, 10)),
+						cpus, (const char *[]){ NULL }));
+}
+
+GVariant *origin_with_commits(GVariant *writer, const char *const *commits)
+{
+	GVariantBuilder builder;
+
+	g_variant_builder_init(&builder, g_variant_get_type(writer));
+	for (size_t i = 0; i + 1 < g_variant_n_children(writer); i++) {
+		g_autoptr(GVariant) part = g_variant_get_child_value(writer, i);
+
+		g_variant_builder_add_value(&builder, part);
+	}
+	g_variant_builder_add(&builder, "^aay", commits);
+	return g_variant_builder_end(&builder);
 }
 
 /* A writer such as cat has gone by the time that its run starts, and its shell has not. */
@@ -85,8 +100,8 @@ void origin_from_wire(GVariant *writer, Origin *origin)
 	const char *allowed_cpus;
 
 	*origin = (Origin){ .topology = topology_of_host() };
-	g_variant_get(writer, "(^&ay^a&ayu@ai^&ay)", &origin->dir, &origin->env, &origin->umask,
-		      &lineage, &allowed_cpus);
+	g_variant_get(writer, "(^&ay^a&ayu@ai^&ay^a&ay)", &origin->dir, &origin->env,
+		      &origin->umask, &lineage, &allowed_cpus, &origin->commits);
 	origin->pid = nearest_living(lineage);
 	cpu_list_parse(&origin->allowed, allowed_cpus, NULL);
 }
@@ -94,5 +109,6 @@ void origin_from_wire(GVariant *writer, Origin *origin)
 void origin_clear(Origin *origin)
 {
 	g_free((void *)origin->env);
-	origin->env = NULL;
+	g_free((void *)origin->commits);
+	origin->env = origin->commits = NULL;
 }

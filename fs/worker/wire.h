@@ -18,8 +18,8 @@ enum {
 	WORKER_FDS_END,
 };
 
-/* Directory, environment, umask, the writer and its ancestors, allowed CPUs. */
-#define WIRE_ORIGIN_TYPE "(ayaayuaiay)"
+/* Directory, environment, umask, the writer and its ancestors, allowed CPUs, commits. */
+#define WIRE_ORIGIN_TYPE "(ayaayuaiayaay)"
 
 typedef enum {
 	/* To a checker: the writer's thread id, and the allowed CPUs. It sends WIRE_ORIGIN. */
@@ -28,7 +28,7 @@ typedef enum {
 	WIRE_FEED,
 	/* To a checker: it sends WIRE_CHECKED on the spec as it would be if it ended here. */
 	WIRE_CHECK,
-	/* The daemon keeps it unread, for the supervisor. */
+	/* The daemon keeps the latest unread, for the supervisor. */
 	WIRE_ORIGIN,
 	/* Errno, message, name, the name's line, CPUs, claimed CPUs, iterations. */
 	WIRE_CHECKED,

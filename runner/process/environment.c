@@ -1,5 +1,6 @@
 #include "runner/process/environment.h"
 #include "runner/process/command-line.h"
+#include "runner/spec/git.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -49,6 +50,8 @@ char **environment_new(const Origin *origin, const Settings *settings)
 	for (const char *const *pair = origin->env; *pair; pair++)
 		if (is_inherited(*pair, settings->clean_env))
 			env[count++] = g_strdup(*pair);
+	if (settings->in_checkout)
+		env = git_forget_repository(env);
 	if (g_environ_getenv(env, "PWD"))
 		env = g_environ_setenv(env, "PWD", settings->dir, TRUE);
 	for (unsigned i = 0; i < settings->env->len; i++) {

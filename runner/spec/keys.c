@@ -96,6 +96,9 @@ const Key spec_keys[] = {
 	{ RUN("ok-exit", statuses, ok_exit, "The exit statuses that are no failure"),
 	  .fallback = "0", .flags = PER_COMMAND },
 
+	/* It makes variants, as a parameter does. */
+	{ .section = SECTION_RUN, .name = "revision",
+	  .help = "A git revision, or . for the working tree, as a variant" },
 	{ RUN("build", text, build, "A hook that runs once, before anything is measured"),
 	  .flags = HOOK | KEY_NEEDS_COMMAND },
 	{ RUN("check", text, check, "A hook that judges each iteration's output"),

@@ -17,4 +17,6 @@ typedef struct {
 	 * they are in. */
 	CpuList allowed;
 	const Topology *topology;
+	/* NULL, or the commits that its revisions named at submission; see plan_commits(). */
+	const char *const *commits;
 } Origin;

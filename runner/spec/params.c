@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runner/spec/range.h"
+#include "runner/spec/revision.h"
 #include "runner/spec/values.h"
 #include "util/error.h"
 
@@ -88,6 +89,48 @@ static bool add_value(Params *params, Axis *axis, const char *label, const char 
 		    axis->name);
 }
 
+static Axis *ensure_axis(Params *params, const char *name, bool of_revisions, GError **error)
+{
+	Axis *axis = (Axis *)params_find(params, name);
+
+	if (axis && axis->of_revisions != of_revisions) {
+		fail(error, EINVAL,
+		     "\"revision\" is both a key and a parameter; rename the parameter");
+		return NULL;
+	}
+	if (!axis && params->len == PARAMS_MAX) {
+		fail(error, EFBIG, "past the limit of %d parameters", PARAMS_MAX);
+		return NULL;
+	}
+	if (!axis) {
+		axis = g_new(Axis, 1);
+		*axis = (Axis){ g_strdup(name), g_ptr_array_new_with_free_func(value_free),
+				of_revisions };
+		g_ptr_array_add(params, axis);
+	}
+	return axis;
+}
+
+bool params_add_revision(Params *params, const char *text, GError **error)
+{
+	Axis *axis = ensure_axis(params, REVISION_KEY, true, error);
+	/* As its own label, HEAD~1 or origin/main stays in the variant's name. */
+	bool is_label = strlen(text) <= TITLE_BYTES_MAX && !strpbrk(text, ",= \t");
+
+	if (!axis)
+		return false;
+	if (!*text)
+		return fail(error, EINVAL,
+			    "\"revision\" has no value; give it one, or drop the line");
+	for (unsigned i = 0; i < axis->values->len; i++)
+		if (g_str_equal(((ParamValue *)axis->values->pdata[i])->text, text))
+			return fail(error, EINVAL,
+				    "the revision \"%.60s\" is given twice; to measure it twice, "
+				    "name it in two ways, as HEAD and HEAD~0",
+				    text);
+	return add_value(params, axis, is_label ? text : NULL, text, error);
+}
+
 bool params_add(Params *params, const char *key, const char *text, GError **error)
 {
 	g_auto(GStrv) parts = g_strsplit(key, ".", 2);
@@ -97,14 +140,9 @@ bool params_add(Params *params, const char *key, const char *text, GError **erro
 	if (!params_check_name(name, error) || (label && !value_check_name(label, error)))
 		return false;
 
-	Axis *axis = (Axis *)params_find(params, name);
-	if (!axis && params->len == PARAMS_MAX)
-		return fail(error, EFBIG, "past the limit of %d parameters", PARAMS_MAX);
-	if (!axis) {
-		axis = g_new(Axis, 1);
-		*axis = (Axis){ g_strdup(name), g_ptr_array_new_with_free_func(value_free) };
-		g_ptr_array_add(params, axis);
-	}
+	Axis *axis = ensure_axis(params, name, false, error);
+	if (!axis)
+		return false;
 	if (!label && !range_expand(text, VARIANTS_MAX, &range, error))
 		return false;
 	for (char **number = range; number && *number; number++)

@@ -15,6 +15,8 @@ typedef struct {
 	char *name;
 	/* Of ParamValue. */
 	GPtrArray *values;
+	/* Whether the key `revision` made it, rather than [params]. */
+	bool of_revisions;
 } Axis;
 
 /* Of Axis; release with g_ptr_array_unref(). */
@@ -23,6 +25,8 @@ typedef GPtrArray Params;
 Params *params_new(void);
 /* One line of [params]: @key is NAME or NAME.LABEL, and @text may be a range. */
 bool params_add(Params *params, const char *key, const char *text, GError **error);
+/* One line of `revision`. */
+bool params_add_revision(Params *params, const char *text, GError **error);
 /* NULL if there is none. */
 const Axis *params_find(const Params *params, const char *name);
 bool params_check_name(const char *name, GError **error);

@@ -4,6 +4,7 @@
 
 #include "runner/spec/expand.h"
 #include "runner/spec/lines.h"
+#include "runner/spec/revision.h"
 #include "runner/spec/values.h"
 #include "util/error.h"
 
@@ -172,6 +173,8 @@ static bool take_pair(Spec *spec, const char *written, const char *text, unsigne
 	value.key = key_find(section->kind, written, &value.suffix, error);
 	if (!value.key)
 		return false;
+	if (g_str_equal(value.key->name, REVISION_KEY))
+		return params_add_revision(spec->params, text, error);
 
 	g_autofree char *name = g_strconcat(value.key->name, value.suffix, NULL);
 	const Entry *earlier = section_entry(section, name);

@@ -13,6 +13,7 @@ struct plan {
 	const Spec *spec;
 	GPtrArray *variants;
 	GPtrArray *cautions;
+	RevisionFinder *revisions;
 	CpuList cpus, claimed;
 	Order order;
 
@@ -24,8 +25,30 @@ struct plan {
 static const Moment any_moment = { .port = 1, .files = "/files" };
 static const Moment any_snapshot = { .port = 1, .files = "/files", .snapshot = true };
 
+/* The repository is that of the variant's `dir`, so this resolves its settings a first time. */
+static bool find_revision(Plan *plan, Variant *variant, GError **error)
+{
+	const Axis *axis = params_find(spec_params(plan->spec), REVISION_KEY);
+
+	if (!axis || !axis->of_revisions)
+		return true;
+
+	g_autoptr(Settings) settings =
+		variant_resolve(variant, plan->spec, &any_moment, &(ResolveTotals){ 0 }, error);
+
+	if (!settings)
+		return false;
+	variant->revision = revision_find(plan->revisions, variant_parameter(variant, REVISION_KEY),
+					  settings, error);
+	if (!variant->revision)
+		g_prefix_error(error, "revision: ");
+	return variant->revision;
+}
+
 static bool resolve(Plan *plan, Variant *variant, ResolveTotals *usage, GError **error)
 {
+	if (!find_revision(plan, variant, error))
+		return false;
 	usage->port = usage->files = false;
 	variant->settings = variant_resolve(variant, plan->spec, &any_moment, usage, error);
 	if (!variant->settings || !rules_check(plan->spec, variant->settings, error))
@@ -73,9 +96,10 @@ static void note_unused(Plan *plan, GHashTable *used)
 	const Params *params = spec_params(plan->spec);
 
 	for (unsigned i = 0; i < params->len; i++) {
-		const char *name = ((Axis *)params->pdata[i])->name;
+		const Axis *axis = params->pdata[i];
+		const char *name = axis->name;
 
-		if (!g_hash_table_contains(used, name))
+		if (!axis->of_revisions && !g_hash_table_contains(used, name))
 			g_ptr_array_add(
 				plan->cautions,
 				g_strdup_printf("the parameter %s changes nothing, as no value "
@@ -149,6 +173,7 @@ Plan *plan_new(const Spec *spec, GError **error)
 
 	plan->spec = spec;
 	plan->cautions = g_ptr_array_new_with_free_func(g_free);
+	plan->revisions = revision_finder_new(spec_origin(spec));
 	plan->variants = variants_list(spec, error);
 	if (!plan->variants || !drop_skipped(plan, error) || !resolve_all(plan, error))
 		return NULL;
@@ -172,6 +197,7 @@ void plan_free(Plan *plan)
 		return;
 	g_clear_pointer(&plan->variants, g_ptr_array_unref);
 	g_ptr_array_unref(plan->cautions);
+	revision_finder_free(plan->revisions);
 	g_free(plan);
 }
 
@@ -208,6 +234,11 @@ const Settings *plan_settings(const Plan *plan)
 const GPtrArray *plan_cautions(const Plan *plan)
 {
 	return plan->cautions;
+}
+
+const char *const *plan_commits(const Plan *plan)
+{
+	return revision_finder_commits(plan->revisions);
 }
 
 Order plan_order(const Plan *plan)

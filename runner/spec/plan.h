@@ -25,6 +25,9 @@ const Settings *plan_settings(const Plan *plan);
 /* Sentences about what is allowed, but probably not meant. */
 const GPtrArray *plan_cautions(const Plan *plan);
 
+/* What its revisions name. As an Origin's `commits`, they give a later plan of its spec the same.
+ */
+const char *const *plan_commits(const Plan *plan);
 /* Never ORDER_AUTO. */
 Order plan_order(const Plan *plan);
 /* How many measured iterations each variant gets: at least, and at most. */

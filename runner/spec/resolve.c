@@ -218,6 +218,11 @@ Settings *variant_resolve(const Variant *variant, const Spec *spec, const Moment
 	}
 	if (variant->section && !apply_section(&resolver, variant->section, settings, error))
 		return NULL;
+	if (variant->revision) {
+		g_free(settings->dir);
+		settings->dir = g_strdup(variant->revision->dir);
+		settings->in_checkout = true;
+	}
 	derive_defaults(settings, spec_origin(spec));
 	placement_fill(settings, spec_origin(spec));
 	return g_steal_pointer(&settings);

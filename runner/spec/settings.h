@@ -116,6 +116,8 @@ typedef struct {
 	OutputChoice output;
 	uint64_t output_limit_bytes, files_limit_bytes;
 	bool clean_env;
+	/* Whether @dir is in the checkout of a `revision`. */
+	bool in_checkout;
 	/* Each of "NAME=VALUE". */
 	GPtrArray *env, *env_prepend, *labels;
 

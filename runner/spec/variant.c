@@ -12,6 +12,7 @@ static void variant_free(void *data)
 	g_free(variant->name);
 	g_array_unref(variant->bindings);
 	settings_free(variant->settings);
+	revision_free(variant->revision);
 	g_free(variant);
 }
 

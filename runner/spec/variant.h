@@ -1,6 +1,7 @@
 /* One combination of a [variant] section and the values of [params]. */
 #pragma once
 #include "runner/spec/parser.h"
+#include "runner/spec/revision.h"
 
 typedef struct {
 	char *name;
@@ -14,6 +15,8 @@ typedef struct {
 	GArray *bindings;
 	/* With stand-ins for {port} and {files}. NULL until the plan fills it in. */
 	Settings *settings;
+	/* NULL without `revision`. With it, the `dir` of its settings is in the checkout. */
+	Revision *revision;
 	/* Whether any of its values holds these, and so differs from one iteration to the next. */
 	bool uses_port, uses_files;
 } Variant;

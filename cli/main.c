@@ -5,11 +5,11 @@
 #include "util/text.h"
 
 extern const Command mount_command, unmount_command, run_command, check_command, compare_command,
-	flame_command, spikes_command, tenancy_command, worker_command;
+	history_command, flame_command, spikes_command, tenancy_command, worker_command;
 
 static const Command *const commands[] = {
-	&mount_command, &unmount_command, &run_command,	    &check_command,  &compare_command,
-	&flame_command, &spikes_command,  &tenancy_command, &worker_command,
+	&mount_command,	  &unmount_command, &run_command,    &check_command,   &compare_command,
+	&history_command, &flame_command,   &spikes_command, &tenancy_command, &worker_command,
 };
 
 static void print_usage(FILE *out)

@@ -107,6 +107,25 @@ static void append_results(GString *out, int run_fd)
 	}
 }
 
+/* That of the last variant that has one: the first is often a baseline that stands still. */
+static const char *find_commit(const Pairs *info)
+{
+	const char *commit = pairs_get(info, "commit");
+	uint64_t highest = 1, number;
+
+	for (unsigned i = 0; i < info->len; i++) {
+		const Pair *pair = &g_array_index(info, Pair, i);
+
+		if (g_str_has_prefix(pair->key, "commit.") &&
+		    g_ascii_string_to_unsigned(pair->key + strlen("commit."), 10, highest,
+					       UINT64_MAX, &number, NULL)) {
+			highest = number;
+			commit = pair->value;
+		}
+	}
+	return commit;
+}
+
 static void append_facts(GString *out, int run_fd)
 {
 	static const char *const keys[] = { "ended", "series", "primary", "precision", "shard" };
@@ -122,10 +141,14 @@ static void append_facts(GString *out, int run_fd)
 	for (unsigned i = 0; i < info->len; i++) {
 		const Pair *pair = &g_array_index(info, Pair, i);
 
-		if (g_str_has_prefix(pair->key, "label.") || g_str_equal(pair->key, "commit")) {
+		if (g_str_has_prefix(pair->key, "label.")) {
 			append_cell(out, pair->key);
 			append_cell(out, pair->value);
 		}
+	}
+	if (find_commit(info)) {
+		append_cell(out, "commit");
+		append_cell(out, find_commit(info));
 	}
 	g_string_append_c(out, '\n');
 }

@@ -3,19 +3,9 @@
  * colour, samples, baseline samples), callers first, and names and colours index its `words`.
  */
 
-/**
- * @typedef {object} Frame
- * @property {string} name
- * @property {string} colour
- * @property {number} depth
- * @property {number} samples
- * @property {number} baseline
- * @property {?Frame} parent
- * @property {Frame[]} children
- */
+/** @typedef {{name: string, colour: string, depth: number, samples: number, baseline: number,
+ *             parent: ?Frame, children: Frame[]}} Frame */
 
-const SVG = "http://www.w3.org/2000/svg";
-const HTML = "http://www.w3.org/1999/xhtml";
 const CHARACTER_PX = 6.7;
 const NARROWEST_PX = 1;
 
@@ -43,35 +33,16 @@ function readFrames() {
 	return path[0];
 }
 
-/**
- * @param {Element} parent
- * @param {string} namespace
- * @param {string} tag
- * @param {Object<string, string|number>} attributes
- * @param {string} text
- * @returns {Element}
- */
-function add(parent, namespace, tag, attributes = {}, text = "") {
-	const element = document.createElementNS(namespace, tag);
-	for (const [name, value] of Object.entries(attributes))
-		element.setAttribute(name, value);
-	element.textContent = text;
-	return parent.appendChild(element);
-}
-
-/** @type {(part: number, whole: number) => string} */
-const percent = (part, whole) => `${(100 * part / (whole || 1)).toFixed(2)}%`;
+/** @type {(part: number, all: number) => string} */
+const shareOf = (part, all) => `${(100 * part / (all || 1)).toFixed(2)}%`;
 
 /** @returns {number} what a baseline count is multiplied by before it is compared */
 function baselineScale() {
 	return view.shares ? root.samples / (root.baseline || 1) : 1;
 }
 
-/**
- * The rule of change_colour() in svg.c, for a baseline that may be scaled.
- * @param {Frame} frame
- * @returns {string}
- */
+/** The rule of change_colour() in svg.c, for a baseline that may be scaled.
+ * @type {(frame: Frame) => string} */
 function changeColour(frame) {
 	const scale = baselineScale(), before = frame.baseline * scale;
 	const change = Math.abs(frame.samples - before);
@@ -81,26 +52,19 @@ function changeColour(frame) {
 	return (frame.samples > before ? "more" : "less") + ((share >= 0.2) + (share >= 0.5));
 }
 
-/**
- * @param {Frame} frame
- * @returns {string}
- */
+/** @type {(frame: Frame) => string} */
 function describe(frame) {
-	const counts = `${frame.samples} samples (${percent(frame.samples, root.samples)})`;
+	const counts = `${frame.samples} samples (${shareOf(frame.samples, root.samples)})`;
 	if (!profile.diff)
 		return counts;
 	const before = frame.baseline * baselineScale();
 	const sign = frame.samples >= before ? "+" : "";
-	const change = before ? sign + percent(frame.samples - before, before) : "new";
-	return `${counts}, baseline ${frame.baseline} (${percent(frame.baseline, root.baseline)}), ${change}`;
+	const change = before ? sign + shareOf(frame.samples - before, before) : "new";
+	return `${counts}, baseline ${frame.baseline} (${shareOf(frame.baseline, root.baseline)}), ${change}`;
 }
 
-/**
- * A name that does not fit loses its packages and namespaces first, and then its end.
- * @param {string} name
- * @param {number} pixels
- * @returns {string}
- */
+/** A name that does not fit loses its packages and namespaces first, and then its end.
+ * @type {(name: string, pixels: number) => string} */
 function shorten(name, pixels) {
 	const room = Math.floor((pixels - 6) / CHARACTER_PX);
 	if (name.length > room)
@@ -110,22 +74,17 @@ function shorten(name, pixels) {
 	return room < 3 ? "" : `${name.slice(0, room - 1)}…`;
 }
 
-/**
- * @param {Frame} frame
- * @param {number} x
- * @param {number} width
- */
+/** @type {(frame: Frame, x: number, width: number) => void} */
 function drawFrame(frame, x, width) {
 	const y = profile.top + frame.depth * profile.row;
-	const shape = add(layer, SVG, "svg", { x, y, width, height: profile.row });
-	shape.classList.add(profile.diff ? changeColour(frame) : frame.colour);
+	const label = shorten(frame.name, width);
+	const shape = svg(`svg.${profile.diff ? changeColour(frame) : frame.colour}`,
+		{ x, y, width, height: profile.row },
+		svg("title", {}, `${frame.name}\n${describe(frame)}`),
+		svg("rect", { width, height: profile.row }), label && svg("text", { x: 4, y: 13 }, label));
 	shape.classList.toggle("caller", frame.depth < view.focus.depth);
 	shape.classList.toggle("match", view.matches.has(frame));
-	add(shape, SVG, "title", {}, `${frame.name}\n${describe(frame)}`);
-	add(shape, SVG, "rect", { width, height: profile.row });
-	const label = shorten(frame.name, width);
-	if (label)
-		add(shape, SVG, "text", { x: 4, y: 13 }, label);
+	layer.append(shape);
 	frameOf.set(shape, frame);
 }
 
@@ -152,11 +111,8 @@ function draw() {
 	document.getElementById("reset").disabled = view.focus === root;
 }
 
-/**
- * What is not a valid regular expression, such as "operator(", is looked for as it is.
- * @param {string} text
- * @returns {(name: string) => boolean}
- */
+/** What is not a valid regular expression, such as "operator(", is looked for as it is.
+ * @type {(text: string) => (name: string) => boolean} */
 function matcher(text) {
 	try {
 		const pattern = new RegExp(text, text === text.toLowerCase() ? "i" : "");
@@ -183,7 +139,7 @@ function search() {
 		for (const child of frame.children)
 			pending.push({ frame: child, counted: counted || match });
 	}
-	const share = `${profile.partial ? "at least " : ""}${percent(found, root[view.widths])}`;
+	const share = `${profile.partial ? "at least " : ""}${shareOf(found, root[view.widths])}`;
 	document.getElementById("found").textContent = text ? `${share} of all samples` : "";
 	draw();
 }
@@ -194,41 +150,22 @@ function zoom(frame) {
 	draw();
 }
 
-/**
- * @param {Element} bar
- * @param {string} id
- * @param {string} text
- * @param {(on: boolean) => void} set
- */
-function addSwitch(bar, id, text, set) {
-	const label = add(bar, HTML, "label");
-	add(label, HTML, "input", { id, type: "checkbox" }).addEventListener("change", event => {
+/** @type {(id: string, text: string, set: (on: boolean) => void) => HTMLElement} */
+const checkbox = (id, text, set) => html("label", {},
+	html("input", { id, type: "checkbox", onchange: (event) => {
 		set(event.target.checked);
-		if (!view.focus[view.widths])
-			view.focus = root;
+		if (!view.focus[view.widths]) view.focus = root;
 		search();
-	});
-	label.append(text);
-}
+	} }), text);
 
 function addControls() {
-	const holder = add(picture, SVG, "foreignObject", { y: 34, width: "100%", height: 30 });
-	const bar = add(holder, HTML, "div", { id: "controls" });
-
-	add(bar, HTML, "output", { id: "found" });
-	const input = add(bar, HTML, "input", {
-		id: "search", type: "search", placeholder: "Search (press /)", "aria-label": "Search",
-	});
-	input.addEventListener("input", search);
-	if (profile.diff) {
-		addSwitch(bar, "shares", "Compare shares", on => { view.shares = on; });
-		addSwitch(bar, "widths", "Baseline's widths", on => {
-			view.widths = on ? "baseline" : "samples";
-		});
-	}
-	add(bar, HTML, "button", { id: "reset" }, "Reset zoom")
-		.addEventListener("click", () => zoom(root));
-
+	const input = html("input", { id: "search", type: "search", placeholder: "Search (press /)",
+		"aria-label": "Search", oninput: search });
+	picture.append(svg("foreignObject", { y: 34, width: "100%", height: 30 },
+		html("div", { id: "controls" }, html("output", { id: "found" }), input,
+			profile.diff && [checkbox("shares", "Compare shares", (on) => (view.shares = on)),
+				checkbox("widths", "Baseline's widths", (on) => (view.widths = on ? "baseline" : "samples"))],
+			html("button", { id: "reset", onclick: () => zoom(root) }, "Reset zoom"))));
 	document.addEventListener("keydown", event => {
 		if (event.key === "Escape") {
 			input.value = "";
@@ -241,11 +178,8 @@ function addControls() {
 	});
 }
 
-/**
- * The layer itself is the target of a click that spans two frames, and after a redraw.
- * @param {string} type
- * @param {(frame: Frame) => void} handle
- */
+/** The layer itself is the target of a click that spans two frames, and after a redraw.
+ * @type {(type: string, handle: (frame: Frame) => void) => void} */
 function onFrame(type, handle) {
 	layer.addEventListener(type, event => {
 		const frame = frameOf.get(event.target.closest("svg"));

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "results/flame/diff.h"
+#include "results/page/page.h"
 #include "util/text.h"
 
 #define HEADER_PX 84
@@ -284,11 +285,12 @@ void flame_render_svg(const StackTree *tree, const FlameOptions *options, GStrin
 			       "height=\"%u\">\n<title>",
 			       HEADER_PX + (rows + 1) * ROW_PX);
 	text_append_markup(out, options->title);
-	g_string_append_printf(out, "</title>\n<style><![CDATA[\n%s]]></style>\n", style);
+	g_string_append_printf(out, "</title>\n<style><![CDATA[\n%s%s]]></style>\n", page_theme,
+			       style);
 	g_string_append(out, "<rect id=\"page\" width=\"100%\" height=\"100%\"/>\n");
 	put_header(&graph, out);
 	g_string_append_printf(out, "<g id=\"frames\">\n%s</g>\n", shapes->str);
 	g_string_append(out, "<script><![CDATA[\n\"use strict\";\n");
 	put_data(&graph, out);
-	g_string_append_printf(out, "%s]]></script>\n</svg>\n", script);
+	g_string_append_printf(out, "%s%s]]></script>\n</svg>\n", page_base_script, script);
 }

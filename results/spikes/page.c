@@ -4,10 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "results/render/numbers.h"
-#include "results/render/text-grid.h"
+#include "results/page/page.h"
+#include "results/render/json.h"
 #include "results/spikes/detail.h"
-#include "util/text.h"
 
 /*
  * The page stays under 20 MB: this much for the overview and the calls, and the rest for the
@@ -36,59 +35,41 @@ static const char page_script[] = {
 #include "spikes-page.js.inc"
 };
 
-/* Starts the next element of an array, or the next member of an object. */
-static void separate(GString *out)
-{
-	if (!strchr("[{", out->str[out->len - 1]))
-		g_string_append_c(out, ',');
-}
-
-static void put_count(GString *out, uint64_t count)
-{
-	separate(out);
-	numbers_append_count(out, count);
-}
-
-static void put_member(GString *out, const char *key, double value)
-{
-	separate(out);
-	g_string_append_printf(out, "\"%s\":", key);
-	numbers_append_json(out, value);
-}
-
 static void put_name(GString *out, const Spikes *spikes, const char *name)
 {
 	long limit = NAME_CHARS_BUDGET / (spikes->function_count + spikes->traces->len);
-	g_autofree char *shown = text_shorten(name, MIN(limit, NAME_CHARS_MAX));
 
-	separate(out);
-	text_append_json(out, shown);
+	json_put_cut(out, NULL, name, MIN(limit, NAME_CHARS_MAX));
+}
+
+static void put_item(GString *out, uint64_t count)
+{
+	json_put_number(out, NULL, (double)count);
 }
 
 static void put_histogram(GString *out, const SpikeCounts *buckets)
 {
-	separate(out);
-	g_string_append(out, "\"outliers\":[");
+	json_open(out, "outliers", '[');
 	for (unsigned b = 0; b < SPIKES_BUCKETS; b++)
-		put_count(out, buckets[b].outliers);
-	g_string_append(out, "],\"over\":[");
+		put_item(out, buckets[b].outliers);
+	json_close(out, ']');
+	json_open(out, "over", '[');
 	for (unsigned b = 0; b < SPIKES_BUCKETS; b++)
-		put_count(out, buckets[b].over_threshold);
-	g_string_append_c(out, ']');
+		put_item(out, buckets[b].over_threshold);
+	json_close(out, ']');
 }
 
 static void put_chart(GString *out, const Spikes *spikes, const SpikeFunction *function)
 {
-	separate(out);
-	g_string_append_c(out, '{');
-	put_member(out, "id", (double)(function - spikes->functions));
-	put_member(out, "calls", (double)function->calls);
-	put_member(out, "median", function->p50_ns);
-	put_member(out, "percentile", function->percentile_ns);
-	put_member(out, "max", (double)function->max_ns);
-	put_member(out, "threshold", function->threshold_ns);
+	json_open(out, NULL, '{');
+	json_put_number(out, "id", (double)(function - spikes->functions));
+	json_put_number(out, "calls", (double)function->calls);
+	json_put_number(out, "median", function->p50_ns);
+	json_put_number(out, "percentile", function->percentile_ns);
+	json_put_number(out, "max", (double)function->max_ns);
+	json_put_number(out, "threshold", function->threshold_ns);
 	put_histogram(out, function->buckets);
-	g_string_append_c(out, '}');
+	json_close(out, '}');
 }
 
 static void put_charts(GString *out, const Spikes *spikes)
@@ -96,7 +77,7 @@ static void put_charts(GString *out, const Spikes *spikes)
 	g_autofree const SpikeFunction **ranked = spikes_rank(spikes);
 	SpikeCounts all[SPIKES_BUCKETS] = { 0 };
 
-	g_string_append(out, ",\"charts\":[");
+	json_open(out, "charts", '[');
 	for (unsigned f = 0; f < spikes->function_count; f++) {
 		if (f < CHARTS_MAX)
 			put_chart(out, spikes, ranked[f]);
@@ -105,9 +86,10 @@ static void put_charts(GString *out, const Spikes *spikes)
 			all[b].over_threshold += ranked[f]->buckets[b].over_threshold;
 		}
 	}
-	g_string_append(out, "],\"all\":{");
+	json_close(out, ']');
+	json_open(out, "all", '{');
 	put_histogram(out, all);
-	g_string_append_c(out, '}');
+	json_close(out, '}');
 }
 
 /* The length of the directory part that all files' labels share. */
@@ -130,28 +112,30 @@ static void put_overview(GString *out, const Spikes *spikes)
 {
 	size_t shared = shared_directory(spikes);
 
-	g_string_append(out, "<script type=\"application/json\" id=\"overview\">{");
-	put_member(out, "percentile", spikes->percentile);
-	put_member(out, "calls", (double)spikes->calls);
-	put_member(out, "faults", (double)spikes->faults);
+	page_begin_data(out);
+	json_put_number(out, "percentile", spikes->percentile);
+	json_put_number(out, "calls", (double)spikes->calls);
+	json_put_number(out, "faults", (double)spikes->faults);
 	/* As text, because a clock's reading may be too large for a double. */
-	g_string_append_printf(out, ",\"origin\":\"%" PRIu64 "\",\"edges\":[", spikes->edges_ns[0]);
+	g_string_append_printf(out, "\"origin\":\"%" PRIu64 "\",", spikes->edges_ns[0]);
+	json_open(out, "edges", '[');
 	for (unsigned b = 0; b <= SPIKES_BUCKETS; b++)
-		put_count(out, spikes->edges_ns[b] - spikes->edges_ns[0]);
-	g_string_append(out, "],\"files\":[");
+		put_item(out, spikes->edges_ns[b] - spikes->edges_ns[0]);
+	json_close(out, ']');
+	json_open(out, "files", '[');
 	for (unsigned t = 0; t < spikes->traces->len; t++)
 		put_name(out, spikes, ((const Trace *)spikes->traces->pdata[t])->label + shared);
-	g_string_append(out, "],\"names\":[");
+	json_close(out, ']');
+	json_open(out, "names", '[');
 	for (unsigned f = 0; f < spikes->function_count; f++)
 		put_name(out, spikes, spikes->functions[f].name);
-	g_string_append(out, "],\"notes\":[");
-	for (unsigned i = 0; i < spikes->notes->len; i++) {
-		separate(out);
-		text_append_json(out, spikes->notes->pdata[i]);
-	}
-	g_string_append_c(out, ']');
+	json_close(out, ']');
+	json_open(out, "notes", '[');
+	for (unsigned i = 0; i < spikes->notes->len; i++)
+		json_put_text(out, NULL, spikes->notes->pdata[i]);
+	json_close(out, ']');
 	put_charts(out, spikes);
-	g_string_append(out, "}</script>\n");
+	page_end_data(out);
 }
 
 static void put_bucket(GString *out, const Spikes *spikes, const SpikeDetail *detail, unsigned b)
@@ -167,17 +151,21 @@ static void put_bucket(GString *out, const Spikes *spikes, const SpikeDetail *de
 	for (unsigned i = 0; i < bucket->picks->len; i++) {
 		const Pick *pick = &g_array_index(bucket->picks, Pick, i);
 
-		put_count(out, pick->file);
-		put_count(out, pick->call->function);
-		put_count(out, pick->call->depth);
-		put_count(out, pick->call->start_ns - spikes->edges_ns[0]);
-		put_count(out, pick->call->duration_ns);
-		put_count(out, spikes_kind(spikes, pick->call));
+		put_item(out, pick->file);
+		put_item(out, pick->call->function);
+		put_item(out, pick->call->depth);
+		put_item(out, pick->call->start_ns - spikes->edges_ns[0]);
+		put_item(out, pick->call->duration_ns);
+		put_item(out, spikes_kind(spikes, pick->call));
 	}
-	g_string_append(out, "],\"starts\":[");
+	json_close(out, ']');
+	json_open(out, "starts", '[');
 	for (unsigned i = 0; !complete && i < detail->cells * spikes->traces->len; i++)
-		put_count(out, bucket->starts[i]);
-	g_string_append(out, "]}</script>\n");
+		put_item(out, bucket->starts[i]);
+	json_close(out, ']');
+	json_close(out, '}');
+	json_end(out);
+	g_string_append(out, "</script>\n");
 }
 
 /* With its comma. */
@@ -198,16 +186,13 @@ static uint64_t calls_that_fit(const Spikes *spikes, uint64_t bytes)
 
 void spikes_write_page(const Spikes *spikes, Spool *spool)
 {
+	const char *scripts[] = { common_script, histogram_script, timeline_script, page_script,
+				  NULL };
 	GString *out = spool->text;
 
-	g_string_append_printf(
-		out,
-		"<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-		"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-		"<link rel=\"icon\" href=\"data:,\">\n<title>Latency spikes</title>\n"
-		"<style>\n%s</style>\n<body>\n<noscript>This page needs JavaScript. Its numbers "
-		"are in functions.tsv, outliers.tsv and buckets.tsv.</noscript>\n",
-		style);
+	page_begin(out, "Latency spikes", style);
+	g_string_append(out, "<noscript>This page needs JavaScript. Its numbers are in "
+			     "functions.tsv, outliers.tsv and buckets.tsv.</noscript>\n");
 	put_overview(out, spikes);
 
 	g_autoptr(SpikeDetail) detail =
@@ -216,6 +201,5 @@ void spikes_write_page(const Spikes *spikes, Spool *spool)
 		put_bucket(out, spikes, detail, b);
 		spool_drain(spool);
 	}
-	g_string_append_printf(out, "<script>\n\"use strict\";\n%s%s%s%s</script>\n</html>\n",
-			       common_script, histogram_script, timeline_script, page_script);
+	page_end(out, scripts);
 }

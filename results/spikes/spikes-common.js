@@ -7,19 +7,15 @@
  * @typedef {{file: number, id: number, depth: number, start: number, duration: number,
  *     kind: number}} Call
  * @typedef {{from: number, to: number}} Span
+ * @typedef {{percentile: number, calls: number, faults: number, origin: string, edges: number[],
+ *     files: string[], names: string[], notes: string[], charts: Chart[], all: Histogram}} Data
  */
 
-/**
- * @type {{percentile: number, calls: number, faults: number, origin: string, edges: number[],
- *     files: string[], names: string[], notes: string[], charts: Chart[], all: Histogram}}
- */
-const data = JSON.parse(document.getElementById("overview").textContent);
 /** Each holds six numbers a call, and is parsed only when its bucket is opened. */
 const bucketScripts = [...document.querySelectorAll("script.bucket")];
 const BUCKETS = bucketScripts.length;
 const OVER_THRESHOLD = 2;
 const KINDS = ["", "outlier", "over the threshold", "outlier, over the threshold"];
-const UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]];
 
 /**
  * @param {number} bucket
@@ -38,49 +34,14 @@ function readBucket(bucket) {
 	return { calls, starts };
 }
 
-/**
- * Strings among the children become text, never markup.
- * @param {string} tag With classes after dots: "p.soft".
- * @param {Object<string, any>} attributes Those that start with "on" are event handlers.
- * @param {...(Node|string|false)} children
- * @returns {HTMLElement}
- */
-function el(tag, attributes, ...children) {
-	const [name, ...classes] = tag.split(".");
-	const node = ["svg", "path", "rect"].includes(name)
-		? document.createElementNS("http://www.w3.org/2000/svg", name)
-		: document.createElement(name);
-	node.classList.add(...classes);
-	for (const [key, value] of Object.entries(attributes)) {
-		if (key.startsWith("on")) node.addEventListener(key.slice(2), value);
-		else if (value !== false) node.setAttribute(key, value);
-	}
-	node.append(...children.filter((child) => child !== false));
-	return node;
-}
-
-/** @type {(values: number[]) => number} */
-const sum = (values) => values.reduce((a, b) => a + b, 0);
-/** @type {(value: number, low: number, high: number) => number} */
-const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
-/** @type {(count: number) => string} */
-const grouped = (count) => count.toLocaleString("en-US");
-/** @type {(count: number, noun: string) => string} */
-const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
-/** @type {(ns: number) => [number, string]} */
-const unitOf = (ns) => UNITS.find(([scale]) => ns >= scale * 0.9995) ?? UNITS[3];
-
 /** @type {(ns: number) => string} */
-function duration(ns) {
-	const [scale, unit] = unitOf(ns);
-	return `${Number((ns / scale).toPrecision(3))}\u00a0${unit}`;
-}
+const duration = (ns) => format("nanoseconds", ns);
 
 /** @type {(ns: number, step: number) => string} With enough digits to tell `step` apart. */
 function instant(ns, step) {
-	const [scale, unit] = unitOf(Math.max(ns, step));
-	const places = Math.ceil(Math.log10(scale / Math.max(step, 1)) - 1e-9);
-	return `${(ns / scale).toFixed(clamp(places, 0, 9))}\u00a0${unit}`;
+	const [factor, unit] = stepFor("nanoseconds", Math.max(ns, step));
+	const places = Math.ceil(Math.log10(factor / Math.max(step, 1)) - 1e-9);
+	return (ns / factor).toFixed(clamp(places, 0, 9)) + unit;
 }
 
 /** @type {(bucket: number) => Span} */
@@ -92,28 +53,11 @@ const describeSpan = ({ from, to }) =>
 
 /** @type {(span: Span) => HTMLElement[]} Labels at round times, for an element of class "axis". */
 function ticks({ from, to }) {
-	const least = Math.max((to - from) / clamp(innerWidth / 150, 2, 9), 1);
-	const power = 10 ** Math.floor(Math.log10(least));
-	const step = power * [1, 2, 5, 10].find((factor) => power * factor >= least);
-	const first = Math.ceil(from / step);
-	return Array.from({ length: 10 }, (_, i) => (first + i) * step)
-		.filter((at) => at < to - step * 0.4)
-		.map((at) => el("span", { style: `left:${(100 * (at - from)) / (to - from)}%` },
-			at ? instant(at, step) : "0"));
+	const x = scale([from, to], 0, 100, "nanoseconds", 100 / clamp(innerWidth / 170, 2, 9));
+	return x.ticks.filter(([at]) => x.at(at) < 92)
+		.map(([at, label]) => html("span", { style: `left:${x.at(at)}%` }, label));
 }
 
-const tip = el("div", { id: "tip", role: "status" });
-
-/** @type {(text: string, x?: number, y?: number) => void} An empty text hides it. */
-function showTip(text, x = 0, y = 0) {
-	tip.textContent = text;
-	tip.style.left = "0";
-	const below = y + 16 + tip.offsetHeight < innerHeight;
-	tip.style.left = `${clamp(x + 12, 0, innerWidth - tip.offsetWidth - 24)}px`;
-	tip.style.top = `${below ? y + 16 : y - tip.offsetHeight - 12}px`;
-}
-
-/** @type {(background: string, text: string, shape?: string) => HTMLElement} */
-const legendItem = (background, text, shape = "") =>
-	el("span", {}, el(`i${shape}`, { style: `background:${background}` }), text);
-
+/** @type {(name: string, text: string, opacity?: number) => HTMLElement} */
+const legendItem = (name, text, opacity = 1) =>
+	swatched(`--colour: var(--${name}); opacity: ${opacity}`, text);

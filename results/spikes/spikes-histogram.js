@@ -15,7 +15,7 @@ function nextWithSpikes(counts, bucket, step) {
 
 /** @type {(counts: Histogram, bucket: number) => string} */
 function describeCounts(counts, bucket) {
-	const over = counts.over[bucket] ? `, ${grouped(counts.over[bucket])} over the threshold` : "";
+	const over = counts.over[bucket] ? `, ${whole(counts.over[bucket])} over the threshold` : "";
 	return counted(counts.outliers[bucket], "outlier") + over;
 }
 
@@ -29,7 +29,7 @@ function histogramBars(counts, peak) {
 		if (over || outliers)
 			paths[over ? "marked" : "outliers"] += bar(bucket, Math.max(6, (BAR_HEIGHT * outliers) / peak));
 	});
-	return Object.entries(paths).map(([name, d]) => el(`path.${name}`, { d }));
+	return Object.entries(paths).map(([name, d]) => svg(`path.${name}`, { d }));
 }
 
 /**
@@ -42,14 +42,14 @@ function histogramBars(counts, peak) {
  */
 function histogram(counts, name, open, current = -1) {
 	const peak = Math.max(...counts.outliers);
-	const cursor = el("rect.cursor", { width: 1, height: 100 });
-	const node = el("div.histogram",
+	const cursor = svg("rect.cursor", { width: 1, height: 100 });
+	const node = html("div.histogram",
 		{ role: "slider", tabindex: 0, "aria-label": `Buckets of ${name}`,
 			"aria-valuemin": 1, "aria-valuemax": BUCKETS },
-		el("svg", { viewBox: `0 0 ${BUCKETS} 100`, preserveAspectRatio: "none" },
+		svg("svg", { viewBox: `0 0 ${BUCKETS} 100`, preserveAspectRatio: "none" },
 			...histogramBars(counts, peak || 1), cursor,
-			current >= 0 && el("rect.current", { x: current - 0.3, y: 1, width: 1.6, height: 98 })),
-		el("span.peak", {}, peak ? `up to ${counted(peak, "outlier")} a bucket` : "no outliers"));
+			current >= 0 && svg("rect.current", { x: current - 0.3, y: 1, width: 1.6, height: 98 })),
+		html("span.peak", {}, peak ? `up to ${counted(peak, "outlier")} a bucket` : "no outliers"));
 	let bucket = 0;
 
 	function select(next) {
@@ -63,7 +63,7 @@ function histogram(counts, name, open, current = -1) {
 	}
 	function show(next) {
 		const box = node.getBoundingClientRect();
-		showTip(select(next), box.left + (box.width * bucket) / BUCKETS, box.bottom - 10);
+		showTip(select(next), new DOMRect(box.left + (box.width * bucket) / BUCKETS, box.top, 0, box.height));
 	}
 	function pointed(event) {
 		const box = node.getBoundingClientRect();
@@ -90,4 +90,3 @@ function histogram(counts, name, open, current = -1) {
 	select(current >= 0 ? current : nextWithSpikes(counts, -1, 1));
 	return node;
 }
-

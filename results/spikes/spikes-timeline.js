@@ -13,7 +13,7 @@ function colourOf(id) {
 
 /** @type {(call: Call) => string} */
 const describeCall = (call) =>
-	`${data.names[call.id]}\n${duration(call.duration)} (${grouped(call.duration)} ns)` +
+	`${data.names[call.id]}\n${duration(call.duration)} (${whole(call.duration)} ns)` +
 	`${call.kind ? `: ${KINDS[call.kind]}` : ""}\n` +
 	`starts at ${instant(call.start, call.duration / 10)}, depth ${call.depth}`;
 
@@ -29,13 +29,13 @@ class Timelines {
 		this.dragged = null;
 		/** @type {Timeline[]} */
 		this.files = [];
-		this.axis = el("div.axis.sticky", {});
+		this.axis = html("div.axis.sticky", {});
 	}
 
 	draw() {
 		this.axis.replaceChildren(...ticks(this.view));
 		const style = getComputedStyle(document.body);
-		const colours = Object.fromEntries(["ink", "soft", "band", "outlier", "over"].map(
+		const colours = Object.fromEntries(["ink", "soft", "band", "c0", "bad"].map(
 			(name) => [name, style.getPropertyValue(`--${name}`)]));
 		for (const file of this.files) file.draw(colours, this.axis.clientWidth);
 	}
@@ -77,7 +77,7 @@ class Timeline {
 		this.lanes = new Map(depths.map((depth, lane) => [depth, lane]));
 		this.laneHeight = Math.min(LANE_HEIGHT, LANES_HEIGHT_MAX / depths.length);
 		this.height = MARK_HEIGHT + depths.length * this.laneHeight + (starts.length && STARTS_HEIGHT);
-		this.canvas = el("canvas", {
+		this.canvas = html("canvas", {
 			tabindex: 0, role: "application", style: `height:${this.height}px`,
 			"aria-label": `Calls of ${data.files[file]}; the arrow keys step through them`,
 			onpointerdown: (event) => this.press(event),
@@ -176,7 +176,7 @@ class Timeline {
 		}
 		if (!call.kind) return;
 		const middle = box.left + box.width / 2;
-		pen.fillStyle = pen.strokeStyle = call.kind & OVER_THRESHOLD ? colours.over : colours.outlier;
+		pen.fillStyle = pen.strokeStyle = call.kind & OVER_THRESHOLD ? colours.bad : colours.c0;
 		pen.lineWidth = 1.5;
 		if (box.width > 4) pen.strokeRect(box.left + 0.5, box.top + 0.5, box.width - 1, height - 1);
 		pen.fill(new Path2D(`M${middle - 4} 1h8l-4 7z`));
@@ -206,7 +206,7 @@ class Timeline {
 	/** @param {PointerEvent} event */
 	move(event) {
 		const call = this.group.dragged ? null : this.callAt(event);
-		showTip(call ? describeCall(call) : "", event.clientX, event.clientY);
+		showTip(call ? describeCall(call) : "", new DOMRect(event.clientX, event.clientY - 8, 0, 16));
 		if (!this.group.dragged) return;
 		this.group.dragged.to = this.timeAt(event);
 		this.group.draw();
@@ -253,7 +253,7 @@ class Timeline {
 		const call = this.group.selected;
 		const box = call?.file === this.file && this.box(call);
 		const { left, top } = this.canvas.getBoundingClientRect();
-		showTip(box ? describeCall(call) : "", left + box?.left, top + box?.top + 8);
+		showTip(box ? describeCall(call) : "", box && new DOMRect(left + box.left, top + box.top, box.width, 20));
 	}
 
 	/** @param {KeyboardEvent} event */
@@ -274,4 +274,3 @@ class Timeline {
 		this.announce();
 	}
 }
-

@@ -29,7 +29,7 @@ def small_page():
 
 
 def shows(page, text, selector="main"):
-    page.wait(lambda: text in page.text(selector).replace("\u00a0", " "))
+    page.wait(lambda: text in page.text(selector))
 
 
 def check_mouse(page):
@@ -71,7 +71,7 @@ def check_keyboard(page):
         if page.focused().tag_name != "canvas":
             page.press(Keys.TAB)
     page.press(Keys.LEFT)
-    shows(page, "1 µs (1,000 ns)", "#tip")
+    shows(page, "1.00 µs (1,000 ns)", "#tip")
     whole = page.text(".axis.sticky")
     page.press(Keys.ENTER)
     assert page.text(".axis.sticky") != whole

@@ -101,10 +101,10 @@ void report_put_iteration(GString *out, const Iteration *it, unsigned count)
 	json_put_number(out, "number", it->number);
 	json_put_text(out, "kind", iteration_kind_name(it->kind));
 	json_put_rounded(out, "seconds", ns_to_seconds(it->end_ns));
-	json_put_number(out, "rssPeak", metrics_get(it->metrics, "rss_peak_bytes"));
-	put_series(out, it, "rss_bytes");
-	put_series(out, it, "cpu_seconds");
-	put_series(out, it, "jit_cpu_seconds");
+	json_put_number(out, "rssPeak", metrics_get(it->metrics, METRIC_RSS_PEAK));
+	put_series(out, it, METRIC_RSS);
+	put_series(out, it, METRIC_CPU);
+	put_series(out, it, METRIC_JIT_CPU);
 	put_pulses(out, it);
 	put_counters(out, it, COUNTS_MAX / count);
 	report_put_tenancy(out, it, count);

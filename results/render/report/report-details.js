@@ -33,7 +33,7 @@ function detailSection(run, id, title, has, draw) {
 const pulseBands = (detail, x, top, bottom) => detail.pulses.map((pulse, i) => {
 	const width = x.at(pulse.end) - x.at(pulse.start);
 	return width > 0 && [
-		svg("rect", { class: "band", x: x.at(pulse.start) + 1, y: top,
+		svg("rect.band", { x: x.at(pulse.start) + 1, y: top,
 			width: Math.max(width - 2, 1), height: bottom - top }),
 		width > 20 && svg("text", { x: x.at(pulse.start) + 5, y: top + 13 },
 			width > 30 + 7 * pulse.load.length ? `${i + 1} ${pulse.load}` : String(i + 1))];
@@ -49,7 +49,7 @@ function seriesChart(detail, title, unit, keys) {
 	const line = (x, y, key, index) => svg("g", { style: colour(index) },
 		polyline(x, y, [[detail[key][0][0], 0], ...detail[key], [detail[key].at(-1)[0], 0]], "range"),
 		polyline(x, y, detail[key], "curve"),
-		detail[key].map(([time, value]) => svg("circle", { class: "probe", r: 5,
+		detail[key].map(([time, value]) => svg("circle.probe", { r: 5,
 			cx: x.at(time), cy: y.at(value),
 			"data-tip": `${key} at ${format("seconds", time)}\n${format(unit, value)}` })));
 	return html("div", {}, planeChart(title, [0, end], "seconds", [0, top], unit, (x, y) => ({
@@ -81,9 +81,9 @@ function counterTable(detail) {
 		most: extent(event.counts.map(([, value]) => value))[1] }));
 	const cpus = [...new Set(events.flatMap((event) => [...event.byCpu.keys()]))]
 		.sort((a, b) => a - b);
-	const shown = events.reduce((sum, event) => sum + event.counts.length, 0);
-	const cell = (event, value = null) => html("td",
-		{ class: "heat", style: `--share: ${cpus.length > 1 && value / event.most || 0}` },
+	const shown = sum(events.map((event) => event.counts.length));
+	const cell = (event, value = null) => html("td.heat",
+		{ style: `--share: ${cpus.length > 1 && value / event.most || 0}` },
 		format(event.unit, value));
 	return [table(["CPU", ...events.map((event) => event.name)], cpus.map((cpu) =>
 		[`CPU ${cpu}`, ...events.map((event) => cell(event, event.byCpu.get(cpu)))])),
@@ -134,10 +134,10 @@ function stayShapes(detail, [cpu, rank, start, end, busy], x, top, height) {
 function timeline(detail) {
 	const cpus = [...new Set(detail.bars.map(([cpu]) => cpu))];
 	const end = extent([detail.seconds, ...detail.bars.map((bar) => bar[3])])[1] || 1;
-	const most = Math.min(Math.max(Math.floor(48 / cpus.length), 1), COLOURS + 1);
+	const most = clamp(Math.floor(48 / cpus.length), 1, COLOURS + 1);
 	const lanes = cpus.map((cpu) => packLane(detail.bars.filter((bar) => bar[0] === cpu), end, most));
-	const rows = lanes.reduce((sum, lane) => sum + lane.rows, 0);
-	const step = Math.min(Math.max(Math.floor(320 / rows), 11), 30);
+	const rows = sum(lanes.map((lane) => lane.rows));
+	const step = clamp(Math.floor(320 / rows), 11, 30);
 	const first = detail.pulses.length ? 20 : 0;
 	const gap = most > 1 ? 4 : 2;
 	const tops = [first];
@@ -148,8 +148,8 @@ function timeline(detail) {
 			stayShapes(detail, bar, x, tops[i] + gap + 1 + row * step, step - 2)));
 		return [pulseBands(detail, x, 0, first - 2), xAxis(x, first, tops.at(-1)),
 			cpus.map((cpu, i) => [
-				svg("line", { class: "grid", x2: width - 20, y1: tops[i], y2: tops[i] }),
-				svg("text", { class: "name", y: (tops[i] + tops[i + 1]) / 2 + 4 }, `CPU ${cpu}`)]),
+				svg("line.grid", { x2: width - 20, y1: tops[i], y2: tops[i] }),
+				svg("text.name", { y: (tops[i] + tops[i + 1]) / 2 + 4 }, `CPU ${cpu}`)]),
 			shapes.map(([stay]) => stay), shapes.map(([, filled]) => filled)];
 	});
 }
@@ -158,7 +158,7 @@ function timeline(detail) {
 function threadTable(detail) {
 	const threads = detail.threads.slice(0, LISTED_THREADS);
 	const others = detail.threadCount - threads.length;
-	const rest = Math.max(threads.reduce((sum, { cpu }) => sum - cpu, detail.threadSeconds), 0);
+	const rest = Math.max(detail.threadSeconds - sum(threads.map(({ cpu }) => cpu)), 0);
 	const time = (cpu) => [format("seconds", cpu), percent(cpu / detail.threadSeconds)];
 	const rows = threads.map((thread, rank) => [keyed(threadColour(rank), thread.name),
 		String(thread.tid), thread.role, ...time(thread.cpu), format("seconds", thread.preempted),

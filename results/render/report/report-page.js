@@ -10,12 +10,6 @@
  *             metricCount: number, pulseMetric?: Metric, variants: Variant[], details: Detail[],
  *             profiles: Pages, spikes: Pages}} Run */
 
-/** @type {(path: string, text?: string) => HTMLElement} */
-const link = (path, text = path) => html("a", { href: path }, text);
-
-/** @type {(items: Child[]) => HTMLElement} */
-const list = (items) => html("ul", {}, items.map((item) => html("li", {}, item)));
-
 /** @type {(line: string) => HTMLElement} An interval at its end is set smaller. */
 function headline(line) {
 	const [, claim, interval] = /^(.*?)( \([^()]*\)(?:; about \d+ more \w+ needed)?)?$/s.exec(line);
@@ -27,11 +21,11 @@ function header(run) {
 	const many = run.headlines.join("").length > 150;
 	const command = run.variants.length === 1 && run.variants[0].command;
 	return html("header", {},
-		html("p", { class: "soft" }, "perfmnt run ", html("b", {}, run.name),
+		html("p.soft", {}, "perfmnt run ", html("b", {}, run.name),
 			html("span", { class: `state ${run.state === "done" ? "good" : "bad"}` }, run.state)),
 		html("h1", { class: many ? "many" : "" }, run.headlines.map(headline)),
 		command && html("p", {}, html("code", {}, command)),
-		html("p", { class: "soft" }, run.outline));
+		html("p.soft", {}, run.outline));
 }
 
 /** @type {(run: Run) => Child} */
@@ -58,10 +52,10 @@ const morePages = (pages) => pages.count > pages.iterations.length &&
 function profileRows(run, page) {
 	const graph = (name, text) => link(`iterations/${page.number}/profile/${name}.svg`, text);
 	const processes = page.processes.length > 1 ? page.processes : [];
-	return [[iterationName(run, page), html("span", { class: "links" }, graph("all", "Flame graph"),
+	return [[iterationName(run, page), html("span.links", {}, graph("all", "Flame graph"),
 		page.diff && graph("diff", "Difference from the baseline")), ""],
 	...processes.map(({ pid, label, samples, command }) => ["",
-		[graph(pid, `${label} (${pid})`), html("small", { class: "soft" }, `${whole(samples)} samples`)],
+		[graph(pid, `${label} (${pid})`), html("small.soft", {}, `${whole(samples)} samples`)],
 		html("code", {}, command)])];
 }
 
@@ -72,7 +66,7 @@ const profilesSection = (run) => run.profiles.count > 0 && section("profiles", "
 
 /** @type {(run: Run) => Child} */
 const spikesSection = (run) => run.spikes.count > 0 && section("spikes", "Latency spikes", [
-	html("div", { class: "links" }, run.spikes.iterations.map((page) =>
+	html("div.links", {}, run.spikes.iterations.map((page) =>
 		[link(`iterations/${page.number}/spikes/index.html`, iterationName(run, page)), " "])),
 	morePages(run.spikes)]);
 
@@ -86,22 +80,18 @@ function aboutSection(run) {
 	return section("about", "Run and host", [
 		commands.length > 1 && html("div", { style: "margin-bottom: 16px" }, facts("Commands", commands)),
 		columns(facts("Run", run.info), facts("Host", run.host)),
-		html("p", { class: "note links" }, files.map((file) => [link(file), " "]))]);
+		html("p.note.links", {}, files.map((file) => [link(file), " "]))]);
 }
 
-function main() {
-	/** @type {Run} */
-	const run = JSON.parse(document.getElementById("run").textContent);
+/** @param {Run} run */
+function main(run) {
 	const sections = [samplesSection, pulsesSection, metricsSection, seriesSection, tenancySection,
 		countersSection, profilesSection, spikesSection, aboutSection]
 		.map((make) => make(run)).filter(Boolean);
 	const contents = sections.length > 2 && html("nav", { "aria-label": "Sections" },
 		sections.map((part) => link(`#${part.id}`, part.getAttribute("aria-label"))));
-	document.body.append(header(run), html("main", {}, warningsSection(run), failuresSection(run),
-		tiles(run), contents, sections), tip);
-	paintCharts(document);
-	addEventListener("resize", () => paintCharts(document));
-	addEventListener("scroll", () => showTip(document.querySelector(".current")));
+	showPage(header(run), html("main", {}, warningsSection(run), failuresSection(run),
+		tiles(run), contents, sections));
 }
 
-main();
+main(data);

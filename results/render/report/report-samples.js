@@ -49,7 +49,7 @@ function rowChart(title, rows, xs, unit, height, draw, under) {
 		const x = scale(xs, left, width - 20, unit, 90);
 		return [under?.(x, bottom), xAxis(x, 0, bottom), rows.map((row, i) =>
 			svg("g", { style: colour(row.index) },
-				named && svg("text", { class: "name", y: (i + 0.5) * room + 4 },
+				named && svg("text.name", { y: (i + 0.5) * room + 4 },
 					fitted(row.name, left - 10)),
 				draw(row, x, (i + 0.5) * room, room)))];
 	});
@@ -87,7 +87,7 @@ function stripChart(metric, rows, range, height) {
 			// Steps of the golden ratio scatter the dots evenly, and the same way each time.
 			return [cell.points.map((point, i) => sampleDot(metric, row, point, x, x.at(point[1]),
 				middle + ((0.5 + i * 0.618034) % 1 - 0.5) * 2 * reach)),
-			svg("path", { class: "mean",
+			svg("path.mean", {
 				d: `M${x.at(cell.mean)},${middle - reach - 3}v${2 * reach + 6}${interval}`,
 				"data-tip": `${row.name}\n${meanInWords(metric.unit, cell)}` })];
 		});
@@ -114,13 +114,13 @@ function ratioChart(run, rows) {
 	return rowChart(`Ratio to ${run.variants[0].name}, with its 95% interval; the band is ` +
 		`±${Number((run.precision * 100).toPrecision(6))}%`, rows, range, "ratio",
 	rows.length * 30 + 34, ({ name, cell: { versus } }, x, middle) => [
-		svg("path", { class: "whisker", d: whisker(x, versus, middle) }),
-		svg("circle", { class: "dot", cx: x.at(versus.ratio), cy: middle, r: 5,
+		svg("path.whisker", { d: whisker(x, versus, middle) }),
+		svg("circle.dot", { cx: x.at(versus.ratio), cy: middle, r: 5,
 			"data-tip": `${name}: ${versus.text}x (${versus.interval}), ${versus.verdict}` })],
 	(x, bottom) => [
-		svg("rect", { class: "band", x: x.at(1 - run.precision), height: bottom,
+		svg("rect.band", { x: x.at(1 - run.precision), height: bottom,
 			width: x.at(1 + run.precision) - x.at(1 - run.precision) }),
-		svg("line", { class: "rule", x1: x.at(1), x2: x.at(1), y2: bottom })]);
+		svg("line.rule", { x1: x.at(1), x2: x.at(1), y2: bottom })]);
 }
 
 const STATISTICS = ["n", "mean", "95% CI", "stddev", "min", "median", "max", "outliers"];
@@ -137,7 +137,7 @@ const variantTable = (metric, rows) => table(
 	rows.map(({ name, index, cell, cell: { versus } }) => [keyed(index, name),
 		...statistics(metric, cell), versus && `${versus.text}x`, versus?.interval,
 		versus ? html("b", { class: tone(metric, versus) }, versus.verdict)
-			: html("span", { class: "soft" }, index ? "NA" : "baseline")]));
+			: html("span.soft", {}, index ? "NA" : "baseline")]));
 
 /** @type {(run: Run, chosen: number) => Child} */
 function samplesOf(run, chosen) {
@@ -175,7 +175,7 @@ function samplesSection(run) {
 
 /** @type {(metric: Metric, cell: Cell | null) => Child[]} The mean, and what qualifies it. */
 const briefly = (metric, cell) => [format(metric.unit, cell?.mean ?? null),
-	html("td", { class: "aside soft" }, cell && margin(cell), cell?.versus &&
+	html("td.aside.soft", {}, cell && margin(cell), cell?.versus &&
 		html("small", { class: tone(metric, cell.versus), title: cell.versus.interval },
 			`${cell.versus.text}x (${cell.versus.verdict})`))];
 
@@ -205,10 +205,8 @@ function tiles(run) {
 		"jit_cpu_seconds", "rss_peak_bytes"];
 	const shown = run.metrics.map((metric, i) => ({ metric, cell: run.variants[0].cells[i] }))
 		.filter(({ metric, cell }) => cell && wanted.includes(metric.name));
-	return shown.length > 0 && html("div", { class: "tiles" }, shown.map(({ metric, cell }) =>
-		html("div", { class: "tile" }, html("h3", {}, metric.name),
-			html("b", {}, format(metric.unit, cell.mean)),
-			html("span", { class: "soft" }, margin(cell)))));
+	return shown.length > 0 && html("div.tiles", {}, shown.map(({ metric, cell }) =>
+		tile(metric.name, format(metric.unit, cell.mean), margin(cell))));
 }
 
 /** @type {(variants: Variant[], key: "main" | "jit", metric: Metric) => Child} */
@@ -222,15 +220,15 @@ function pulseChart(variants, key, metric) {
 	const mark = (x, y, pulse, index) => {
 		const { mean, low, high } = pulse[key];
 		const at = x.at(pulse.number);
-		return [low !== null && svg("line", { class: "whisker", opacity: 0.45, x1: at, x2: at,
+		return [low !== null && svg("line.whisker", { opacity: 0.45, x1: at, x2: at,
 			y1: y.at(low), y2: y.at(high) }),
-		svg("circle", { class: "dot", cx: at, cy: y.at(mean), r: 4, "data-tip":
+		svg("circle.dot", { cx: at, cy: y.at(mean), r: 4, "data-tip":
 			`${variants[index].name}, pulse ${pulse.number} (${pulse.load})\n` +
 			meanInWords(metric.unit, pulse[key]) })];
 	};
 	return planeChart(`${metric.name} by pulse`, [first - 0.5, last + 0.5], "whole", [0, top],
 		metric.unit, (x, y) => ({
-			under: [...measured].map((number) => svg("rect", { class: "band",
+			under: [...measured].map((number) => svg("rect.band", {
 				x: x.at(number - 0.5), width: x.at(1) - x.at(0),
 				y: y.at(top), height: y.at(0) - y.at(top) })),
 			over: lines.map((pulses, index) => svg("g", { style: colour(index) },

@@ -1,5 +1,6 @@
 #include "results/render/report/report.h"
 
+#include "results/page/page.h"
 #include "results/render/report/parts.h"
 #include "results/render/summary.h"
 #include "results/render/verdict.h"
@@ -10,9 +11,6 @@
 
 static const char style[] = {
 #include "report.css.inc"
-};
-static const char charts_script[] = {
-#include "report-charts.js.inc"
 };
 static const char samples_script[] = {
 #include "report-samples.js.inc"
@@ -100,43 +98,25 @@ static void put_details(GString *out, const GPtrArray *details)
 	json_close(out, ']');
 }
 
-static void put_head(GString *out, const RunData *data)
-{
-	g_string_append(
-		out, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-		     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-		     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-		     "img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
-		     "<link rel=\"icon\" href=\"data:,\">\n<title>");
-	text_append_markup(out, run_data_name(data));
-	g_string_append(out, " - perfmnt</title>\n<style>\n");
-	g_string_append(g_string_append(out, style), "</style>\n</head>\n");
-}
-
 void report_render(const RunData *data, const GPtrArray *details, int dir_fd, GString *out)
 {
-	const char *scripts[] = { charts_script, samples_script, details_script, page_script };
+	const char *scripts[] = { samples_script, details_script, page_script, NULL };
 	g_autoptr(GPtrArray) headlines = verdict_headlines(data);
 
-	put_head(out, data);
-	g_string_append(out, "<body>\n<noscript>\n");
+	page_begin(out, run_data_name(data), style);
+	g_string_append(out, "<noscript>\n");
 	for (unsigned i = 0; i < headlines->len; i++) {
 		text_append_markup(g_string_append(out, "<h1>"), headlines->pdata[i]);
 		g_string_append(out, "</h1>\n");
 	}
 	g_string_append(out, "<p>The rest of this page needs JavaScript. The numbers are also in "
-			     "<a href=\"summary\">summary</a>.</p>\n</noscript>\n"
-			     "<script id=\"run\" type=\"application/json\">");
-	json_open(out, NULL, '{');
+			     "<a href=\"summary\">summary</a>.</p>\n</noscript>\n");
+	page_begin_data(out);
 	put_words(out, data, headlines);
 	json_put_number(out, "precision", run_data_precision(data));
 	report_put_samples(out, data);
 	put_details(out, details);
 	report_put_links(out, dir_fd);
-	json_close(out, '}');
-	json_end(out);
-	g_string_append(out, "</script>\n<script>\n\"use strict\";\n");
-	for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++)
-		g_string_append(out, scripts[i]);
-	g_string_append(out, "</script>\n</body>\n</html>\n");
+	page_end_data(out);
+	page_end(out, scripts);
 }

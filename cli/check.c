@@ -108,9 +108,11 @@ static void show_plan(const Plan *plan, GString *out)
 static int check_main(const Command *command, int argc, char **argv)
 {
 	gboolean keys = FALSE;
+	g_auto(GStrv) sets = NULL;
 	const GOptionEntry options[] = {
-		{ "keys", 0, 0, G_OPTION_ARG_NONE, &keys, "List every key with its default instead",
-		  NULL },
+		{ "keys", 0, 0, G_OPTION_ARG_NONE, &keys,
+		  "List every key with its default and meaning instead", NULL },
+		SET_OPTION(sets),
 		{ 0 },
 	};
 	g_autoptr(GString) out = g_string_new(NULL);
@@ -122,7 +124,7 @@ static int check_main(const Command *command, int argc, char **argv)
 		return command_fail(STATUS_USAGE, "usage: perfmnt check %s", command->arguments);
 	if (keys)
 		keys_render(out);
-	else if (spec_file_load(&file, argv[1]))
+	else if (spec_file_load(&file, argv[1], sets))
 		show_plan(file.plan, out);
 	else
 		return STATUS_USAGE;
@@ -131,7 +133,7 @@ static int check_main(const Command *command, int argc, char **argv)
 
 const Command check_command = {
 	"check",
-	"SPEC | --keys",
+	"SPEC [--set KEY=VALUE] | --keys",
 	"Validate a spec, and print the variants and commands that would run.",
 	check_main,
 };

@@ -36,19 +36,23 @@ static char *spell_out(const GOptionEntry *options, char *argument)
 	return argument;
 }
 
+void command_print_option(char letter, const char *name, const char *values, const char *help)
+{
+	const char short_form[] = { '-', letter, ',', '\0' };
+	g_autofree char *form = g_strjoin(" ", name, values, NULL);
+
+	/* The completions find the end of the values by the two spaces. */
+	printf("  %3s --%-20s  %s\n", letter ? short_form : "", form, help);
+}
+
 static void print_help(const Command *command, const char *usage, const GOptionEntry *options)
 {
 	printf("Usage: %s\n\n%s\n%s", usage, command->summary ? command->summary : "",
 	       options ? "\n" : "");
-	for (const GOptionEntry *option = options; option && option->long_name; option++) {
-		const char letter[] = { '-', option->short_name, ',', '\0' };
-		g_autofree char *form =
-			g_strjoin(" ", option->long_name, option->arg_description, NULL);
-
+	for (const GOptionEntry *option = options; option && option->long_name; option++)
 		if (!(option->flags & G_OPTION_FLAG_HIDDEN))
-			printf("  %3s --%-20s %s\n", option->short_name ? letter : "", form,
-			       option->description);
-	}
+			command_print_option(option->short_name, option->long_name,
+					     option->arg_description, option->description);
 }
 
 bool command_parse(const Command *command, const GOptionEntry *options, int *argc, char ***argv,

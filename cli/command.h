@@ -27,6 +27,8 @@ struct command {
  */
 bool command_parse(const Command *command, const GOptionEntry *options, int *argc, char ***argv,
 		   int min, int max);
+/* One line of --help. @letter may be 0, and @values NULL. */
+void command_print_option(char letter, const char *name, const char *values, const char *help);
 /* Prints "perfmnt: MESSAGE" on standard error, and returns @status. */
 int command_fail(int status, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Writes to standard output. STATUS_OK, or STATUS_FAILED after a message. */

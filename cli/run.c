@@ -22,14 +22,17 @@ static int print_summary(G_GNUC_UNUSED void *data, const Place *place, const GEr
 static int run_main(const Command *command, int argc, char **argv)
 {
 	g_autofree char *output = NULL;
+	g_auto(GStrv) sets = NULL;
 	const GOptionEntry options[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
 		  "Where the run is written (default: its name)", "DIR" },
+		SET_OPTION(sets),
 		{ 0 },
 	};
 	g_auto(SpecFile) file = { 0 };
 
-	if (!command_parse(command, options, &argc, &argv, 1, 1) || !spec_file_load(&file, argv[1]))
+	if (!command_parse(command, options, &argc, &argv, 1, 1) ||
+	    !spec_file_load(&file, argv[1], sets))
 		return STATUS_USAGE;
 	return execute(&file, &(Execution){ .destination = { output, .in_working_dir = true },
 					    .report = print_summary });
@@ -37,7 +40,7 @@ static int run_main(const Command *command, int argc, char **argv)
 
 const Command run_command = {
 	"run",
-	"SPEC [-o DIR]",
+	"SPEC [-o DIR] [--set KEY=VALUE]",
 	"Run a spec without a mount, and print its results. \"-\" is standard input.",
 	run_main,
 };

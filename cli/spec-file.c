@@ -24,6 +24,19 @@ bool spec_file_parse(SpecFile *file, const char *bytes, size_t size, GError **er
 	return file->plan;
 }
 
+bool spec_file_from_draft(SpecFile *file, Draft *draft, char **sets, GError **error)
+{
+	for (char **set = sets; set && *set; set++)
+		if (!draft_set(draft, *set, error))
+			return false;
+
+	g_autoptr(GString) text = draft_render(draft);
+	if (spec_file_parse(file, text->str, text->len, error))
+		return true;
+	draft_explain(draft, *error);
+	return false;
+}
+
 /* Stops just past the limit, so that the parser can name the line at which that is. */
 static GString *read_spec(const char *path, GError **error)
 {
@@ -45,14 +58,18 @@ static GString *read_spec(const char *path, GError **error)
 	return NULL;
 }
 
-bool spec_file_load(SpecFile *file, const char *path)
+bool spec_file_load(SpecFile *file, const char *path, char **sets)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GString) text = read_spec(path, &error);
+	g_autoptr(Draft) draft = draft_new();
 
-	if (text)
+	/* A draft has no comments, so without --set the run keeps the spec's own bytes. */
+	if (text && (!sets || text->len > SPEC_BYTES_MAX))
 		spec_file_parse(file, text->str, text->len, &error);
-	if (error && strcmp(path, "-") != 0)
+	else if (text && draft_read(draft, text->str, text->len, &error))
+		spec_file_from_draft(file, draft, sets, &error);
+	if (error && strcmp(path, "-") != 0 && !g_str_has_prefix(error->message, "--set"))
 		g_prefix_error(&error, "%s: ", path);
 	if (error)
 		command_fail(STATUS_USAGE, "%s", error->message);

@@ -18,6 +18,7 @@ typedef struct {
 	/* The {port} of its `setup`, which its `cleanup` shares. */
 	unsigned first_port;
 	bool provenance_is_recorded, setup_failed;
+	unsigned warmups;
 } VariantState;
 
 struct executor {
@@ -132,6 +133,8 @@ static Trial *next_trial(Executor *executor, const Variant *variant, IterationKi
 
 	options.kept = options.number <= settings->keep_iterations || kind == KIND_PROFILED ||
 		       kind == KIND_SNAPSHOT || settings_only_observe(settings);
+	if (kind == KIND_WARMUP)
+		options.warmups = executor->variants[variant->index].warmups++;
 	executor->context->progress.variant = variant->name;
 	return trial_new(executor->context, &options, error);
 }

@@ -37,8 +37,8 @@ static Process *start(Hooks *hooks, const ProcessOptions *options, GError **erro
 	for (unsigned i = hooks->draining->len; i-- > 0;) {
 		const Process *earlier = hooks->draining->pdata[i];
 
-		if (output_is_closed(process_stdout(earlier)) &&
-		    output_is_closed(process_stderr(earlier)))
+		if (!process_stdout(earlier) || (output_is_closed(process_stdout(earlier)) &&
+						 output_is_closed(process_stderr(earlier))))
 			g_ptr_array_remove_index_fast(hooks->draining, i);
 	}
 	if (!hooks->launcher)

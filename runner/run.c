@@ -88,6 +88,7 @@ static void describe_run(Run *run)
 	put_info(run, "cpus", cpu_list_format(plan_cpus(run->context.plan)));
 	put_info(run, "supervisor_cpus", cpu_list_format(&run->context.own_cpus));
 	record_set_info(record, "dir", source_dir(run->context.plan));
+	record_set_info(record, "submitted_in", run->context.origin->dir);
 	for (unsigned i = 0; i < settings->labels->len; i++) {
 		g_auto(GStrv) pair = g_strsplit(settings->labels->pdata[i], "=", 2);
 		g_autofree char *key = g_strconcat("label.", pair[0], NULL);

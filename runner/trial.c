@@ -28,13 +28,19 @@ static bool resolve_settings(Trial *trial, GError **error)
 	return trial->settings;
 }
 
-static char **make_environment(const Trial *trial)
+static char **make_environment(const Trial *trial, const TrialOptions *options)
 {
 	char **env = environment_new(trial->context->origin, trial->settings);
+	/* As hyperfine counts, for the commands that were written for it. */
+	g_autofree char *count =
+		options->round ? g_strdup_printf("%u", options->round - 1)
+			       : g_strdup_printf("%s-%u", iteration_kind_name(options->kind),
+						 options->warmups);
 
 	env = g_environ_setenv(env, "PERFMNT_VARIANT", trial->variant->name, TRUE);
 	env = g_environ_setenv(env, "PERFMNT_FILES", trial->files_path, TRUE);
 	env = environment_set_number(env, "PERFMNT_ITERATION", trial->it->number);
+	env = g_environ_setenv(env, "HYPERFINE_ITERATION", count, TRUE);
 	return environment_pad(env, trial->context->random);
 }
 
@@ -64,7 +70,7 @@ Trial *trial_new(RunContext *context, const TrialOptions *options, GError **erro
 	if (!trial->files_path || !resolve_settings(trial, error))
 		return NULL;
 	trial->it->cpus = trial->settings->cpus.list;
-	trial->env = make_environment(trial);
+	trial->env = make_environment(trial, options);
 	return g_steal_pointer(&trial);
 }
 
@@ -100,7 +106,9 @@ ProcessOptions trial_options(const Trial *trial, const char *command)
 		.env = trial->env,
 		.umask = trial->context->origin->umask,
 		.cpus = settings->attach ? &trial->context->own_cpus : &settings->cpus.list,
-		.keep_bytes = settings->output == OUTPUT_KEEP ? settings->output_limit_bytes : 0,
+		/* A pipe's last lines are at hand for a message, however little is kept. */
+		.keep_bytes = settings->output == OUTPUT_KEEP ? settings->output_limit_bytes
+							      : settings->output == OUTPUT_PIPE,
 		.stop_signal = settings->stop_signal,
 		.stop_timeout_ns = settings->stop_timeout_ns,
 	};
@@ -110,6 +118,7 @@ bool trial_run_hook(const Trial *trial, const char *key, const char *command, GE
 {
 	ProcessOptions options = trial_options(trial, command);
 
+	options.inherits_output = trial->settings->output == OUTPUT_INHERIT;
 	if (command)
 		context_set_phase(trial->context, key);
 	return hooks_run(trial->context->hooks, key, &options, error);
@@ -120,6 +129,7 @@ void trial_run_closing_hook(const Trial *trial, const char *key, const char *com
 	ProcessOptions options = trial_options(trial, command);
 	g_autoptr(GError) error = NULL;
 
+	options.inherits_output = trial->settings->output == OUTPUT_INHERIT;
 	if (command)
 		context_set_phase(trial->context, key);
 	if (!hooks_run_closing(trial->context->hooks, key, &options, &error))
@@ -197,6 +207,8 @@ static bool prepare_command(Trial *trial, GError **error)
 	options.subject = settings->server ? "the server" : "the command";
 	options.shell = settings->shell;
 	options.input = settings->input;
+	options.inherits_output = settings->output == OUTPUT_INHERIT;
+	options.output_file = settings->output_file;
 	options.memory_nodes = &settings->memory_nodes;
 	options.reader = settings->server || settings->metrics->len ? read_lines : NULL;
 	options.reader_data = trial;
@@ -208,8 +220,9 @@ static bool prepare_command(Trial *trial, GError **error)
 		return false;
 	trial->scan = metric_scan_new(settings->metrics);
 	trial->command = process_new(&options, error);
-	return trial->command && (trial->dir_fd < 0 || !options.keep_bytes ||
-				  process_save_output(trial->command, trial->dir_fd, "", error));
+	return trial->command &&
+	       (trial->dir_fd < 0 || !options.keep_bytes || settings->output != OUTPUT_KEEP ||
+		process_save_output(trial->command, trial->dir_fd, "", error));
 }
 
 bool trial_prepare(Trial *trial, const WatchedLauncher *watched, GError **error)

@@ -23,6 +23,8 @@ typedef struct {
 	const Variant *variant;
 	IterationKind kind;
 	unsigned number, round;
+	/* For a warmup: how many its variant has had. */
+	unsigned warmups;
 	/* For {port}. With 0, a free one is found. */
 	unsigned port;
 	/* Whether it is sure to get a directory. */

@@ -20,6 +20,9 @@ struct process {
 	LaunchRequest request;
 	GString *body;
 	int input_fd;
+	/* -1 unless standard output goes to a file. */
+	int output_fd;
+	bool inherits_output;
 	/* NULL unless it runs. */
 	Launcher *launcher;
 	char *subject, *program, *dir;
@@ -65,11 +68,28 @@ static void on_report(void *data, const LaunchReport *report)
 	}
 }
 
+static char *path_from_dir(const ProcessOptions *options, const char *path)
+{
+	return g_path_is_absolute(path) ? g_strdup(path)
+					: g_build_filename(options->dir, path, NULL);
+}
+
+static int open_output_file(const ProcessOptions *options, GError **error)
+{
+	g_autofree char *path = path_from_dir(options, options->output_file);
+	auto_close int fd =
+		open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,
+		     0666 & ~options->umask);
+
+	if (fd >= 0 && fcntl(fd, F_SETFL, 0) == 0)
+		return g_steal_fd(&fd);
+	fail_errno(error, "cannot write the output to %s", path);
+	return -1;
+}
+
 static int open_input(const ProcessOptions *options, GError **error)
 {
-	g_autofree char *path = g_path_is_absolute(options->input)
-					? g_strdup(options->input)
-					: g_build_filename(options->dir, options->input, NULL);
+	g_autofree char *path = path_from_dir(options, options->input);
 	/* A FIFO with no writer would block the open. */
 	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	struct stat status;
@@ -118,7 +138,12 @@ static void write_request(Process *process, const ProcessOptions *options, char 
 
 static bool open_outputs(Process *process, const ProcessOptions *options, GError **error)
 {
-	if (!options->keep_bytes && !options->reader && !options->copy_bytes)
+	bool is_read = options->reader || options->copy_bytes;
+
+	process->inherits_output = options->inherits_output && !is_read;
+	if (options->output_file && (process->output_fd = open_output_file(options, error)) < 0)
+		return false;
+	if (process->inherits_output || (!options->keep_bytes && !is_read))
 		return true;
 	process->out =
 		output_new(options->keep_bytes, options->reader, options->reader_data, error);
@@ -135,7 +160,7 @@ Process *process_new(const ProcessOptions *options, GError **error)
 	g_auto(GStrv) argv = command_line_split(options->command, options->shell, error);
 	g_autoptr(Process) process = g_new0(Process, 1);
 
-	process->input_fd = -1;
+	process->input_fd = process->output_fd = -1;
 	if (!argv)
 		return NULL;
 	process->subject = g_strdup(options->subject);
@@ -157,11 +182,17 @@ bool process_launch(Process *process, Launcher *launcher, GError **error)
 	if (null_fd < 0 && (null_fd = open("/dev/null", O_RDWR | O_CLOEXEC)) < 0)
 		return fail_errno(error, "cannot open /dev/null");
 
-	const int fds[] = {
+	int fds[] = {
 		process->input_fd >= 0 ? process->input_fd : null_fd,
 		process->out ? output_write_fd(process->out) : null_fd,
 		process->err ? output_write_fd(process->err) : null_fd,
 	};
+	if (process->inherits_output) {
+		fds[STDOUT_FILENO] = STDOUT_FILENO;
+		fds[STDERR_FILENO] = STDERR_FILENO;
+	}
+	if (process->output_fd >= 0)
+		fds[STDOUT_FILENO] = process->output_fd;
 	if (!launcher_send(launcher, &process->request, process->body->str, fds, error))
 		return false;
 	process->launcher = launcher;
@@ -187,6 +218,7 @@ void process_free(Process *process)
 		g_main_context_iteration(NULL, TRUE);
 	output_free(process->out);
 	output_free(process->err);
+	close_if_open(&process->output_fd);
 	close_if_open(&process->input_fd);
 	if (process->body)
 		g_string_free(process->body, TRUE);

@@ -25,6 +25,9 @@ typedef struct {
 
 	/* Of each stream. With 0 and no @reader, both go to /dev/null. */
 	uint64_t keep_bytes;
+	/* In place of that: both go to perfmnt's own; standard output goes to this file. */
+	bool inherits_output;
+	const char *output_file;
 	/* A file that also gets its standard output, up to @copy_bytes; unused if those are 0. */
 	int copy_fd;
 	uint64_t copy_bytes;

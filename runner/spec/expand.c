@@ -15,14 +15,15 @@ typedef struct {
 	GString *out;
 	/* Counts replacements too, as empty values could otherwise multiply without end. */
 	size_t effort;
+	bool once;
 } Expansion;
 
 /* The next "{name}" at or after @from, and the length of its name. NULL if there is none. */
-static const char *find_braces(const char *text, const char *from, size_t *length)
+static const char *find_braces(const char *from, size_t *length)
 {
 	for (const char *open = from; (open = strchr(open, '{')); open++) {
 		*length = params_name_length(open + 1);
-		if (*length && open[1 + *length] == '}' && (open == text || open[-1] != '$'))
+		if (*length && open[1 + *length] == '}')
 			return open;
 	}
 	return NULL;
@@ -32,7 +33,7 @@ bool expand_is_needed(const char *text)
 {
 	size_t length;
 
-	return find_braces(text, text, &length);
+	return find_braces(text, &length);
 }
 
 static bool append(Expansion *expansion, const char *text, size_t size, GError **error)
@@ -48,9 +49,10 @@ static bool expand_into(Expansion *expansion, const char *text, unsigned depth, 
 	const char *done = text;
 	size_t length;
 
-	for (const char *open = text; (open = find_braces(text, open, &length)); open++) {
+	for (const char *open = text; (open = find_braces(open, &length)); open++) {
 		g_autofree char *name = g_strndup(open + 1, length);
-		const char *value = expansion->lookup(expansion->data, name);
+		bool is_shells = !expansion->once && open > text && open[-1] == '$';
+		const char *value = is_shells ? NULL : expansion->lookup(expansion->data, name);
 
 		if (!value)
 			continue;
@@ -58,17 +60,27 @@ static bool expand_into(Expansion *expansion, const char *text, unsigned depth, 
 			return fail(error, EINVAL, "{%s} refers to itself; give it a plain value",
 				    name);
 		if (!append(expansion, done, open - done, error) ||
-		    !expand_into(expansion, value, depth + 1, error))
+		    !(expansion->once ? append(expansion, value, strlen(value), error)
+				      : expand_into(expansion, value, depth + 1, error)))
 			return false;
 		done = open + length + 2;
 	}
 	return append(expansion, done, strlen(done), error);
 }
 
-char *expand(const char *text, ExpandLookup *lookup, void *data, GError **error)
+static char *expand_whole(Expansion expansion, const char *text, GError **error)
 {
-	Expansion expansion = { lookup, data, g_string_new(NULL), 0 };
 	bool expanded = expand_into(&expansion, text, 0, error);
 
 	return g_string_free(expansion.out, !expanded);
+}
+
+char *expand(const char *text, ExpandLookup *lookup, void *data, GError **error)
+{
+	return expand_whole((Expansion){ lookup, data, g_string_new(NULL), 0, false }, text, error);
+}
+
+char *expand_once(const char *text, ExpandLookup *lookup, void *data, GError **error)
+{
+	return expand_whole((Expansion){ lookup, data, g_string_new(NULL), 0, true }, text, error);
 }

@@ -10,3 +10,5 @@ typedef const char *ExpandLookup(void *data, const char *name);
 bool expand_is_needed(const char *text);
 /* The caller owns the result. NULL if it refers to itself, or grows past the limit. */
 char *expand(const char *text, ExpandLookup *lookup, void *data, GError **error);
+/* The same for a quoted value: also after "$", and what @lookup gives is not expanded. */
+char *expand_once(const char *text, ExpandLookup *lookup, void *data, GError **error);

@@ -80,7 +80,7 @@ static bool add_value(Params *params, Axis *axis, const char *label, const char 
 	}
 
 	ParamValue *value = g_new(ParamValue, 1);
-	*value = (ParamValue){ g_strdup(label), g_strdup(text) };
+	*value = (ParamValue){ g_strdup(label), g_strdup(text), false };
 	g_ptr_array_add(axis->values, value);
 	for (unsigned i = 0; i < params->len; i++)
 		variants *= ((Axis *)params->pdata[i])->values->len;
@@ -131,7 +131,8 @@ bool params_add_revision(Params *params, const char *text, GError **error)
 	return add_value(params, axis, is_label ? text : NULL, text, error);
 }
 
-bool params_add(Params *params, const char *key, const char *text, GError **error)
+static bool add_line(Params *params, const char *key, const char *text, bool literal,
+		     GError **error)
 {
 	g_auto(GStrv) parts = g_strsplit(key, ".", 2);
 	const char *name = parts[0], *label = parts[1];
@@ -143,12 +144,25 @@ bool params_add(Params *params, const char *key, const char *text, GError **erro
 	Axis *axis = ensure_axis(params, name, false, error);
 	if (!axis)
 		return false;
-	if (!label && !range_expand(text, VARIANTS_MAX, &range, error))
+	if (!label && !literal && !range_expand(text, VARIANTS_MAX, &range, error))
 		return false;
 	for (char **number = range; number && *number; number++)
 		if (!add_value(params, axis, NULL, *number, error))
 			return false;
-	return range || add_value(params, axis, label, text, error);
+	if (!range && !add_value(params, axis, label, text, error))
+		return false;
+	((ParamValue *)axis->values->pdata[axis->values->len - 1])->literal = literal;
+	return true;
+}
+
+bool params_add(Params *params, const char *key, const char *text, GError **error)
+{
+	return add_line(params, key, text, false, error);
+}
+
+bool params_add_one(Params *params, const char *key, const char *text, GError **error)
+{
+	return add_line(params, key, text, true, error);
 }
 
 static bool reads_well_in_a_file_name(const char *text)

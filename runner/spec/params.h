@@ -9,6 +9,8 @@ typedef struct {
 	/* NULL if it has none. */
 	char *label;
 	char *text;
+	/* It was quoted, and so is meant as it stands. */
+	bool literal;
 } ParamValue;
 
 typedef struct {
@@ -27,6 +29,8 @@ Params *params_new(void);
 bool params_add(Params *params, const char *key, const char *text, GError **error);
 /* One line of `revision`. */
 bool params_add_revision(Params *params, const char *text, GError **error);
+/* The same for a @text that is one value, whatever it looks like. */
+bool params_add_one(Params *params, const char *key, const char *text, GError **error);
 /* NULL if there is none. */
 const Axis *params_find(const Params *params, const char *name);
 bool params_check_name(const char *name, GError **error);

@@ -4,6 +4,7 @@
 
 #include "runner/spec/expand.h"
 #include "runner/spec/lines.h"
+#include "runner/spec/quote.h"
 #include "runner/spec/revision.h"
 #include "runner/spec/values.h"
 #include "util/error.h"
@@ -162,14 +163,15 @@ static bool try_value(Spec *spec, const Value *value, GError **error)
 	return expand_is_needed(value->text) || key_assign(value, spec->scratch_target, error);
 }
 
-static bool take_pair(Spec *spec, const char *written, const char *text, unsigned number,
-		      GError **error)
+static bool take_pair(Spec *spec, const char *written, const char *text, bool quoted,
+		      unsigned number, GError **error)
 {
 	Section *section = spec->current;
 	Value value = { .text = text, .origin = spec->origin };
 
 	if (section->kind == SECTION_PARAMS)
-		return params_add(spec->params, written, text, error);
+		return quoted ? params_add_one(spec->params, written, text, error)
+			      : params_add(spec->params, written, text, error);
 	value.key = key_find(section->kind, written, &value.suffix, error);
 	if (!value.key)
 		return false;
@@ -188,10 +190,20 @@ static bool take_pair(Spec *spec, const char *written, const char *text, unsigne
 		return false;
 
 	Entry *entry = g_new(Entry, 1);
-	*entry = (Entry){ value.key, g_strdup(value.suffix), g_strdup(text), number };
+	*entry = (Entry){ value.key, g_strdup(value.suffix), g_strdup(text), number, quoted };
 	g_ptr_array_add(section->entries, entry);
 	g_hash_table_insert(section->by_name, g_steal_pointer(&name), entry);
 	return true;
+}
+
+static bool take_assignment(Spec *spec, char *line, unsigned number, GError **error)
+{
+	char *key;
+	bool quoted;
+	const char *written = quote_split_line(line, &key, &quoted);
+	g_autofree char *text = quoted ? quote_parse(written, error) : g_strdup(written);
+
+	return text && take_pair(spec, key, text, quoted, number, error);
 }
 
 static bool take_line(void *data, char *line, unsigned number, GError **error)
@@ -222,8 +234,7 @@ static bool take_line(void *data, char *line, unsigned number, GError **error)
 			    "\"%.60s\" is not KEY = VALUE; to continue the line above, end that "
 			    "with \"\\\"",
 			    line);
-	*equals = '\0';
-	return take_pair(spec, line_strip(line), line_strip(equals + 1), number, error);
+	return take_assignment(spec, line, number, error);
 }
 
 Spec *spec_new(const Origin *origin)

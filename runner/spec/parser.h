@@ -14,6 +14,8 @@ typedef struct {
 	char *suffix;
 	char *text;
 	unsigned line;
+	/* It was written as `key := "text"`. */
+	bool quoted;
 } Entry;
 
 typedef struct {

@@ -30,7 +30,7 @@ static void check_values(const Axis *axis, GPtrArray *cautions)
 	for (unsigned i = 0; i < axis->values->len; i++) {
 		const ParamValue *value = axis->values->pdata[i];
 
-		if (value->label)
+		if (value->label || value->literal)
 			continue;
 		if (matches("^[[{(]?" NUMBER "\\s*\\.\\.[.=]?\\s*" NUMBER, value->text))
 			caution(cautions,

@@ -254,7 +254,11 @@ unsigned plan_min_rounds(const Plan *plan)
 		return 1;
 	if (settings->iterations != SETTING_AUTO)
 		return settings->iterations;
-	return settings->server ? 3 : 5;
+	if (settings->min_iterations)
+		return settings->min_iterations;
+
+	unsigned usual = settings->server ? 3 : 5;
+	return settings->max_iterations ? MIN(settings->max_iterations, usual) : usual;
 }
 
 unsigned plan_max_rounds(const Plan *plan)
@@ -263,5 +267,7 @@ unsigned plan_max_rounds(const Plan *plan)
 
 	if (settings_only_observe(settings) || settings->iterations != SETTING_AUTO)
 		return plan_min_rounds(plan);
-	return (ITERATIONS_MAX - plan->extra_iterations) / plan->variants->len;
+
+	unsigned most = (ITERATIONS_MAX - plan->extra_iterations) / plan->variants->len;
+	return settings->max_iterations ? MIN(settings->max_iterations, most) : most;
 }

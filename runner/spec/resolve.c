@@ -45,8 +45,9 @@ static const Entry *find_fixing(const Spec *spec, const char *name)
 	return NULL;
 }
 
-static const char *look_up_parameter(Resolver *resolver, const char *name)
+static const char *look_up_parameter(void *data, const char *name)
 {
+	Resolver *resolver = data;
 	const GArray *bindings = resolver->variant->bindings;
 
 	for (unsigned i = 0; i < bindings->len; i++) {
@@ -108,7 +109,9 @@ static bool apply_entry(Resolver *resolver, const Entry *entry, void *target, GE
 	resolver->key = key;
 	resolver->varying = resolver->unbound = NULL;
 
-	g_autofree char *text = expand(entry->text, look_up, resolver, error);
+	g_autofree char *text =
+		entry->quoted ? expand_once(entry->text, look_up_parameter, resolver, error)
+			      : expand(entry->text, look_up, resolver, error);
 	if (!text)
 		return false;
 	if (resolver->unbound)
@@ -168,6 +171,7 @@ static void derive_defaults(Settings *settings, const Origin *origin)
 {
 	expand_home(&settings->dir, origin);
 	expand_home(&settings->input, origin);
+	expand_home(&settings->output_file, origin);
 	expand_home(&settings->readiness.log, origin);
 	expand_home(&settings->spikes.trace, origin);
 	expand_home(&settings->spikes.config, origin);

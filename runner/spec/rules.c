@@ -1,5 +1,7 @@
 #include "runner/spec/rules.h"
 
+#include <unistd.h>
+
 #include "runner/process/command-line.h"
 #include "runner/spec/metric-rules.h"
 #include "util/error.h"
@@ -143,6 +145,33 @@ static bool check_collectors(const Spec *spec, const Settings *settings, GError 
 		      "= system needs counters in \"collect\"; add that", error);
 }
 
+static bool check_rounds(const Spec *spec, const Settings *settings, GError **error)
+{
+	const char *why = "cannot go with a fixed number of iterations; keep one of the two";
+	bool fixed = settings->iterations != SETTING_AUTO;
+
+	return forbid(spec, SECTION_RUN, "min-iterations", fixed, why, error) &&
+	       forbid(spec, SECTION_RUN, "max-iterations", fixed, why, error) &&
+	       forbid(spec, SECTION_RUN, "max-iterations",
+		      settings->max_iterations < settings->min_iterations,
+		      "is below the least number of iterations; raise it", error);
+}
+
+static bool check_output(const Spec *spec, const Settings *settings, GError **error)
+{
+	bool inherits = settings->output == OUTPUT_INHERIT;
+
+	if (inherits && spec_origin(spec)->pid != getpid())
+		return fail(error, EINVAL,
+			    "a mount has no output to inherit; drop \"output = inherit\", and read "
+			    "iterations/N/stdout");
+	return !(inherits || settings->output_file) ||
+	       !(settings->server || settings->metrics->len || settings->check ||
+		 settings->same_output) ||
+	       fail(error, EINVAL, "perfmnt has to read this command's output; drop \"%s\"",
+		    inherits ? "output = inherit" : "output-file");
+}
+
 static bool check_quotes(const Settings *settings, GError **error)
 {
 	g_auto(GStrv) argv = command_line_split(settings->command, settings->shell, error);
@@ -160,6 +189,7 @@ bool rules_check(const Spec *spec, const Settings *settings, GError **error)
 	       forbid(spec, SECTION_RUN, "duration", settings->command,
 		      "is for observing; to limit a command, use \"timeout\" or \"budget\"",
 		      error) &&
+	       check_rounds(spec, settings, error) && check_output(spec, settings, error) &&
 	       check_servers(spec, settings, error) && check_extras(spec, settings, error) &&
 	       check_collectors(spec, settings, error) && metric_rules_check(spec, settings, error);
 }

@@ -37,7 +37,9 @@ typedef enum {
 } OnFailure;
 typedef enum {
 	OUTPUT_KEEP,
-	OUTPUT_DISCARD
+	OUTPUT_DISCARD,
+	OUTPUT_PIPE,
+	OUTPUT_INHERIT
 } OutputChoice;
 typedef enum {
 	SCOPE_PROCESS,
@@ -114,6 +116,7 @@ typedef struct {
 	/* @dir is absolute. @input is NULL for /dev/null. */
 	char *dir, *input;
 	OutputChoice output;
+	char *output_file;
 	uint64_t output_limit_bytes, files_limit_bytes;
 	bool clean_env;
 	/* Whether @dir is in the checkout of a `revision`. */
@@ -122,6 +125,8 @@ typedef struct {
 	GPtrArray *env, *env_prepend, *labels;
 
 	uint64_t iterations, warmup, budget_ns, keep_iterations, seed;
+	/* 0 if they were not given. */
+	uint64_t min_iterations, max_iterations;
 	double precision;
 	Order order;
 	GRegex *skip;

@@ -174,7 +174,7 @@ static int history_main(const Command *command, int argc, char **argv)
 					       store, argv[1], error->message);
 
 	auto_close int cache_fd = open_cache(paths, series);
-	g_autoptr(History) history = history_new(series ? series : "History", cache_fd);
+	g_autoptr(History) history = history_new(series, cache_fd);
 
 	if (!add_runs(history, paths, series, &error))
 		return command_fail(STATUS_USAGE, "%s", error->message);

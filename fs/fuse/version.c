@@ -49,7 +49,7 @@ static int need_text(Call *call, Version *version)
 	if (result != 0)
 		return result;
 
-	g_autoptr(GBytes) text = g_bytes_new(out->str, out->len);
+	g_autoptr(GBytes) text = g_string_free_to_bytes(g_steal_pointer(&out));
 	version->rendered_ns = clock_now_ns();
 	version->generation = call->daemon->catalog->generation;
 	return set_text(call, version, text);

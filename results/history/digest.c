@@ -128,7 +128,8 @@ static const char *find_commit(const Pairs *info)
 
 static void append_facts(GString *out, int run_fd)
 {
-	static const char *const keys[] = { "ended", "series", "primary", "precision", "shard" };
+	static const char *const keys[] = { "ended",	 "series", "primary",
+					    "precision", "shard",  "higher_is_better" };
 	g_autoptr(GArray) info = read_pairs(run_fd, "info", INFO_BYTES_MAX);
 	g_autoptr(GArray) host = read_pairs(run_fd, "host", INFO_BYTES_MAX);
 

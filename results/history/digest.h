@@ -1,7 +1,7 @@
 /*
  * A digest is what a history needs of one run, as a few lines of table cells:
  *
- *   STAMP, ended, series, primary, precision, shard
+ *   STAMP, ended, series, primary, precision, shard, higher_is_better
  *   "host", and a value for each of digest_host_keys
  *   "labels", and the key and value of each label and of the commit
  *   variant, metric, mean, low, high     (a line for each result)

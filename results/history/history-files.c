@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "results/history/history-page.h"
 #include "results/render/numbers.h"
 
 static int labels_then_commit(const void *a, const void *b)
@@ -101,6 +102,7 @@ static void render_changes(const History *history, GString *out)
 const HistoryFile history_files[] = {
 	{ "history.tsv", render_table },
 	{ "changes", render_changes },
+	{ "history.html", history_page_render },
 	{ NULL, NULL },
 };
 

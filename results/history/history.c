@@ -108,6 +108,7 @@ static void parse_facts(HistoryRun *run)
 	run->primary = take_cell(&facts);
 	run->precision = g_ascii_strtod(take_cell(&facts), NULL);
 	run->shard = take_cell(&facts);
+	run->higher_is_better = take_cell(&facts);
 	run->host = host ? host : "";
 	while (labels) {
 		g_ptr_array_add(cells, (char *)take_cell(&labels));
@@ -146,6 +147,7 @@ static void place_runs(History *history)
 
 		for (unsigned j = first_of_position; joins && j < i; j++)
 			joins = are_sibling_shards(runs[j], runs[i]);
+		runs[i]->index = i;
 		runs[i]->position = runs[i - 1]->position + !joins;
 		if (!joins)
 			first_of_position = i;
@@ -257,14 +259,16 @@ const char *history_label(const HistoryRun *run, const char *key)
 
 char *history_host_change(const History *history, const HistoryRun *from, const HistoryRun *to)
 {
-	if (g_str_equal(from->host, to->host))
+	unsigned ignored = history->hostnames_vary;
+
+	if (g_strcmp0(skip_cells(from->host, ignored), skip_cells(to->host, ignored)) == 0)
 		return NULL;
 
 	g_auto(GStrv) old = g_strsplit(from->host, "\t", -1), new = g_strsplit(to->host, "\t", -1);
 	GString *text = g_string_new(NULL);
 
 	for (unsigned i = 0; digest_host_keys[i] && old[i] && new[i]; i++)
-		if (!g_str_equal(old[i], new[i]) && !(i == 0 && history->hostnames_vary))
+		if (!g_str_equal(old[i], new[i]) && i >= ignored)
 			g_string_append_printf(text, "%s%s %s to %s", text->len ? ", " : "",
 					       digest_host_keys[i], old[i], new[i]);
 	return g_string_free(text, text->len == 0);

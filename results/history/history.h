@@ -5,14 +5,14 @@
 
 /* Every text in these three is a table's cell, and so is escaped. "NA" stands for none. */
 typedef struct {
-	const char *name, *ended, *primary, *shard;
+	const char *name, *ended, *primary, *shard, *higher_is_better;
 	double precision;
 	/* A cell for each of digest_host_keys, with tabs between them. */
 	const char *host;
 	/* The key and the value of each label, and of `commit`, and then NULL. */
 	const char **labels;
-	/* Its place on the axis, from 0. The shards of one suite share a place. */
-	unsigned position;
+	/* Its place among the runs, and on the axis, where the shards of a suite share one. */
+	unsigned index, position;
 	/* The lines of its digest that hold results, until they have been parsed. */
 	char *results;
 } HistoryRun;
@@ -34,6 +34,7 @@ typedef struct {
 } HistoryResult;
 
 typedef struct {
+	/* Of the series, or NULL. */
 	char *title;
 	GPtrArray *runs;  /* of HistoryRun */
 	GArray *results;  /* of HistoryResult, run by run */

@@ -121,6 +121,22 @@ changed_runs() { tail -n +2 "$@" | cut -f 1 | xargs; }
 	same_as_uncached
 }
 
+@test "the page shows levels, commits and the change of host, and labels as text" {
+	need chromium chromedriver
+	need_python selenium
+	hostile='</script><b>'
+	for i in {1..11}; do
+		runs+=("${STEP[i - 1]},commit=c$i,label.note=$hostile,host.kernel=$( ((i < 8)) && echo 6.1.0 || echo 6.8)")
+	done
+	series store s "${runs[@]}"
+	# shellcheck disable=SC2046
+	series store long $(seq 1200 | awk '{ print $1 == 777 ? 2 : 1 }')
+	perfmnt history s -o step
+	perfmnt history long -o long
+	perfmnt history "$DATA/run-format-1" -o old
+	PYTHONPATH=$BATS_TEST_DIRNAME "$PYTHON" -B "$BATS_TEST_DIRNAME/check-history.py" "$hostile"
+}
+
 @test "the mount has a series' files, and they follow its runs" {
 	start_mount
 	[ -z "$(ls "$MNT/series")" ]

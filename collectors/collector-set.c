@@ -15,8 +15,8 @@
 
 /* Each may use what those before it have found. */
 static const Collector *const registry[] = {
-	&tenancy_collector,	 &counters_collector,	    &cpu_time_collector, &memory_collector,
-	&interference_collector, &cpu_accounting_collector, &overhead_collector,
+	&tenancy_collector, &counters_collector,     &cpu_time_collector,	&memory_collector,
+	&jvm_collector,	    &interference_collector, &cpu_accounting_collector, &overhead_collector,
 };
 
 struct collector_set {

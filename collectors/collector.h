@@ -16,6 +16,8 @@ typedef struct {
 	/* NULL-terminated names that events_parse_list() gave; NULL for the default set. */
 	const char *const *events;
 	bool counters, tenancy, memory;
+	/* Read the counters of HotSpot JVMs. */
+	bool jvm;
 	/* Count for all CPUs together, which costs new threads less. */
 	bool totals_only;
 	/* Count whatever runs on @cpus, not only the watched processes. */
@@ -89,7 +91,7 @@ typedef struct {
 } Collector;
 
 extern const Collector tenancy_collector, counters_collector, memory_collector, cpu_time_collector,
-	interference_collector, cpu_accounting_collector, overhead_collector;
+	interference_collector, cpu_accounting_collector, overhead_collector, jvm_collector;
 
 /* Whether it watches processes, and not only CPUs. */
 static inline bool shared_has_processes(const CollectorShared *shared)

@@ -1,4 +1,5 @@
 #include "collectors/series.h"
+#include "results/model/metric.h"
 
 #include <math.h>
 
@@ -31,7 +32,8 @@ static void thin(Series *series, GArray *points)
 
 void series_sample(Series *series, Iteration *it, uint64_t time_ns, bool last)
 {
-	static const char *const totals[] = { "cpu_seconds", "jit_cpu_seconds" };
+	static const char *const totals[] = { "cpu_seconds", "jit_cpu_seconds", METRIC_GC_PAUSE,
+					      METRIC_HEAP_USED };
 
 	if (++series->samples % (UINT64_C(1) << series->thinnings) != 0 && !last)
 		return;

@@ -99,6 +99,8 @@ static void describe_run(Run *run)
 			plan_order(run->context.plan) == ORDER_GROUPED ? "grouped" : "interleaved");
 	put_info(run, "seed", g_strdup_printf("%" PRIu64, run->seed));
 	record_set_info(record, "primary", settings->primary);
+	if (settings->format)
+		record_set_info(record, "harness", settings->format);
 	record_set_info(record, "precision", units_exact(settings->precision).text);
 	if (settings->higher_is_better)
 		put_info(run, "higher_is_better", g_strjoinv(" ", settings->higher_is_better));

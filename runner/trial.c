@@ -81,6 +81,7 @@ void trial_free(Trial *trial)
 	addons_free(trial->addons);
 	process_free(trial->command);
 	metric_scan_free(trial->scan);
+	harness_output_free(trial->harness);
 	g_clear_pointer(&trial->it, iteration_free);
 	g_clear_error(&trial->disturbance);
 	if (trial->settings != trial->variant->settings)
@@ -188,6 +189,12 @@ static void read_lines(void *data, const char *lines, size_t size)
 		trial->reader(trial->reader_data, lines, size);
 }
 
+static void read_harness_lines(void *data, const char *lines, size_t size)
+{
+	harness_output_feed(((const Trial *)data)->harness, lines, size);
+	read_lines(data, lines, size);
+}
+
 static bool copy_stdout(Trial *trial, ProcessOptions *options, GError **error)
 {
 	const RunPlace *place = trial->context->place;
@@ -212,6 +219,12 @@ static bool prepare_command(Trial *trial, GError **error)
 	options.memory_nodes = &settings->memory_nodes;
 	options.reader = settings->server || settings->metrics->len ? read_lines : NULL;
 	options.reader_data = trial;
+	/* The other kinds of iteration give no samples. */
+	if (settings->format && trial->it->kind <= KIND_COLD) {
+		trial->harness = harness_output_new();
+		options.reader = read_lines;
+		options.stdout_reader = read_harness_lines;
+	}
 	options.timeout_ns = settings->timeout_ns;
 	options.report_start = needs_pid(trial);
 	if (addons_env(trial->addons))
@@ -395,7 +408,10 @@ bool trial_finish(Trial *trial, GError **error)
 	if (trial->disturbance)
 		return fail(error, EDISTURBED, "%s", trial->disturbance->message);
 	return process_check_output(trial->command, error) && addons_finish(trial->addons, error) &&
-	       run_check_hook(trial, error) && check_metrics(trial, error);
+	       run_check_hook(trial, error) &&
+	       (!trial->harness ||
+		harness_output_apply(trial->harness, trial->settings->format, trial->it, error)) &&
+	       check_metrics(trial, error);
 }
 
 GError *trial_review(Trial *trial, const GError *failure)

@@ -5,6 +5,7 @@
 #pragma once
 #include "runner/addons/addons.h"
 #include "runner/context.h"
+#include "runner/process/harness-output.h"
 #include "runner/process/metric-scan.h"
 #include "runner/watched-launcher.h"
 
@@ -57,6 +58,7 @@ typedef struct {
 	int stdout_fd;
 	/* Who sees the command's output. */
 	MetricScan *scan;
+	HarnessOutput *harness;
 	OutputLines *reader;
 	void *reader_data;
 

@@ -1,4 +1,18 @@
 #include "runner/watched-launcher.h"
+#include "results/model/metric.h"
+
+/* A spec that takes any of those metrics from the JVM's log keeps its own. */
+static bool wants_jvm_counters(const Settings *settings)
+{
+	for (unsigned i = 0; i < settings->metrics->len; i++) {
+		const MetricInfo *info =
+			metric_find(((MetricSettings *)settings->metrics->pdata[i])->name);
+
+		if (info && (info->needs & NEEDS_JVM))
+			return false;
+	}
+	return settings->collect;
+}
 
 WatchedLauncher *watched_launcher_new(RunContext *context, GError **error)
 {
@@ -11,6 +25,7 @@ WatchedLauncher *watched_launcher_new(RunContext *context, GError **error)
 		.counters = settings->collect & COLLECT_COUNTERS,
 		.tenancy = settings->collect & COLLECT_TENANCY,
 		.memory = settings->collect & COLLECT_MEMORY,
+		.jvm = wants_jvm_counters(settings),
 		.totals_only = settings->collect & COLLECT_TOTALS,
 		.system_wide = settings->scope == SCOPE_SYSTEM,
 		.tenancy_source = settings->tenancy_source,

@@ -1,6 +1,13 @@
 /* What the two kinds of JVM share. Only for this folder. */
 #pragma once
-#include "collectors/jvm/jvm.h"
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "util/clock.h"
+
+#define JVM_TIMEOUT_NS (10 * NS_PER_S)
+#define JVM_REPLY_MAX (256 << 20)
 
 typedef struct {
 	pid_t pid;

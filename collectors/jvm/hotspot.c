@@ -9,38 +9,19 @@
 #include <unistd.h>
 
 #include "collectors/jvm/attach-signal.h"
+#include "collectors/jvm/perf-data.h"
 #include "util/error.h"
 #include "util/io.h"
 #include "util/proc-view.h"
 #include "util/proc.h"
 
-/* The counters that it shares with monitoring tools, found through its mappings. Or NULL. */
-static GString *read_shared_counters(const Jvm *jvm)
-{
-	g_autoptr(GString) maps = io_read_at(jvm->proc_fd, "maps", JVM_REPLY_MAX, NULL);
-	char *path = maps ? strstr(maps->str, "/tmp/hsperfdata_") : NULL;
-
-	if (!path)
-		return NULL;
-	*strchrnul(path, '\n') = '\0';
-
-	auto_close int fd = proc_view_open(jvm->root_fd, path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
-	return fd < 0 ? NULL : io_read_fd(fd, path, 4 << 20, NULL);
-}
-
 /* '1' if it allows attaching, '0' if not, and 0 if its counters do not tell. */
 static char attach_capability(const Jvm *jvm)
 {
-	static const char name[] = "sun.rt.jvmCapabilities";
-	g_autoptr(GString) counters = read_shared_counters(jvm);
-	const char *found =
-		counters ? memmem(counters->str, counters->len, name, sizeof(name)) : NULL;
+	auto_close int fd = perf_data_open(jvm->pid, NULL);
+	PerfData data;
 
-	if (!found)
-		return 0;
-	/* The value, a string of flags, follows the name directly. */
-	char flag = found[sizeof(name)];
-	return flag == '0' || flag == '1' ? flag : 0;
+	return fd >= 0 && perf_data_read(fd, &data, NULL) ? data.attach_capability : '\0';
 }
 
 static char *read_options(const Jvm *jvm)

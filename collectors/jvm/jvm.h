@@ -2,7 +2,7 @@
  * Asking a running JVM about itself. That may take a SIGQUIT, which ends most other programs, a
  * JVM that is still starting and one run with -Xrs; so none is sent without proof that it is safe.
  *
- * The requests block, for up to JVM_TIMEOUT_NS a step, and may be made from any thread: see
+ * The requests block, for up to 10 s a step, and may be made from any thread: see
  * background_call(). Their errors name the pid, the cause and the way out. EAGAIN means that the
  * JVM is not ready, and may be later.
  */
@@ -10,11 +10,6 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <sys/types.h>
-
-#include "util/clock.h"
-
-#define JVM_TIMEOUT_NS (10 * NS_PER_S)
-#define JVM_REPLY_MAX (256 << 20)
 
 typedef enum {
 	JVM_NONE,

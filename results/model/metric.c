@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#define NEEDS_JVM_COUNTERS (NEEDS_PROCESSES | NEEDS_SAMPLING | NEEDS_JVM)
 #define NEEDS_THREADS (NEEDS_PROCESSES | NEEDS_TENANCY)
 
 const MetricInfo metric_table[] = {
@@ -19,6 +20,8 @@ const MetricInfo metric_table[] = {
 	  "The server's CPU time for each successful request" },
 	{ METRIC_STARTUP, UNIT_SECONDS, NEEDS_SERVER, TRAIT_RESERVED,
 	  "From a server's start until it is ready" },
+	{ METRIC_GEOMEAN, UNIT_SECONDS, NEEDS_FORMAT, 0,
+	  "The geometric mean of a harness's benchmarks" },
 	{ METRIC_WALL, UNIT_SECONDS, 0, TRAIT_RESERVED, "From the command's start to its exit" },
 	{ METRIC_USER, UNIT_SECONDS, NEEDS_PROCESSES, TRAIT_RESERVED, "CPU time in user mode" },
 	{ METRIC_SYSTEM, UNIT_SECONDS, NEEDS_PROCESSES, TRAIT_RESERVED, "CPU time in the kernel" },
@@ -29,6 +32,14 @@ const MetricInfo metric_table[] = {
 	  TRAIT_RESERVED | TRAIT_STARTS_ABSENT, "How long compiler threads waited for a CPU" },
 	{ METRIC_GC_CPU, UNIT_SECONDS, NEEDS_THREADS, TRAIT_RESERVED | TRAIT_STARTS_ABSENT,
 	  "CPU time of garbage collector threads" },
+	{ METRIC_GC_PAUSE, UNIT_SECONDS, NEEDS_JVM_COUNTERS, TRAIT_STARTS_ABSENT,
+	  "How long the JVM stood still to collect garbage" },
+	{ METRIC_GC_COUNT, UNIT_COUNT, NEEDS_JVM_COUNTERS, TRAIT_STARTS_ABSENT,
+	  "How often it did so" },
+	{ METRIC_SAFEPOINT, UNIT_SECONDS, NEEDS_JVM_COUNTERS, TRAIT_STARTS_ABSENT,
+	  "How long the JVM took to reach safepoints, and stood still at them" },
+	{ METRIC_HEAP_USED, UNIT_BYTES, NEEDS_JVM_COUNTERS, TRAIT_LEVEL,
+	  "The JVM's heap in use at the end, garbage included" },
 	{ METRIC_RSS, UNIT_BYTES, NEEDS_LIVE_PROCESSES | NEEDS_MEMORY, TRAIT_RESERVED | TRAIT_LEVEL,
 	  "Resident memory of the process tree at the end" },
 	{ METRIC_RSS_PEAK, UNIT_BYTES, NEEDS_PROCESSES, TRAIT_RESERVED | TRAIT_LEVEL,
@@ -102,9 +113,9 @@ MetricUnit metric_unit(const char *metric)
 
 	if (info)
 		return info->unit;
-	if (g_str_has_suffix(metric, "_seconds"))
+	if (g_str_has_suffix(metric, "_seconds") || g_str_has_suffix(metric, "_seconds_per_op"))
 		return UNIT_SECONDS;
-	if (g_str_has_suffix(metric, "_bytes"))
+	if (g_str_has_suffix(metric, "_bytes") || g_str_has_suffix(metric, "_bytes_per_op"))
 		return UNIT_BYTES;
 	if (g_str_has_suffix(metric, "_rps"))
 		return UNIT_RATE;

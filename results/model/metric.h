@@ -19,6 +19,11 @@
 #define METRIC_JIT_CPU "jit_cpu_seconds"
 #define METRIC_JIT_PREEMPTED "jit_preempted_seconds"
 #define METRIC_GC_CPU "gc_cpu_seconds"
+#define METRIC_GC_PAUSE "gc_pause_seconds"
+#define METRIC_GC_COUNT "gc_count"
+#define METRIC_SAFEPOINT "safepoint_seconds"
+#define METRIC_HEAP_USED "heap_used_bytes"
+#define METRIC_GEOMEAN "geomean_seconds"
 #define METRIC_FOREIGN_CPU "foreign_cpu_seconds"
 #define METRIC_OVERHEAD "overhead_seconds"
 #define METRIC_IPC "instructions_per_cycle"
@@ -51,6 +56,8 @@ typedef enum {
 	NEEDS_SWITCHES = 1 << 10,
 	NEEDS_CYCLES = 1 << 11,
 	NEEDS_SPIKES = 1 << 12,
+	NEEDS_FORMAT = 1 << 13,
+	NEEDS_JVM = 1 << 14,
 } MetricNeeds;
 
 typedef enum {

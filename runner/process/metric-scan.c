@@ -3,14 +3,17 @@
 #include <math.h>
 #include <string.h>
 
+#include "results/model/scale.h"
+#include "runner/process/capture.h"
 #include "runner/spec/pattern.h"
+#include "util/error.h"
 
 typedef struct {
 	const MetricSettings *settings;
-	/* NaN until there is a match. */
-	double value;
+	/* Its value is NaN until there is a match. */
+	Capture total;
 	/* Why the value cannot be trusted, or NULL. */
-	char *doubt;
+	GError *doubt;
 	/* No later match can lift the doubt. */
 	bool given_up;
 } Finding;
@@ -25,81 +28,54 @@ MetricScan *metric_scan_new(const GPtrArray *wanted)
 	MetricScan *scan = g_malloc(sizeof(*scan) + wanted->len * sizeof(Finding));
 
 	scan->count = wanted->len;
-	for (unsigned i = 0; i < scan->count; i++)
-		scan->findings[i] = (Finding){ .settings = wanted->pdata[i], .value = NAN };
+	for (unsigned i = 0; i < scan->count; i++) {
+		const MetricSettings *metric = wanted->pdata[i];
+
+		scan->findings[i] = (Finding){
+			.settings = metric,
+			.total.value = metric->combine == COMBINE_COUNT ? 0 : NAN,
+		};
+	}
 	return scan;
 }
 
 void metric_scan_free(MetricScan *scan)
 {
 	for (unsigned i = 0; scan && i < scan->count; i++)
-		g_free(scan->findings[i].doubt);
+		g_clear_error(&scan->findings[i].doubt);
 	g_free(scan);
 }
 
-static bool joins_digits(char c)
+#define ADVICE_ON_UNITS "capture the unit in a second group, as in ([\\d.]+) *(\\S+)"
+
+static bool combine(Finding *finding, const Capture *next, GError **error)
 {
-	return c == ',' || c == '.' || c == '\'' || c == '_';
-}
+	Combine how = finding->settings->combine;
+	Capture *total = &finding->total;
 
-/* Whether the @size bytes at @next go on with a number that has begun before them. */
-static bool number_goes_on(const char *next, size_t size)
-{
-	bool exponent = size > 0 && g_ascii_tolower(next[0]) == 'e';
-	size_t digit = exponent && size > 1 && (next[1] == '+' || next[1] == '-') ? 2 : 1;
-
-	return size > digit && (exponent || joins_digits(next[0])) && g_ascii_isdigit(next[digit]);
-}
-
-/* Whether a number, or its sign, has begun in the @size bytes before @start. */
-static bool number_has_begun(const char *start, size_t size)
-{
-	bool sign = size > 0 && (start[-1] == '-' || start[-1] == '+');
-
-	if (sign && size > 2 && g_ascii_tolower(start[-2]) == 'e' && g_ascii_isdigit(start[-3]))
-		return true;
-	if (sign)
-		return start[-1] == '-' && (size == 1 || strchr(" \t=:(", start[-2]));
-	return size > 1 && joins_digits(start[-1]) && g_ascii_isdigit(start[-2]);
-}
-
-/* As when ([\d.]+) meets 1,900. What the pattern itself matches beside its capture is meant. */
-static bool cuts_number(const GMatchInfo *match, const char *line, size_t size)
-{
-	int first, end, match_first, match_end;
-
-	g_match_info_fetch_pos(match, 0, &match_first, &match_end);
-	g_match_info_fetch_pos(match, 1, &first, &end);
-	return (end == match_end && number_goes_on(line + end, size - end)) ||
-	       (first == match_first && number_has_begun(line + first, first));
+	if (how == COMBINE_LAST || isnan(total->value))
+		*total = *next;
+	else if (scale_units_differ(total->unit, next->unit))
+		return fail(error, EINVAL, "its matches are in both \"%s\" and \"%s\"; %s",
+			    total->unit, next->unit, ADVICE_ON_UNITS);
+	else if (how == COMBINE_SUM)
+		total->value += next->value;
+	else
+		total->value = (how == COMBINE_MAX ? fmax : fmin)(total->value, next->value);
+	return true;
 }
 
 static bool take_match(void *data, const GMatchInfo *match, const char *line, size_t size)
 {
 	Finding *finding = data;
-	g_autofree char *captured = g_match_info_fetch(match, 1);
-	const char *text = captured ? g_strstrip(captured) : "";
-	char *end;
-	double value = g_ascii_strtod(text, &end);
+	Capture capture;
 
-	g_clear_pointer(&finding->doubt, g_free);
-	/* 1,234 is a thousand in one country and about one in the next. */
-	if (end == text || *end || !isfinite(value))
-		finding->doubt = g_strdup_printf(
-			"its pattern captured \"%.40s\", which is not a plain number%s", text,
-			strchr(text, ',') ? "; have it printed without commas, as with LC_ALL=C"
-					  : "");
-	else if (cuts_number(match, line, size))
-		finding->doubt = g_strdup_printf(
-			"its pattern captured only \"%.40s\" of a longer number in \"%.*s\"; "
-			"capture all "
-			"of it, printed without commas, or match the separator beside the capture",
-			text, (int)MIN(size, 100), line);
-	else if (finding->settings->sum && !isnan(finding->value))
-		finding->value += value;
-	else
-		finding->value = value;
-	finding->given_up = finding->doubt && finding->settings->sum;
+	g_clear_error(&finding->doubt);
+	if (finding->settings->combine == COMBINE_COUNT)
+		finding->total.value++;
+	else if (!capture_read(match, line, size, &capture, &finding->doubt) ||
+		 !combine(finding, &capture, &finding->doubt))
+		finding->given_up = finding->settings->combine != COMBINE_LAST;
 	return !finding->given_up;
 }
 
@@ -108,15 +84,28 @@ void metric_scan_feed(void *data, const char *lines, size_t size)
 	MetricScan *scan = data;
 
 	for (Finding *finding = scan->findings; finding < scan->findings + scan->count; finding++) {
-		g_autoptr(GError) error = NULL;
+		GError *error = NULL;
 
 		if (finding->given_up || pattern_search(finding->settings->pattern, lines, size,
 							take_match, finding, &error))
 			continue;
-		g_free(finding->doubt);
-		finding->doubt = g_strdup(error->message);
+		g_clear_error(&finding->doubt);
+		finding->doubt = error;
 		finding->given_up = true;
 	}
+}
+
+static void check_unit(Iteration *it, const char *name, const char *unit)
+{
+	const char *first = scale_note(it->warnings, name, unit);
+	g_autofree char *topic = g_strconcat("unit ", name, NULL);
+
+	if (!first)
+		return;
+	iteration_warn(it, topic,
+		       "%s has no verdict, and its means may mix units: the number was followed by "
+		       "\"%s\" at first, and now by \"%s\"; %s",
+		       name, first, unit, ADVICE_ON_UNITS);
 }
 
 void metric_scan_apply(const MetricScan *scan, GArray *metrics, Iteration *it)
@@ -124,13 +113,21 @@ void metric_scan_apply(const MetricScan *scan, GArray *metrics, Iteration *it)
 	for (unsigned i = 0; i < scan->count; i++) {
 		const Finding *finding = &scan->findings[i];
 		const char *name = finding->settings->name;
+		double earlier = metrics_get(metrics, name);
 
 		if (finding->doubt) {
 			g_autofree char *topic = g_strconcat("metric ", name, NULL);
 
-			iteration_warn(it, topic, "%s was not measured: %s", name, finding->doubt);
-		} else if (isnan(metrics_get(metrics, name))) {
-			metrics_set(metrics, name, finding->value);
+			iteration_warn(it, topic, "%s was not measured: %s", name,
+				       finding->doubt->message);
+		} else if (finding->settings->combine == COMBINE_COUNT) {
+			/* A count of 0 in a load's output leaves the server's to be used. */
+			if (!(earlier > 0))
+				metrics_set(metrics, name, finding->total.value);
+		} else if (isnan(earlier) && !isnan(finding->total.value)) {
+			metrics_set(metrics, name, finding->total.value);
+			if (it->kind == KIND_MEASURED)
+				check_unit(it, name, finding->total.unit);
 		}
 	}
 }

@@ -11,7 +11,7 @@ void metric_scan_free(MetricScan *scan);
 void metric_scan_feed(void *data, const char *lines, size_t size);
 /*
  * Adds what it found to @metrics, an array of Metric, unless that has the name already. A match
- * that is no number is a warning of @it.
+ * that is no number is a warning of @it, and so is a unit that changes between iterations.
  */
 void metric_scan_apply(const MetricScan *scan, GArray *metrics, Iteration *it);
 

@@ -145,8 +145,9 @@ static bool open_outputs(Process *process, const ProcessOptions *options, GError
 		return false;
 	if (process->inherits_output || (!options->keep_bytes && !is_read))
 		return true;
-	process->out =
-		output_new(options->keep_bytes, options->reader, options->reader_data, error);
+	process->out = output_new(options->keep_bytes,
+				  options->stdout_reader ? options->stdout_reader : options->reader,
+				  options->reader_data, error);
 	if (process->out)
 		process->err = output_new(options->keep_bytes, options->reader,
 					  options->reader_data, error);

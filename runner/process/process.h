@@ -33,6 +33,8 @@ typedef struct {
 	uint64_t copy_bytes;
 	/* Sees both streams. May be NULL. */
 	OutputLines *reader;
+	/* If set as well, it sees standard output in place of @reader. */
+	OutputLines *stdout_reader;
 	void *reader_data;
 
 	/* 0 for none. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "results/readers/harnesses/harness.h"
 #include "runner/spec/values.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -77,6 +78,8 @@ const Key spec_keys[] = {
 	  .fallback = "10s", .flags = SCHEDULE },
 	{ RUN("precision", percent, precision, "The largest difference that counts as none"),
 	  .fallback = "1%", .flags = SCHEDULE, .min = 1 },
+	{ RUN("format", word, format, "The harness whose benchmarks are read from the output"),
+	  .flags = SCHEDULE, .words = HARNESS_FORMATS },
 	{ RUN("primary", text, primary, "The metric that the verdict is about"),
 	  .flags = KEY_RUN_WIDE },
 	{ RUN("higher-is-better", names, higher_is_better, "Metrics for which more is better"),
@@ -153,6 +156,12 @@ const Key spec_keys[] = {
 	      .help = "Fixes a parameter", .flags = NAMED },
 	{ IN(SECTION_METRICS, "sum.", metric, metrics,
 	      "A pattern whose matches add up to a metric"), .flags = KEY_PREFIX },
+	{ IN(SECTION_METRICS, "max.", metric, metrics,
+	      "A pattern whose highest match is a metric"), .flags = KEY_PREFIX },
+	{ IN(SECTION_METRICS, "min.", metric, metrics,
+	      "A pattern whose lowest match is a metric"), .flags = KEY_PREFIX },
+	{ IN(SECTION_METRICS, "count.", metric, metrics,
+	      "A pattern whose number of matches is a metric"), .flags = KEY_PREFIX },
 	{ IN(SECTION_METRICS, "", metric, metrics, "A pattern whose last match is a metric"),
 	  .flags = KEY_PREFIX },
 

@@ -1,6 +1,7 @@
 /* From a variant's lines to its Settings: braces replaced, overrides applied, defaults derived. */
 #include <string.h>
 
+#include "results/model/metric.h"
 #include "runner/spec/expand.h"
 #include "runner/spec/placement.h"
 #include "runner/spec/values.h"
@@ -186,6 +187,8 @@ static void derive_defaults(Settings *settings, const Origin *origin)
 	if (!settings->interval_ns)
 		settings->interval_ns =
 			settings_only_observe(settings) ? NS_PER_S : 100 * NS_PER_MS;
+	if (!settings->primary && settings->format)
+		settings->primary = g_strdup(METRIC_GEOMEAN);
 	if (!settings->primary)
 		settings->primary = g_strdup(!settings->server	    ? "wall_seconds"
 					     : settings->loads->len ? "throughput_rps"

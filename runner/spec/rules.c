@@ -112,6 +112,8 @@ static bool check_extras(const Spec *spec, const Settings *settings, GError **er
 {
 	return forbid(spec, SECTION_RUN, "same-output", settings->same_output && settings->server,
 		      "cannot go with [server], whose output is a log; drop it", error) &&
+	       forbid(spec, SECTION_RUN, "format", settings->server,
+		      "cannot go with [server]; a load tool's output is read without it", error) &&
 	       forbid(spec, SECTION_RUN, "snapshot",
 		      settings->snapshot && !settings->server && !settings->attach,
 		      "needs a process that is still running: add [server], or use \"attach\"",

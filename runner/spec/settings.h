@@ -78,11 +78,19 @@ typedef struct {
 	ReadySettings readiness;
 } ServiceSettings;
 
+/* How a pattern's matches become one value. */
+typedef enum {
+	COMBINE_LAST,
+	COMBINE_SUM,
+	COMBINE_MAX,
+	COMBINE_MIN,
+	COMBINE_COUNT
+} Combine;
+
 typedef struct {
 	char *name;
 	GRegex *pattern;
-	/* Add up all matches, instead of taking the last. */
-	bool sum;
+	Combine combine;
 } MetricSettings;
 
 /* What was not given is NULL or 0. */
@@ -148,6 +156,8 @@ typedef struct {
 	uint64_t interval_ns;
 	GRegex *jit_threads, *gc_threads;
 	GPtrArray *metrics; /* of MetricSettings */
+	/* One of HARNESS_FORMATS, or NULL. */
+	char *format;
 
 	char *attach;
 	Scope scope;

@@ -110,6 +110,16 @@ static bool parse_choice(const Value *value, void *field, GError **error)
 	return index >= 0;
 }
 
+/* One of the key's words, as text. */
+static bool parse_word(const Value *value, void *field, GError **error)
+{
+	g_auto(GStrv) words = g_strsplit(value->key->words, " ", -1);
+	int index = find_word(value->key->words, value->text, error);
+
+	*(char **)field = index < 0 ? NULL : g_strdup(words[index]);
+	return index >= 0;
+}
+
 static bool parse_second_word(const Value *value, void *field, GError **error)
 {
 	int index = find_word(value->key->words, value->text, error);
@@ -334,15 +344,20 @@ static bool parse_pattern(const Value *value, void *field, GError **error)
 	return (*(GRegex **)field = pattern_compile(value->text, error));
 }
 
-static bool parse_capture(const Value *value, void *field, GError **error)
+static bool check_groups(const MetricSettings *metric, GError **error)
 {
-	if (!parse_pattern(value, field, error))
-		return false;
+	int groups = g_regex_get_capture_count(metric->pattern);
 
-	int groups = g_regex_get_capture_count(*(GRegex **)field);
-	return groups == 1 ||
+	if (metric->combine == COMBINE_COUNT)
+		return true;
+	if (groups == 2 && g_str_has_suffix(metric->name, "_ns"))
+		return fail(
+			error, EINVAL,
+			"with a unit, the value is in seconds; end the name in _seconds, not _ns");
+	return groups == 1 || groups == 2 ||
 	       fail(error, EINVAL,
-		    "the pattern has %d capture groups and needs one, as in score: ([\\d.]+)%s",
+		    "the pattern has %d capture groups and needs one, as in score: ([\\d.]+), and "
+		    "may have a second for the unit%s",
 		    groups, groups ? "; write the others as (?:...)" : "");
 }
 
@@ -424,9 +439,23 @@ static void free_metric(void *data)
 	g_free(metric);
 }
 
+static Combine find_combine(const char *prefix)
+{
+	static const char *const prefixes[] = { "", "sum.", "max.", "min.", "count." };
+	Combine combine = COMBINE_COUNT;
+
+	while (combine > COMBINE_LAST && !g_str_equal(prefix, prefixes[combine]))
+		combine--;
+	return combine;
+}
+
 static bool parse_metric(const Value *value, void *field, GError **error)
 {
 	GPtrArray *metrics = *(GPtrArray **)field;
+	Combine combine = find_combine(value->key->name);
+	/* Only a sum goes without its prefix. */
+	g_autofree char *name =
+		g_strconcat(combine == COMBINE_SUM ? "" : value->key->name, value->suffix, NULL);
 
 	if (!value_check_name(value->suffix, error))
 		return false;
@@ -435,14 +464,14 @@ static bool parse_metric(const Value *value, void *field, GError **error)
 	if (metrics->len == METRICS_MAX)
 		return fail(error, EFBIG, "past the limit of %d metrics", METRICS_MAX);
 	for (unsigned i = 0; i < metrics->len; i++)
-		if (strcmp(((MetricSettings *)metrics->pdata[i])->name, value->suffix) == 0)
+		if (strcmp(((MetricSettings *)metrics->pdata[i])->name, name) == 0)
 			return fail(error, EINVAL, "another metric has this name; rename one");
 
 	MetricSettings *metric = g_new0(MetricSettings, 1);
-	metric->name = g_strdup(value->suffix);
-	metric->sum = *value->key->name;
+	metric->name = g_steal_pointer(&name);
+	metric->combine = combine;
 	g_ptr_array_add(metrics, metric);
-	return parse_capture(value, &metric->pattern, error);
+	return parse_pattern(value, &metric->pattern, error) && check_groups(metric, error);
 }
 
 const ValueType boolean_value = { .parse = parse_boolean };
@@ -471,3 +500,4 @@ const ValueType text_value = { parse_text, .clear = clear_text };
 const ValueType threshold_value = { parse_threshold, .free_item = g_free };
 const ValueType url_value = { parse_url, .clear = clear_text };
 const ValueType variable_value = { parse_variable, .free_item = g_free };
+const ValueType word_value = { parse_word, .clear = clear_text };

@@ -116,6 +116,8 @@ static const char *change_colour(const Graph *graph, const Box *box)
 
 	if (!profile_diff_is_change(graph->diff, before, now))
 		return "same";
+	if (now == 0)
+		return "gone";
 	return colours[now > before][(share >= 0.2) + (share >= 0.5)];
 }
 
@@ -188,7 +190,10 @@ static void put_legend(const Graph *graph, GString *out)
 		  { "native1", "native" },
 		  { "kernel1", "kernel" },
 		  { "unresolved", "unresolved" } },
-		{ { "more2", "grew" }, { "less2", "shrank" }, { "same", "within sampling error" } },
+		{ { "more2", "grew" },
+		  { "less2", "shrank" },
+		  { "gone", "gone" },
+		  { "same", "within sampling error" } },
 	};
 	const char *const(*entry)[2] = entries[graph->baseline != NULL];
 	size_t x = 8;

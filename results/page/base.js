@@ -1,4 +1,4 @@
-/* Elements and numbers, for every page. Users' text only ever becomes a text node. */
+/* Elements, numbers and the address, for every page. Users' text only ever becomes a text node. */
 
 /** @typedef {Node | string | false | null | undefined | Child[]} Child */
 /**
@@ -78,3 +78,25 @@ function percent(fraction) {
 	return `${fraction === 0 || fraction >= 0.0995 ? whole(fraction * 100)
 		: (fraction * 100).toPrecision(2)}%`;
 }
+
+/** @type {(key: string) => string | null} The address holds the view, so Back and sharing work. */
+const fromAddress = (key) => new URLSearchParams(location.hash.slice(1)).get(key);
+
+/** @type {(values: Object) => string} Leaves out what is null, undefined, false or "". */
+const fragment = (values) => `#${new URLSearchParams(
+	Object.entries(values).filter(([, value]) => value || value === 0))}`;
+
+/** @type {(changes: Object, isStep?: boolean) => void} Back undoes a step. Draws nothing. */
+function toAddress(changes, isStep = false) {
+	const before = [...new URLSearchParams(location.hash.slice(1))];
+	const target = fragment({ ...Object.fromEntries(before), ...changes });
+	if (target !== (location.hash || "#"))
+		window.history[isStep ? "pushState" : "replaceState"](null, "", target);
+}
+
+/** @type {(actions: Object<string, () => void>) => (event: KeyboardEvent) => void} By key. */
+const onKeys = (actions) => (event) => {
+	if (!Object.hasOwn(actions, event.key) || event.altKey || event.ctrlKey || event.metaKey) return;
+	event.preventDefault();
+	actions[event.key](event);
+};

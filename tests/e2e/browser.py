@@ -108,9 +108,15 @@ class Browser:
         feature = {"name": "prefers-color-scheme", "value": name}
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [feature]})
 
-    def resize(self, width, height):
-        metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+    def resize(self, width, height, phone=False):
+        """A phone has a touch screen, and obeys a page's viewport."""
+        metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": phone}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+        self.driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": phone})
+
+    def fits(self):
+        """Whether the page needs no scrolling sideways."""
+        return self.js("return visualViewport.scale === 1 && document.documentElement.scrollWidth <= innerWidth")
 
     def screenshot(self, path, whole=True):
         """Writes a PNG of the whole page, or only of the window."""
@@ -146,6 +152,16 @@ class Browser:
         self.js("arguments[0].scrollIntoView({block: 'nearest'})", element)
         actions = ActionChains(self.driver, duration=0).move_to_element_with_offset(element, x, y)
         (actions.click() if click else actions).perform()
+
+    def tap(self, element, x=0, y=0):
+        """Touches an element, @x and @y pixels from its centre."""
+        box = self.js(
+            "arguments[0].scrollIntoView({block: 'center'}); return arguments[0].getBoundingClientRect()",
+            element,
+        )
+        point = {"x": box["x"] + box["width"] / 2 + x, "y": box["y"] + box["height"] / 2 + y}
+        for kind, points in ("touchStart", [point]), ("touchEnd", []):
+            self.driver.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
 
     def wait(self, condition, seconds=30):
         """The first true value of @condition()."""

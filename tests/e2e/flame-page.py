@@ -69,16 +69,74 @@ def diff(page):
     assert '<svg class="more2"' in Path(picture).read_text()
     page.open(picture)
     assert frames(page)["grows"][2] == ["more2"] and frames(page)["stays"][2] == ["same"]
-    assert "goes" not in frames(page)
+    # It has no width in the graph, so it is drawn below, at the same scale.
+    assert frames(page)["goes"][1:] == (0.17, ["gone"]) and "Gone since the baseline" in page.text("#frames")
     page.hover(frames(page)["grows"][0])
     assert "baseline 1000 (33.33%), +399.00%" in page.text("#status")
 
     page.find("#widths").click()
-    assert frames(page)["goes"][1:] == (0.33, ["less2"])
+    assert frames(page)["goes"][1:] == (0.33, ["gone"])
     page.find("#shares").click()
     assert frames(page)["stays"][2] == ["less1"] and frames(page)["main"][2] == ["same"]
+
+
+def names_from_top(page):
+    stacks = ["main;Primes$$Lambda.test 100", "main;[libz.so.1] 200", "main;parse 300", "main;parse_line 400"]
+    page.open(draw("names", stacks))
+    for name, found in (
+        ("Primes$$Lambda.test", "10.00% of all samples"),
+        (" [libz.so.1] ", "20.00% of all samples"),
+        ("[libm.so.6]", "0.00% of all samples"),
+        ("parse", "30.00% of all samples; 70.00% with other matches"),
+        ("^parse_|test$", "50.00% of all samples"),
+    ):
+        page.find("#search").click()
+        page.press(Keys.ESCAPE, name)
+        assert page.text("#found") == found, page.text("#found")
+
+
+def templates_keyboard_and_back(page):
+    text = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
+    tree = f"std::_Rb_tree<{text}, std::pair<{text} const, int>, std::less<{text} > >"
+    stacks = [f"main;{tree}::find({text} const&) const;std::operator< <char>({text} const&) 900"]
+    page.open(draw("map", [*stacks, f"main;{tree}::_M_erase(std::_Rb_tree_node<int>*) 100"]))
+    labels = page.js("return [...document.querySelectorAll('#frames text')].map(e => e.textContent)")
+    assert "std::_Rb_tree<…>::find(std::__cxx11::basic_string<…> const&) const" in labels, labels
+    assert "_M_erase" in labels, labels
+
+    page.press(Keys.TAB, Keys.TAB, Keys.DOWN, Keys.DOWN)
+    assert page.text("#status").startswith("900 samples")
+    page.press(Keys.LEFT, Keys.ENTER)
+    assert page.text("#status").startswith("100 samples") and len(frames(page)) == 3
+    shared = page.driver.current_url.partition("#")[2]
+    page.driver.back()
+    page.wait(lambda: len(frames(page)) == 5)
+    page.open("map.svg", f"#{shared}")
+    assert len(frames(page)) == 3
+
+
+def on_a_phone_at_night(page):
+    page.resize(390, 800, phone=True)
+    page.scheme("dark")
+    page.open("after.svg")
+    assert page.js("return innerWidth") == 390
+    assert page.find("#page").value_of_css_property("fill") == "rgb(26, 30, 37)"
+    parts = [part.rect for part in page.find_all("#heading, #controls > *, #status, #frames")]
+    for i, a in enumerate(parts):
+        assert a["x"] + a["width"] <= 391
+        for b in parts[:i]:
+            assert any(
+                min(a[at] + a[size], b[at] + b[size]) - max(a[at], b[at]) <= 1
+                for at, size in (("x", "width"), ("y", "height"))
+            ), (a, b)
+    page.tap(frames(page)["goes"][0])
+    page.wait(lambda: page.text("#status") == "0 samples (0.00%), baseline 1000 (33.33%), gone: goes")
+    page.wait(lambda: frames(page)["goes"][1] == 1)
 
 
 with Browser() as browser:
     zoom_and_search(browser)
     diff(browser)
+    names_from_top(browser)
+    templates_keyboard_and_back(browser)
+    on_a_phone_at_night(browser)

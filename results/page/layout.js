@@ -12,6 +12,14 @@ const swatched = (style, name) => html("span", {}, html("span.swatch", { style }
 /** @type {(index: number, name: string) => HTMLElement} */
 const keyed = (index, name) => swatched(colour(index), name);
 
+/** @type {(names: string[]) => string[]} Names that were cut to the same text get numbers. */
+function toldApart(names) {
+	const counts = new Map(), seen = new Map();
+	const count = (map, name) => map.set(name, (map.get(name) ?? 0) + 1).get(name);
+	for (const name of names) count(counts, name);
+	return names.map((name) => counts.get(name) > 1 ? `${name} #${count(seen, name)}` : name);
+}
+
 /** @type {(path: string, text?: Child) => HTMLElement} */
 const link = (path, text = path) => html("a", { href: path }, text);
 

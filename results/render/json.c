@@ -98,3 +98,18 @@ void json_put_cut(GString *out, const char *key, const char *text, long max_char
 
 	json_put_text(out, key, cut);
 }
+
+void json_put_name(GString *out, const char *key, const char *name, long max_chars)
+{
+	g_autoptr(GString) shown = g_string_new(NULL);
+	g_autofree char *valid = g_utf8_make_valid(name, -1);
+	long length = g_utf8_strlen(valid, -1);
+
+	g_string_append(shown, valid);
+	if (length > max_chars) {
+		g_string_truncate(shown, g_utf8_offset_to_pointer(valid, max_chars / 2) - valid);
+		g_string_append(g_string_append(shown, "…"),
+				g_utf8_offset_to_pointer(valid, length - max_chars / 2));
+	}
+	json_put_text(out, key, shown->str);
+}

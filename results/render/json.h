@@ -25,3 +25,5 @@ void json_end(GString *out);
 /* For a page, which has less room: seven digits, and at most @max_chars with an ellipsis. */
 void json_put_rounded(GString *out, const char *key, double value);
 void json_put_cut(GString *out, const char *key, const char *text, long max_chars);
+/* The same, but it keeps both ends, where names differ. */
+void json_put_name(GString *out, const char *key, const char *name, long max_chars);

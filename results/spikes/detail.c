@@ -217,3 +217,39 @@ void detail_free(SpikeDetail *detail)
 	}
 	g_free(detail);
 }
+
+static int by_function_and_length(const void *left, const void *right)
+{
+	const Call *a = ((const Pick *)left)->call, *b = ((const Pick *)right)->call;
+
+	if (a->function != b->function)
+		return a->function < b->function ? -1 : 1;
+	if (a->duration_ns != b->duration_ns)
+		return a->duration_ns > b->duration_ns ? -1 : 1;
+	return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
+
+GArray *detail_worst_calls(const Spikes *spikes, unsigned count)
+{
+	g_autofree Best *worst = g_new(Best, spikes->function_count);
+	GArray *picks = g_array_new(FALSE, FALSE, sizeof(Pick));
+
+	for (unsigned f = 0; f < spikes->function_count; f++)
+		worst[f] = best_new(count);
+	for (unsigned t = 0; t < spikes->traces->len; t++) {
+		const Trace *trace = spikes->traces->pdata[t];
+
+		for (size_t i = 0; i < trace->count; i++) {
+			const Call *call = &trace->calls[i];
+
+			best_offer(&worst[call->function],
+				   (Pick){ call, t, (float)call->duration_ns });
+		}
+	}
+	for (unsigned f = 0; f < spikes->function_count; f++) {
+		g_array_append_vals(picks, worst[f].picks, worst[f].count);
+		g_free(worst[f].picks);
+	}
+	g_array_sort(picks, by_function_and_length);
+	return picks;
+}

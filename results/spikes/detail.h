@@ -30,4 +30,7 @@ typedef struct {
 SpikeDetail *detail_choose(const Spikes *spikes, uint64_t budget);
 void detail_free(SpikeDetail *detail);
 
+/* Of Pick: the @count longest calls of each function, by function and the longest first. */
+GArray *detail_worst_calls(const Spikes *spikes, unsigned count);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpikeDetail, detail_free)

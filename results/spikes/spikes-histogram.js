@@ -1,10 +1,11 @@
-/** How many buckets away a click may land from a bar, which is only a few pixels wide. */
-const SNAP_BUCKETS = 2;
+/** How far a click may land from a bar, which is narrower than a finger. */
+const SNAP_PX = 12;
 /** In percent. The rest is for the scale. */
 const BAR_HEIGHT = 74;
 
 /** @type {(counts: Histogram, bucket: number) => boolean} */
-const hasSpikes = (counts, bucket) => counts.outliers[bucket] + counts.over[bucket] > 0;
+const hasSpikes = (counts, bucket) => counts.outliers[bucket] + counts.over[bucket] > 0 ||
+	counts.worst.some((call) => bucketAt(call.start) === bucket);
 
 /** @type {(counts: Histogram, bucket: number, step: number) => number} -1 if there is none. */
 function nextWithSpikes(counts, bucket, step) {
@@ -16,7 +17,9 @@ function nextWithSpikes(counts, bucket, step) {
 /** @type {(counts: Histogram, bucket: number) => string} */
 function describeCounts(counts, bucket) {
 	const over = counts.over[bucket] ? `, ${whole(counts.over[bucket])} over the threshold` : "";
-	return counted(counts.outliers[bucket], "outlier") + over;
+	const worst = counts.worst.find((call) => bucketAt(call.start) === bucket);
+	return counted(counts.outliers[bucket], "outlier") + over +
+		(worst ? `\nthe longest call takes ${duration(worst.duration)}` : "");
 }
 
 /** @type {(counts: Histogram, peak: number) => HTMLElement[]} */
@@ -37,18 +40,21 @@ function histogramBars(counts, peak) {
  * @param {Histogram} counts
  * @param {string} name
  * @param {(bucket: number) => void} open
- * @param {number} current The bucket that is open, or -1.
+ * @param {Span} [shown] The span that is open.
  * @returns {HTMLElement}
  */
-function histogram(counts, name, open, current = -1) {
+function histogram(counts, name, open, shown) {
 	const peak = Math.max(...counts.outliers);
+	const place = (ns) => Math.min(ns / wholeTrace.to, 1) * BUCKETS;
 	const cursor = svg("rect.cursor", { width: 1, height: 100 });
 	const node = html("div.histogram",
 		{ role: "slider", tabindex: 0, "aria-label": `Buckets of ${name}`,
 			"aria-valuemin": 1, "aria-valuemax": BUCKETS },
 		svg("svg", { viewBox: `0 0 ${BUCKETS} 100`, preserveAspectRatio: "none" },
 			...histogramBars(counts, peak || 1), cursor,
-			current >= 0 && svg("rect.current", { x: current - 0.3, y: 1, width: 1.6, height: 98 })),
+			shown && svg("rect.shown", { x: place(shown.from) - 0.3, y: 1, height: 98,
+				width: place(shown.to) - place(shown.from) + 0.6 })),
+		counts.worst.map((call) => html("i.worst", { style: `left:${100 * (bucketAt(call.start) + 0.5) / BUCKETS}%` })),
 		html("span.peak", {}, peak ? `up to ${counted(peak, "outlier")} a bucket` : "no outliers"));
 	let bucket = 0;
 
@@ -68,7 +74,7 @@ function histogram(counts, name, open, current = -1) {
 	function pointed(event) {
 		const box = node.getBoundingClientRect();
 		const at = clamp(Math.floor((BUCKETS * (event.clientX - box.left)) / box.width), 0, BUCKETS - 1);
-		for (let away = 0; away <= SNAP_BUCKETS; away++)
+		for (let away = 0; away <= SNAP_PX * BUCKETS / box.width; away++)
 			for (const near of [at - away, at + away]) if (hasSpikes(counts, near)) return near;
 		return at;
 	}
@@ -77,16 +83,9 @@ function histogram(counts, name, open, current = -1) {
 	node.onclick = (event) => open(pointed(event));
 	node.onfocus = () => show(bucket);
 	node.onpointerleave = node.onblur = () => showTip("");
-	node.onkeydown = (event) => {
-		const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-		if (event.altKey || event.ctrlKey || event.metaKey) return;
-		if (step) show(event.shiftKey ? bucket + step : nextWithSpikes(counts, bucket, step));
-		else if (event.key === "Home") show(0);
-		else if (event.key === "End") show(BUCKETS - 1);
-		else if (event.key === "Enter" || event.key === " ") open(bucket);
-		else return;
-		event.preventDefault();
-	};
-	select(current >= 0 ? current : nextWithSpikes(counts, -1, 1));
+	const step = (by) => (event) => show(event.shiftKey ? bucket + by : nextWithSpikes(counts, bucket, by));
+	node.onkeydown = onKeys({ ArrowLeft: step(-1), ArrowRight: step(1), Home: () => show(0),
+		End: () => show(BUCKETS - 1), Enter: () => open(bucket), " ": () => open(bucket) });
+	select(shown ? bucketAt((shown.from + shown.to) / 2) : nextWithSpikes(counts, -1, 1));
 	return node;
 }

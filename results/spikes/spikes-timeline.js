@@ -1,5 +1,6 @@
 const LANE_HEIGHT = 20, LANES_HEIGHT_MAX = 400, MARK_HEIGHT = 9, STARTS_HEIGHT = 14;
 const NARROWEST_NS = 20;
+const WHEEL_REST_MS = 250;
 /** All light enough for a dark label, and none red, which stands for a threshold. */
 const PALETTE = ["#7fb2f5", "#f5b36b", "#6fcfa8", "#c9a0ee", "#e3d25f", "#6fd0e0", "#eea6cb",
 	"#a9c973", "#c4a68a", "#a3abf5", "#9fb8c2", "#f0cfa8"];
@@ -12,19 +13,28 @@ function colourOf(id) {
 }
 
 /** @type {(call: Call) => string} */
-const describeCall = (call) =>
-	`${data.names[call.id]}\n${duration(call.duration)} (${whole(call.duration)} ns)` +
-	`${call.kind ? `: ${KINDS[call.kind]}` : ""}\n` +
-	`starts at ${instant(call.start, call.duration / 10)}, depth ${call.depth}`;
+const describeLength = (call) => call.unfinished ? "still open when its file ends"
+	: `${duration(call.duration)} (${whole(call.duration)} ns)${call.kind ? `: ${KINDS[call.kind]}` : ""}`;
 
-/** The timelines of one bucket, which share one stretch of time and one selected call. */
+/** @type {(call: Call) => string} */
+const describeCall = (call) => `${names[call.id]}\n${describeLength(call)}\n` +
+	`starts at ${instant(call.start, call.duration / 100)}, depth ${call.depth}`;
+
+/** @type {(from: number, to: number) => Span} In whole nanoseconds, and within reach. */
+function spanOf(from, to) {
+	const width = Math.min(Math.max(Math.ceil(to - from), NARROWEST_NS), reach.to);
+	const start = Math.round(clamp((from + to - width) / 2, 0, reach.to - width));
+	return { from: start, to: start + width };
+}
+
+/** @type {(call: Call) => Span} All of it, and a little of what came before and after. */
+const spanAround = (call) => spanOf(call.start - call.duration / 4, endOf(call) + call.duration / 4);
+
+/** The timelines of one view, which share a span of time and a selected call. */
 class Timelines {
-	/** @param {number} bucket */
-	constructor(bucket) {
-		this.whole = bucketSpan(bucket);
-		this.view = this.whole;
-		/** @type {?Call} */
-		this.selected = null;
+	/** @type {(view: Span, selected: ?Call, open: (span: Span, call: ?Call) => void)} */
+	constructor(view, selected, open) {
+		Object.assign(this, { view, selected, open });
 		/** @type {?Span} While the pointer drags over a stretch to zoom to. */
 		this.dragged = null;
 		/** @type {Timeline[]} */
@@ -33,7 +43,7 @@ class Timelines {
 	}
 
 	draw() {
-		this.axis.replaceChildren(...ticks(this.view));
+		refill(this.axis, ticks(this.view));
 		const style = getComputedStyle(document.body);
 		const colours = Object.fromEntries(["ink", "soft", "band", "c0", "bad"].map(
 			(name) => [name, style.getPropertyValue(`--${name}`)]));
@@ -42,24 +52,27 @@ class Timelines {
 
 	/** @type {(from: number, to: number) => void} */
 	show(from, to) {
-		const width = Math.min(Math.max(to - from, NARROWEST_NS), this.whole.to - this.whole.from);
-		const start = clamp((from + to - width) / 2, this.whole.from, this.whole.to - width);
-		this.view = { from: start, to: start + width };
+		this.open(spanOf(from, to), this.selected);
+	}
+
+	/** @param {?Call} call */
+	select(call) {
+		this.selected = call;
+		toAddress({ call: call && keyOf(call) });
 		this.draw();
 	}
 
-	/** @type {(factor: number, centre?: number) => void} */
-	zoom(factor, centre) {
+	/** @type {(factor: number, centre?: number) => Span} */
+	zoomed(factor, centre) {
 		const { from, to } = this.view;
 		const middle = this.selected ? this.selected.start + this.selected.duration / 2 : NaN;
 		centre ??= middle >= from && middle <= to ? middle : (from + to) / 2;
-		this.show(centre - (centre - from) / factor, centre + (to - centre) / factor);
+		return spanOf(centre - (centre - from) / factor, centre + (to - centre) / factor);
 	}
 
-	/** @param {Call} call */
-	zoomTo(call) {
-		this.selected = call;
-		this.show(call.start - call.duration, call.start + 2 * call.duration);
+	/** @param {number} factor */
+	zoom(factor) {
+		this.open(this.zoomed(factor), this.selected);
 	}
 }
 
@@ -69,7 +82,7 @@ class Timeline {
 	 * @param {Timelines} group
 	 * @param {number} file
 	 * @param {Call[]} calls
-	 * @param {number[]} starts
+	 * @param {Starts[]} starts
 	 */
 	constructor(group, file, calls, starts) {
 		const depths = [...new Set(calls.map((call) => call.depth))].sort((a, b) => a - b);
@@ -78,13 +91,13 @@ class Timeline {
 		this.laneHeight = Math.min(LANE_HEIGHT, LANES_HEIGHT_MAX / depths.length);
 		this.height = MARK_HEIGHT + depths.length * this.laneHeight + (starts.length && STARTS_HEIGHT);
 		this.canvas = html("canvas", {
-			tabindex: 0, role: "application", style: `height:${this.height}px`,
-			"aria-label": `Calls of ${data.files[file]}; the arrow keys step through them`,
+			id: `file-${file}`, tabindex: 0, role: "application", style: `height:${this.height}px`,
+			"aria-label": `Calls of ${files[file]}; the arrow keys step through them`,
 			onpointerdown: (event) => this.press(event),
 			onpointermove: (event) => this.move(event),
 			onpointerup: (event) => this.release(event),
 			onpointercancel: () => (group.dragged = null),
-			onpointerleave: () => showTip(""),
+			onpointerleave: (event) => event.pointerType === "mouse" && showTip(""),
 			onblur: () => showTip(""),
 			onkeydown: (event) => this.key(event),
 			onwheel: (event) => this.wheel(event),
@@ -107,7 +120,7 @@ class Timeline {
 	/** @type {(call: Call) => ?{left: number, width: number, top: number}} Null out of view. */
 	box(call) {
 		const left = Math.max(this.x(call.start), 0);
-		const right = Math.min(this.x(call.start + call.duration), this.width);
+		const right = Math.min(this.x(endOf(call)), this.width);
 		const top = MARK_HEIGHT + this.lanes.get(call.depth) * this.laneHeight;
 		return right < left ? null : { left, width: Math.max(right - left, 1), top };
 	}
@@ -130,7 +143,7 @@ class Timeline {
 		for (const kind of KINDS.keys())
 			for (const call of this.calls) if (call.kind === kind) this.drawCall(pen, colours, call);
 
-		const band = dragged ?? (selected && { from: selected.start, to: selected.start + selected.duration });
+		const band = dragged ?? (selected && { from: selected.start, to: endOf(selected) });
 		if (!band) return;
 		const [left, right] = [band.from, band.to].map((ns) => clamp(this.x(ns), -2, width + 2));
 		pen.fillStyle = colours.ink;
@@ -142,16 +155,14 @@ class Timeline {
 
 	/** @type {(pen: CanvasRenderingContext2D, colours: Object<string, string>) => void} */
 	drawStarts(pen, colours) {
-		const { from, to } = this.group.whole;
-		const cell = (to - from) / this.starts.length, most = Math.max(...this.starts);
+		const [, most] = extent(this.starts.map(({ count }) => count));
 		pen.fillStyle = colours.soft;
 		pen.globalAlpha = 0.45;
-		this.starts.forEach((count, i) => {
-			const [left, right] = [i, i + 1].map(
-				(edge) => Math.round(clamp(this.x(from + edge * cell), 0, this.width)));
+		for (const { from, to, count } of this.starts) {
+			const [left, right] = [from, to].map((ns) => Math.round(clamp(this.x(ns), 0, this.width)));
 			const height = count && Math.max(1, ((STARTS_HEIGHT - 2) * count) / most);
 			pen.fillRect(left, this.height - height, right - left, height);
-		});
+		}
 		pen.globalAlpha = 1;
 	}
 
@@ -169,10 +180,17 @@ class Timeline {
 			pen.clip();
 			pen.fillStyle = "#14181f";
 			// A name may be cut short, but half a number would mislead.
-			const name = data.names[call.id], both = `${name}  ${duration(call.duration)}`;
-			pen.fillText(pen.measureText(both).width < box.width - 8 ? both : name, box.left + 4,
-				box.top + height / 2 + 1);
+			const name = names[call.id];
+			const both = `${name}  ${call.unfinished ? "(still open)" : duration(call.duration)}`;
+			pen.fillText(pen.measureText(both).width < box.width - 8 ? both : fitted(name, box.width),
+				box.left + 4, box.top + height / 2 + 1);
 			pen.restore();
+		}
+		if (call.unfinished) {
+			pen.strokeStyle = colours.ink;
+			pen.setLineDash([4, 3]);
+			pen.strokeRect(box.left + 0.5, box.top + 0.5, box.width + 2, height - 1);
+			pen.setLineDash([]);
 		}
 		if (!call.kind) return;
 		const middle = box.left + box.width / 2;
@@ -183,8 +201,8 @@ class Timeline {
 	}
 
 	/** @type {(event: MouseEvent) => ?Call} The nearest call in the lane, or spike above the lanes. */
-	callAt({ offsetX, offsetY }) {
-		let nearest = null, least = 5;
+	callAt({ offsetX, offsetY, pointerType }) {
+		let nearest = null, least = pointerType === "touch" ? 20 : 5;
 		for (const call of this.calls) {
 			const box = this.box(call);
 			const inLane = box && offsetY >= box.top && offsetY < box.top + this.laneHeight;
@@ -219,33 +237,35 @@ class Timeline {
 		this.group.dragged = null;
 		if (Math.abs(this.x(to) - this.x(from)) > 4)
 			return this.group.show(Math.min(from, to), Math.max(from, to));
-		this.group.selected = this.callAt(event);
-		this.group.draw();
+		this.group.select(this.callAt(event));
+		this.announce();
 	}
 
-	/** @param {WheelEvent} event */
+	/** The view is read anew only when the wheel rests.
+	 * @param {WheelEvent} event */
 	wheel(event) {
 		if (!event.ctrlKey) return;
 		event.preventDefault();
-		this.group.zoom(Math.exp(-clamp(event.deltaY, -50, 50) / 100), this.timeAt(event));
+		const { group } = this;
+		group.view = group.zoomed(Math.exp(-clamp(event.deltaY, -50, 50) / 100), this.timeAt(event));
+		group.draw();
+		clearTimeout(group.wheelTimer);
+		group.wheelTimer = setTimeout(() => group.zoom(1), WHEEL_REST_MS);
 	}
 
-	/** @type {(step: number, onlySpikes: boolean) => void} Selects the next call, and shows it. */
+	/** @type {(step: number, onlySpikes: boolean) => void} Selects the next call in view. */
 	step(step, onlySpikes) {
 		const { group, calls } = this;
-		const { from, to } = group.view;
 		let at = calls.indexOf(group.selected);
 		if (at < 0) {
-			const time = group.selected?.start ?? from;
-			at = calls.findIndex((call) => call.start + call.duration >= time);
+			const time = group.selected?.start ?? group.view.from;
+			at = calls.findIndex((call) => endOf(call) >= time);
 			at = (at < 0 ? calls.length - 1 : at) - step;
 		}
 		do at += step;
 		while (calls[at] && onlySpikes && !calls[at].kind);
-		if (!calls[at]) return;
-		group.selected = calls[at];
-		const shift = this.box(calls[at]) ? 0 : calls[at].start - (from + to) / 2;
-		group.show(from + shift, to + shift);
+		if (calls[at]) group.select(calls[at]);
+		this.announce();
 	}
 
 	/** Describes the selected call beside it, if it is one of this file's. */
@@ -259,18 +279,20 @@ class Timeline {
 	/** @param {KeyboardEvent} event */
 	key(event) {
 		const { group } = this;
-		const action = {
+		const pan = (by) => {
+			const { from, to } = group.view, shift = by * (to - from) / 2;
+			group.show(from + shift, to + shift);
+		};
+		onKeys({
 			ArrowLeft: () => this.step(-1, event.shiftKey),
 			ArrowRight: () => this.step(1, event.shiftKey),
-			Enter: () => group.selected && group.zoomTo(group.selected),
+			Enter: () => group.selected && group.open(spanAround(group.selected), group.selected),
 			"+": () => group.zoom(2),
 			"=": () => group.zoom(2),
 			"-": () => group.zoom(0.5),
-			0: () => group.show(group.whole.from, group.whole.to),
-		}[event.key];
-		if (!action || event.altKey || event.ctrlKey || event.metaKey) return;
-		event.preventDefault();
-		action();
-		this.announce();
+			"[": () => pan(-1),
+			"]": () => pan(1),
+			0: () => group.open(bucketSpan(bucketAt((group.view.from + group.view.to) / 2)), group.selected),
+		})(event);
 	}
 }

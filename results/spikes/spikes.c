@@ -20,6 +20,7 @@ void spikes_free(Spikes *spikes)
 	g_clear_pointer(&spikes->traces, g_ptr_array_unref);
 	g_ptr_array_unref(spikes->notes);
 	g_free(spikes->functions);
+	g_free(spikes->title);
 	g_free(spikes);
 }
 
@@ -289,6 +290,7 @@ Spikes *spikes_analyse(const SpikesOptions *options, GError **error)
 				       options->clean_dir_fd, options->progress };
 	g_autoptr(Spikes) spikes = g_new0(Spikes, 1);
 
+	spikes->title = g_strdup(options->title);
 	spikes->percentile = options->percentile;
 	spikes->notes = g_ptr_array_new_with_free_func(g_free);
 	spikes->traces = traces_load(options->sources, &loading, spikes->notes, error);

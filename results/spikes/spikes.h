@@ -30,6 +30,8 @@ typedef struct {
 } SpikeFunction;
 
 typedef struct {
+	/* What the traces are of, for the page; or NULL. */
+	char *title;
 	/* Of Trace. */
 	GPtrArray *traces;
 	/* Sorted by name, and indexed by Call.function. Each has at least one call. */
@@ -53,8 +55,9 @@ typedef struct {
 	unsigned jobs;
 	/* Where to write each file's NAME-clean.txt, or -1. */
 	int clean_dir_fd;
-	/* May be NULL. */
+	/* Each may be NULL. */
 	ReaderProgress *progress;
+	const char *title;
 } SpikesOptions;
 
 /* NULL on error. Nothing in the result points into @options. */

@@ -237,6 +237,14 @@ void trace_match_end(TraceMatcher *matcher)
 {
 	Trace *trace = matcher->trace;
 
+	trace->unfinished_count = MIN(matcher->depth, TRACE_UNFINISHED_MAX);
+	for (unsigned i = 0; i < trace->unfinished_count; i++) {
+		unsigned depth = matcher->depth - trace->unfinished_count + i;
+		const Call *call = &trace->calls[matcher->stack[depth].call];
+
+		trace->unfinished[i] =
+			(UnfinishedCall){ name_of(matcher, call->function), call->start_ns, depth };
+	}
 	drop_open(matcher, 0, "before the file ends");
 	if (trace->faults <= matcher->errors_max)
 		return;
@@ -307,6 +315,9 @@ bool trace_finish(Trace *trace, uint64_t units_per_second, GError **error)
 		}
 		trace->calls[kept++] = call;
 	}
+	for (unsigned i = 0; i < trace->unfinished_count; i++)
+		trace->unfinished[i].start_ns =
+			to_ns(trace->unfinished[i].start_ns, units_per_second);
 	trace->count = kept;
 	trace->calls = g_renew(Call, trace->calls, kept);
 	return true;

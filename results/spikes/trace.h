@@ -6,6 +6,7 @@
 
 #define TRACE_FUNCTIONS_MAX 10000
 #define TRACE_DEPTH_MAX 100000
+#define TRACE_UNFINISHED_MAX 16
 
 /* Packed into 20 bytes, because these are nearly all of an analysis's memory. */
 typedef struct __attribute__((packed, aligned(4))) {
@@ -15,6 +16,14 @@ typedef struct __attribute__((packed, aligned(4))) {
 	unsigned depth : 18;
 } Call;
 
+/* A call that was still open when its file ended. It counts in no figure. */
+typedef struct {
+	/* Borrowed from the trace's names. */
+	const char *function;
+	uint64_t start_ns;
+	unsigned depth;
+} UnfinishedCall;
+
 typedef struct {
 	/* As the user would write the path. */
 	char *label;
@@ -23,6 +32,9 @@ typedef struct {
 	size_t count;
 	/* Of char *, indexed by Call.function until an analysis numbers the functions anew. */
 	GPtrArray *names;
+	/* The innermost ones, where the thread was stuck. */
+	UnfinishedCall unfinished[TRACE_UNFINISHED_MAX];
+	unsigned unfinished_count;
 	uint64_t records, faults;
 	/* A line for each of the first faults. */
 	GString *errors;

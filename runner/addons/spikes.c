@@ -173,12 +173,18 @@ static void add_if_changed(SpikesAddon *state, const char *path)
 static void *analyse(void *data)
 {
 	SpikesAddon *state = data;
+	const Iteration *it = state->context->it;
+	g_autofree char *title = g_strdup_printf(
+		"%s, %s, iteration %u",
+		state->context->settings->name ? state->context->settings->name : "run",
+		it->variant, it->number);
 	const SpikesOptions options = {
 		.sources = state->sources,
 		.thresholds = state->thresholds,
 		.percentile = state->context->settings->spikes.percentile,
 		.clean_dir_fd = -1,
 		.progress = &state->progress,
+		.title = title,
 	};
 
 	return spikes_analyse(&options, &state->error);

@@ -10,6 +10,7 @@
 #include "results/tables/load-run.h"
 #include "util/error.h"
 #include "util/io.h"
+#include "results/model/shards.h"
 
 #define PEEK_BYTES 4096
 
@@ -159,4 +160,20 @@ RunData *lookup_load(const char *path, GError **error)
 	if (!data)
 		g_prefix_error(error, "%s: ", path);
 	return data;
+}
+
+GPtrArray *lookup_load_all(char **runs, const char *store, GError **error)
+{
+	g_autoptr(GPtrArray) loaded = g_ptr_array_new_with_free_func((GDestroyNotify)run_data_free);
+
+	for (; *runs; runs++) {
+		g_autofree char *path = lookup_run(*runs, store, error);
+		RunData *data = path ? lookup_load(path, error) : NULL;
+
+		if (!data)
+			return NULL;
+		data->label = g_strdup(*runs);
+		g_ptr_array_add(loaded, data);
+	}
+	return shards_join(loaded, error) ? g_steal_pointer(&loaded) : NULL;
 }

@@ -35,3 +35,8 @@ char *lookup_peek(const char *store, const char *name, const char *file);
 char *lookup_run(const char *run, const char *store, GError **error);
 /* Reads the run in the directory @path. NULL on error. */
 RunData *lookup_load(const char *path, GError **error);
+/*
+ * Of RunData: the @runs, which end with NULL, each labelled as it was named. The shards of a suite
+ * become one run. NULL on error.
+ */
+GPtrArray *lookup_load_all(char **runs, const char *store, GError **error);

@@ -1,6 +1,5 @@
 #include "runner/context.h"
 
-#include "results/model/run-data.h"
 #include "util/clock.h"
 #include "util/error.h"
 
@@ -56,5 +55,5 @@ void context_set_phase(RunContext *context, const char *phase)
 
 bool context_fail_ended(GError **error)
 {
-	return fail(error, ECANCELED, FAILURE_CUT_SHORT ", as the run was ended");
+	return fail(error, ECANCELED, "cut short, as the run was ended");
 }

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "results/model/run-data.h"
 #include "runner/kept-files.h"
 #include "runner/same-output.h"
 #include "util/clock.h"
@@ -65,6 +64,7 @@ static bool note_failure(const Plan *plan, Failures *failures, Iteration *it, co
 {
 	it->kind = KIND_FAILED;
 	it->failure = g_strdup(failure->message);
+	it->cut_short = failure->code == ECANCELED;
 	failures->count++;
 
 	g_autofree char *sentence = describe_failure(plan, it);
@@ -85,7 +85,8 @@ static void note_disturbance(Iteration *it, const GError *cause)
 	g_autofree char *topic = g_strdup_printf("disturbed %.24s", cause->message);
 
 	it->kind = KIND_FAILED;
-	it->failure = g_strconcat(FAILURE_CUT_SHORT ", as ", cause->message, NULL);
+	it->cut_short = true;
+it->failure = g_strconcat("cut short, as ", cause->message, NULL);
 	iteration_warn(it, topic, "%s, so the iteration was left out and run again",
 		       cause->message);
 }

@@ -4,11 +4,6 @@
 
 #include "results/model/metric.h"
 
-/* The logarithm of a ratio. */
-typedef struct {
-	double mean, standard_error, df;
-} Estimate;
-
 const char *verdict_name(Verdict verdict)
 {
 	static const char *const names[] = { "NA", "same", "higher", "lower", "unclear" };
@@ -16,128 +11,182 @@ const char *verdict_name(Verdict verdict)
 	return names[verdict];
 }
 
-static double log_at(const Samples *samples, unsigned index)
+/* One side's samples, and the moments of those that were used. */
+typedef struct {
+	const VariantData *variant;
+	const Samples *samples;
+	bool logarithms;
+	Moments used;
+} Side;
+
+static const MeasuredIteration *iteration_at(const Side *side, unsigned index)
 {
-	return log(g_array_index(samples->values, double, index));
+	return variant_iteration_of(side->variant, side->samples, index);
 }
 
-static void note_sides(Comparison *comparison, const Moments *ours, const Moments *theirs)
+static double use_value(Side *side, unsigned index)
 {
-	comparison->n = ours->n;
-	comparison->baseline_n = theirs->n;
-	comparison->geomean = ours->n ? exp(ours->mean) : NAN;
-	comparison->baseline_geomean = theirs->n ? exp(theirs->mean) : NAN;
+	double value = g_array_index(side->samples->values, double, index);
+
+	value = side->logarithms ? log(value) : value;
+	moments_add(&side->used, value);
+	return value;
 }
 
 /* A round in which either side has no value is left out. */
-static Estimate estimate_paired(Comparison *comparison, const Samples *a, const Samples *b)
+static Estimate estimate_paired(Side *ours, Side *theirs)
 {
-	Moments ours = { 0 }, theirs = { 0 }, differences = { 0 };
+	Moments differences = { 0 };
 
-	for (unsigned i = 0, j = 0; i < a->values->len && j < b->values->len;) {
-		unsigned our_round = variant_iteration_of(comparison->variant, a, i)->round;
-		unsigned their_round = variant_iteration_of(comparison->baseline, b, j)->round;
+	for (unsigned i = 0, j = 0;
+	     i < ours->samples->values->len && j < theirs->samples->values->len;) {
+		unsigned our_round = iteration_at(ours, i)->round;
+		unsigned their_round = iteration_at(theirs, j)->round;
 
-		if (our_round == their_round) {
-			double our_log = log_at(a, i), their_log = log_at(b, j);
-
-			moments_add(&ours, our_log);
-			moments_add(&theirs, their_log);
-			moments_add(&differences, our_log - their_log);
-		}
+		if (our_round == their_round)
+			moments_add(&differences, use_value(ours, i) - use_value(theirs, j));
 		i += our_round <= their_round;
 		j += their_round <= our_round;
 	}
-	note_sides(comparison, &ours, &theirs);
-	return (Estimate){ differences.n ? differences.mean : NAN,
-			   sqrt(moments_squared_error(&differences)), (double)differences.n - 1 };
+
+	double n = (double)differences.n;
+	return (Estimate){ n > 0 ? differences.mean : NAN,
+			   sqrt(moments_squared_error(&differences)), n - 1, n };
 }
 
-static Moments moments_of_logs(const Samples *samples)
+static Estimate estimate_welch(Side *ours, Side *theirs)
 {
-	Moments moments = { 0 };
+	bool same_run = ours->variant->run == theirs->variant->run;
 
-	for (unsigned i = 0; i < samples->values->len; i++)
-		moments_add(&moments, log_at(samples, i));
-	return moments;
-}
+	for (unsigned i = 0; i < ours->samples->values->len; i++)
+		use_value(ours, i);
+	/* Several shards may have run the baseline, each on a machine of its own. */
+	for (unsigned i = 0; i < theirs->samples->values->len; i++)
+		if (!same_run || iteration_at(theirs, i)->shard == iteration_at(ours, 0)->shard)
+			use_value(theirs, i);
 
-static Estimate estimate_welch(Comparison *comparison, const Samples *a, const Samples *b)
-{
-	Moments ours = moments_of_logs(a), theirs = moments_of_logs(b);
-	double u = moments_squared_error(&ours), v = moments_squared_error(&theirs);
+	double u = moments_squared_error(&ours->used), v = moments_squared_error(&theirs->used);
+	double n = (double)ours->used.n, m = (double)theirs->used.n;
 	double share = u + v > 0 ? u / (u + v) : 0.5;
-
-	note_sides(comparison, &ours, &theirs);
 	/* The degrees of freedom are Welch and Satterthwaite's. */
-	return (Estimate){ ours.mean - theirs.mean, sqrt(u + v),
-			   1 / (share * share / ((double)ours.n - 1) +
-				(1 - share) * (1 - share) / ((double)theirs.n - 1)) };
+	return (Estimate){ m > 0 ? ours->used.mean - theirs->used.mean : NAN, sqrt(u + v),
+			   1 / (share * share / (n - 1) + (1 - share) * (1 - share) / (m - 1)),
+			   n * m / (n + m) };
 }
 
-static Verdict judge(const Comparison *comparison)
+/* With Bonferroni's correction. */
+double comparison_margin(CompareMethod method, Estimate estimate)
 {
-	double precision = comparison->method.precision;
+	double alpha = ALPHA / method.family;
 
-	if (comparison->low >= 1 - precision && comparison->high <= 1 + precision)
+	return estimate.standard_error * (method.sequential
+						  ? sequential_t(alpha, estimate.df, estimate.n)
+						  : student_t_above(alpha / 2, estimate.df));
+}
+
+/* Of an interval for which @none is no difference. */
+static Verdict judge(double low, double high, double none, double tolerance)
+{
+	if (low >= none - tolerance && high <= none + tolerance)
 		return VERDICT_SAME;
-	if (comparison->low > 1)
+	if (low > none)
 		return VERDICT_HIGHER;
-	return comparison->high < 1 ? VERDICT_LOWER : VERDICT_UNCLEAR;
+	return high < none ? VERDICT_LOWER : VERDICT_UNCLEAR;
 }
 
-/* Bonferroni's correction. */
-static double critical_t(CompareMethod method, double df)
+void comparison_set_ratio(Comparison *comparison, Estimate logarithm)
 {
-	return student_t_above(ALPHA / 2 / method.family, df);
+	double margin = comparison_margin(comparison->method, logarithm);
+
+	if (!isnormal(exp(logarithm.mean)))
+		return;
+	comparison->ratio = exp(logarithm.mean);
+	comparison->low = exp(logarithm.mean - margin);
+	comparison->high = exp(logarithm.mean + margin);
+	comparison->verdict =
+		judge(comparison->low, comparison->high, 1, comparison->method.precision);
+	comparison->standard_error = logarithm.standard_error;
+	comparison->df = logarithm.df;
+}
+
+static void set_difference(Comparison *comparison, Estimate estimate, double baseline_mean)
+{
+	double margin = comparison_margin(comparison->method, estimate);
+
+	if (!isfinite(estimate.mean))
+		return;
+	comparison->difference = estimate.mean;
+	comparison->difference_low = estimate.mean - margin;
+	comparison->difference_high = estimate.mean + margin;
+	comparison->verdict = judge(comparison->difference_low, comparison->difference_high, 0,
+				    comparison->method.precision * fabs(baseline_mean));
 }
 
 Comparison comparison_make(const VariantData *variant, const VariantData *baseline,
 			   const char *metric, CompareMethod method)
 {
+	Samples *a = sample_set_find(&variant->samples, metric);
+	Samples *b = sample_set_find(&baseline->samples, metric);
 	Comparison comparison = {
 		.variant = variant,
 		.baseline = baseline,
 		.metric = metric,
 		.method = method,
-		.geomean = NAN,
-		.baseline_geomean = NAN,
-		.ratio = NAN,
-		.low = NAN,
-		.high = NAN,
-		.standard_error = NAN,
+		.n = samples_statistics(a).n,
+		.baseline_n = samples_statistics(b).n,
+		.higher_is_better = run_data_higher_is_better(variant->run, metric) ||
+				    run_data_higher_is_better(baseline->run, metric),
 	};
-	Samples *a = sample_set_find(&variant->samples, metric);
-	Samples *b = sample_set_find(&baseline->samples, metric);
 
-	comparison.n = samples_statistics(a).n;
-	comparison.baseline_n = samples_statistics(b).n;
-	if (!(samples_statistics(a).min > 0 && samples_statistics(b).min > 0))
+	comparison.geomean = comparison.baseline_geomean = comparison.standard_error = NAN;
+	comparison.ratio = comparison.low = comparison.high = NAN;
+	comparison.difference = comparison.difference_low = comparison.difference_high = NAN;
+	if (!a || !b)
 		return comparison;
 
-	Estimate estimate = (method.paired ? estimate_paired : estimate_welch)(&comparison, a, b);
-	if (!isnormal(exp(estimate.mean)))
-		return comparison;
+	bool positive = samples_statistics(a).min > 0 && samples_statistics(b).min > 0;
+	Side ours = { variant, a, positive, { 0 } }, theirs = { baseline, b, positive, { 0 } };
+	Estimate estimate = (method.paired ? estimate_paired : estimate_welch)(&ours, &theirs);
 
-	double half = critical_t(method, estimate.df) * estimate.standard_error;
-	comparison.ratio = exp(estimate.mean);
-	comparison.low = exp(estimate.mean - half);
-	comparison.high = exp(estimate.mean + half);
-	comparison.verdict = judge(&comparison);
-	comparison.standard_error = estimate.standard_error;
-	comparison.df = estimate.df;
+	comparison.n = ours.used.n;
+	comparison.baseline_n = theirs.used.n;
+	if (!positive) {
+		set_difference(&comparison, estimate, theirs.used.mean);
+	} else if (theirs.used.n > 0) {
+		comparison.geomean = exp(ours.used.mean);
+		comparison.baseline_geomean = exp(theirs.used.mean);
+		comparison_set_ratio(&comparison, estimate);
+	}
 	return comparison;
+}
+
+const VariantData *comparison_baseline(const VariantData *variant, const RunData *earlier)
+{
+	return earlier ? run_data_variant(earlier, variant->name) : variant->baseline;
+}
+
+CompareMethod comparison_method(const RunData *data, const RunData *earlier,
+				G_GNUC_UNUSED const char *metric)
+{
+	CompareMethod method = {
+		.paired = !earlier && run_data_is_interleaved(data),
+		.precision = (earlier ? earlier : data)->criteria.precision,
+		.sequential =
+			data->criteria.sequential || (earlier && earlier->criteria.sequential),
+	};
+
+	for (unsigned i = 0; i < data->variants->len; i++)
+		method.family += comparison_baseline(data->variants->pdata[i], earlier) != NULL;
+	/* A shard shares its chance of a false alarm with the rest of the suite. */
+	if (data->criteria.shard.count)
+		method.family = MAX(method.family, data->criteria.shard.comparisons);
+	return method;
 }
 
 Comparison comparison_in_run(const RunData *data, const VariantData *variant, const char *metric)
 {
-	CompareMethod method = {
-		.paired = run_data_is_interleaved(data),
-		.family = data->variants->len - 1,
-		.precision = run_data_precision(data),
-	};
-
-	return comparison_make(variant, data->variants->pdata[0], metric, method);
+	return comparison_make(variant, variant->baseline, metric,
+			       comparison_method(data, NULL, metric));
 }
 
 unsigned comparison_more_rounds(const Comparison *comparison)
@@ -150,10 +199,10 @@ unsigned comparison_more_rounds(const Comparison *comparison)
 		return 0;
 	/* Round numbers only: 1, 2, ... 9, 10, 20, ... */
 	for (unsigned more = 1, step = 1; more <= 1000000; more += step) {
-		double t =
-			critical_t(comparison->method, comparison->df * (n + more - 1) / (n - 1));
+		Estimate then = { 0, comparison->standard_error * sqrt(n / (n + more)),
+				  comparison->df * (n + more - 1) / (n - 1), n + more };
 
-		if (t * comparison->standard_error * sqrt(n / (n + more)) < goal)
+		if (comparison_margin(comparison->method, then) < goal)
 			return more;
 		if (more == 10 * step)
 			step = more;
@@ -161,21 +210,50 @@ unsigned comparison_more_rounds(const Comparison *comparison)
 	return 0;
 }
 
+bool comparison_is_worse(const Comparison *comparison)
+{
+	return comparison->verdict ==
+	       (comparison->higher_is_better ? VERDICT_LOWER : VERDICT_HIGHER);
+}
+
 bool comparison_is_worse_by(const Comparison *comparison, double limit, bool higher_is_better)
 {
 	return higher_is_better ? comparison->high < 1 - limit : comparison->low > 1 + limit;
+}
+
+GArray *comparison_list_for(const RunData *data, const RunData *earlier, const char *metric)
+{
+	GArray *list = g_array_new(FALSE, FALSE, sizeof(Comparison));
+	CompareMethod method = comparison_method(data, earlier, metric);
+	const GPtrArray *variants = (earlier ? earlier : data)->variants;
+
+	for (unsigned i = 0; i < variants->len; i++) {
+		const VariantData *variant =
+			run_data_variant(data, ((const VariantData *)variants->pdata[i])->name);
+		const VariantData *baseline =
+			variant ? comparison_baseline(variant, earlier) : NULL;
+
+		if (baseline) {
+			Comparison comparison = comparison_make(variant, baseline, metric, method);
+
+			g_array_append_val(list, comparison);
+		}
+	}
+	return list;
 }
 
 GArray *comparison_list(const RunData *data)
 {
 	GArray *list = g_array_new(FALSE, FALSE, sizeof(Comparison));
 
-	for (unsigned i = 1; i < data->variants->len; i++) {
-		const VariantData *baseline = data->variants->pdata[0];
+	for (unsigned i = 0; i < data->variants->len; i++) {
 		const VariantData *variant = data->variants->pdata[i];
-		g_autoptr(GPtrArray) metrics =
-			metric_list(run_data_primary(data), variant, baseline);
 
+		if (!variant->baseline)
+			continue;
+
+		g_autoptr(GPtrArray) metrics =
+			metric_list(run_data_primary(data), variant, variant->baseline);
 		for (unsigned j = 0; j < metrics->len; j++) {
 			Comparison comparison = comparison_in_run(data, variant, metrics->pdata[j]);
 

@@ -17,7 +17,16 @@ typedef struct {
 	unsigned family;
 	/* A ratio within this fraction of 1 is no difference. */
 	double precision;
+	/* From a confidence sequence, which holds whenever the run stopped. */
+	bool sequential;
 } CompareMethod;
+
+/* A mean, or a difference of two. */
+typedef struct {
+	double mean, standard_error, df;
+	/* The number of samples whose plain mean would be as precise. */
+	double n;
+} Estimate;
 
 typedef struct {
 	const VariantData *variant, *baseline;
@@ -30,21 +39,39 @@ typedef struct {
 	Verdict verdict;
 	/* Of the ratio's logarithm. */
 	double standard_error, df;
+	/* Where a value is not above 0 there is no ratio, and the verdict is about this. */
+	double difference, difference_low, difference_high;
+	bool higher_is_better;
 } Comparison;
+
+/*
+ * Below, @earlier is NULL to compare a run's variants with their baselines. Otherwise each variant
+ * of @data is compared with its namesake in that run.
+ */
+CompareMethod comparison_method(const RunData *data, const RunData *earlier, const char *metric);
+/* NULL if @variant is not compared. */
+const VariantData *comparison_baseline(const VariantData *variant, const RunData *earlier);
+/* Of Comparison: one for each variant that is compared, in order. */
+GArray *comparison_list_for(const RunData *data, const RunData *earlier, const char *metric);
+/* Of Comparison: every variant with its baseline, on each metric that either has. */
+GArray *comparison_list(const RunData *data);
 
 /* Borrows its arguments. */
 Comparison comparison_make(const VariantData *variant, const VariantData *baseline,
 			   const char *metric, CompareMethod method);
-/* Of a later @variant with the baseline, by the method that the run's order calls for. */
+/* Of a @variant that has a baseline, by the method that its run calls for. */
 Comparison comparison_in_run(const RunData *data, const VariantData *variant, const char *metric);
+/* Fills in the ratio, its interval and the verdict from an estimate of the ratio's logarithm. */
+void comparison_set_ratio(Comparison *comparison, Estimate logarithm);
+/* Half the width of the interval around @estimate. NaN if there is none. */
+double comparison_margin(CompareMethod method, Estimate estimate);
 /*
  * About how many more rounds would settle an unclear verdict, if the ratio and the noise stayed as
  * they are. 0 if that cannot be told, or is more than a run can have.
  */
 unsigned comparison_more_rounds(const Comparison *comparison);
+/* Whether its verdict is a difference on the bad side. */
+bool comparison_is_worse(const Comparison *comparison);
 /* Whether the whole interval is more than the fraction @limit on the bad side of 1. */
 bool comparison_is_worse_by(const Comparison *comparison, double limit, bool higher_is_better);
 const char *verdict_name(Verdict verdict);
-
-/* Of Comparison: every later variant with the baseline, on each metric that either has. */
-GArray *comparison_list(const RunData *data);

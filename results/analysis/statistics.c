@@ -94,6 +94,20 @@ double student_t_above(double tail, double df)
 	return last.t;
 }
 
+/*
+ * The t at which the Bayes factor of a t-test, with a standard normal prior on the effect size,
+ * reaches 1 / alpha. That factor is a martingale where there is no effect, so by Ville's inequality
+ * it ever gets there with a chance of at most alpha. With u = t^2 / df, it is
+ * ((1 + u) / (1 + u / (1 + n)))^((df + 1) / 2) / sqrt(1 + n).
+ */
+double sequential_t(double alpha, double df, double n)
+{
+	double root = pow(alpha * alpha / (1 + n), 1 / (df + 1));
+	double room = root - 1 / (1 + n);
+
+	return df > 0 && room > 0 ? sqrt(df * (1 - root) / room) : NAN;
+}
+
 /* Moves the value of rank @k into place, and none that is smaller after it, in linear time. */
 static void select_rank(double *values, ptrdiff_t n, ptrdiff_t k)
 {

@@ -27,6 +27,12 @@ double moments_squared_error(const Moments *moments);
 /* The t that a share @tail, below a half, of the distribution lies above. @df may be fractional. */
 double student_t_above(double tail, double df);
 
+/*
+ * What takes t's place in a confidence sequence: the intervals after every number @n of samples
+ * all hold together with a chance of 1 - @alpha. NaN while there are too few for any.
+ */
+double sequential_t(double alpha, double df, double n);
+
 Statistics statistics_describe(const double *values, size_t n);
 /* Calls @put for each from `mean` to `ci95_high`, with its name in the run's files. */
 void statistics_put(const Statistics *stats, GString *out,

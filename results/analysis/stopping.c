@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "results/analysis/statistics.h"
+#include "results/analysis/gate.h"
 
 /* The normal quantile, which Student's t never falls below. */
 #define T_LEAST 1.959963984540054
@@ -19,6 +20,9 @@ struct stopping {
 	/* Twice the round in which the precision was reached; until then 0. */
 	unsigned goal;
 	unsigned planned;
+	/* The run whose gate decides, or NULL; and the round of the next look at it. */
+	const RunData *gated;
+	unsigned next_look;
 	Moments moments[];
 };
 
@@ -39,6 +43,11 @@ Stopping *stopping_new(unsigned variants, unsigned min_rounds, unsigned max_roun
 void stopping_free(Stopping *stopping)
 {
 	g_free(stopping);
+}
+
+void stopping_follow_gate(Stopping *stopping, const RunData *data)
+{
+	stopping->gated = data->criteria.limits->len ? data : NULL;
 }
 
 void stopping_add(Stopping *stopping, unsigned variant, double value)
@@ -82,12 +91,26 @@ static double rounds_for_precision(Stopping *stopping, unsigned rounds)
 	return 2 * MAX(ceil(rounds * width * width), MAX(rounds + 1, stopping->min_rounds));
 }
 
+/*
+ * Looks are valid at any time. As each reads all the samples, they come a twentieth further apart
+ * each time. Grouped variants cannot be compared before the last has run, and use all their time.
+ */
+static double rounds_for_gate(Stopping *stopping, unsigned rounds)
+{
+	if (!stopping->gated->criteria.sequential || rounds < MAX(stopping->next_look, stopping->min_rounds))
+		return INFINITY;
+
+	g_autoptr(Gate) gate = gate_of_run(stopping->gated);
+	stopping->next_look = rounds + rounds / 20;
+	return gate->so_far == GATE_UNDECIDED ? INFINITY : (double)rounds;
+}
+
 bool stopping_wants_more(Stopping *stopping, unsigned rounds, uint64_t elapsed_ns)
 {
 	if (rounds == 0)
 		return stopping->max_rounds > 0;
 
-	double wanted = rounds_for_precision(stopping, rounds);
+	double wanted = (stopping->gated ? rounds_for_gate : rounds_for_precision)(stopping, rounds);
 	double affordable = (double)stopping->budget_ns * rounds / (double)MAX(elapsed_ns, 1);
 	double planned = CLAMP(MIN(wanted, affordable), stopping->min_rounds, stopping->max_rounds);
 

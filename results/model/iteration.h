@@ -109,6 +109,8 @@ typedef struct {
 	int exit_code;
 	/* Why it failed, or NULL. Owned. */
 	char *failure;
+	/* It failed through no fault of its variant: the run ended, or it was disturbed. */
+	bool cut_short;
 
 	GArray *metrics;    /* of Metric */
 	GArray *counts;	    /* of Count */

@@ -66,6 +66,22 @@ Statistics samples_statistics(Samples *samples)
 	return samples->cached;
 }
 
+const char *variant_title(const VariantData *variant)
+{
+	return variant->title ? variant->title : variant->name;
+}
+
+bool variant_shares_shard(const VariantData *variant, const VariantData *other)
+{
+	if (variant->measured->len == 0 || other->measured->len == 0)
+		return true;
+	for (unsigned i = 0; i < other->measured->len; i++)
+		if (g_array_index(other->measured, MeasuredIteration, i).shard ==
+		    g_array_index(variant->measured, MeasuredIteration, 0).shard)
+			return true;
+	return false;
+}
+
 double variant_failed_share(const VariantData *variant)
 {
 	return (double)variant->failures / MAX(variant->failures + variant->measured->len, 1);
@@ -90,6 +106,7 @@ static void variant_free(void *data)
 
 	g_free(variant->name);
 	g_free(variant->command);
+	g_free(variant->title);
 	g_array_unref(variant->params);
 	g_array_unref(variant->measured);
 	sample_set_clear(&variant->samples);
@@ -110,6 +127,7 @@ RunData *run_data_new(void)
 	data->warnings = g_string_new(NULL);
 	data->info = pairs_new();
 	data->host = pairs_new();
+	criteria_init(&data->criteria);
 	data->variants = g_ptr_array_new_with_free_func(variant_free);
 	data->variants_by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	data->failures = g_array_new(FALSE, FALSE, sizeof(Failure));
@@ -121,10 +139,12 @@ void run_data_free(RunData *data)
 {
 	if (!data)
 		return;
+	g_free(data->label);
 	g_string_free(data->error, TRUE);
 	g_string_free(data->warnings, TRUE);
 	g_array_unref(data->info);
 	g_array_unref(data->host);
+	criteria_clear(&data->criteria);
 	g_hash_table_unref(data->variants_by_name);
 	g_ptr_array_unref(data->variants);
 	g_array_unref(data->failures);
@@ -135,6 +155,8 @@ VariantData *run_data_add_variant(RunData *data, const char *name, const char *c
 {
 	VariantData *variant = g_new0(VariantData, 1);
 
+	variant->run = data;
+	variant->baseline = data->variants->len ? data->variants->pdata[0] : NULL;
 	variant->name = g_strdup(name);
 	variant->command = g_strdup(command ? command : "");
 	variant->params = pairs_new();
@@ -166,7 +188,8 @@ static PulseSamples *pulse_samples_at(VariantData *variant, unsigned index, cons
 
 static void add_measured(VariantData *variant, const Iteration *it)
 {
-	MeasuredIteration measured = { it->number, it->round, it->exit_code };
+	MeasuredIteration measured = { it->number, it->round, it->exit_code,
+				       variant->run->criteria.shard.number };
 	unsigned index = variant->measured->len;
 
 	g_array_append_val(variant->measured, measured);
@@ -188,7 +211,7 @@ void run_data_add(RunData *data, const Iteration *it)
 	data->last_iteration = it->number;
 	if (it->kind == KIND_MEASURED || variant->measured->len == 0)
 		variant->shown_iteration = it->number;
-	if (it->failure && g_str_has_prefix(it->failure, FAILURE_CUT_SHORT)) {
+	if (it->cut_short) {
 		data->cut_short++;
 		return;
 	}
@@ -207,41 +230,113 @@ void run_data_add(RunData *data, const Iteration *it)
 	}
 }
 
-static const char *info_or(const RunData *data, const char *key, const char *fallback)
+static void sample_set_append(SampleSet *set, const SampleSet *other, unsigned first_position)
 {
-	const char *value = pairs_get(data->info, key);
+	for (unsigned i = 0; i < other->in_order->len; i++) {
+		const Samples *from = other->in_order->pdata[i];
+		Samples *to = sample_set_find(set, from->metric);
 
-	return value && *value ? value : fallback;
+		if (!to)
+			to = sample_set_start(set, from->metric);
+		g_array_append_vals(to->values, from->values->data, from->values->len);
+		for (unsigned j = 0; j < from->positions->len; j++) {
+			unsigned position =
+				first_position + g_array_index(from->positions, unsigned, j);
+
+			g_array_append_val(to->positions, position);
+		}
+	}
+}
+
+static void append_variant(RunData *data, const VariantData *from, unsigned rounds)
+{
+	VariantData *to = run_data_variant(data, from->name);
+
+	if (!to) {
+		to = run_data_add_variant(data, from->name, from->command);
+		to->title = g_strdup(from->title);
+		g_array_unref(to->params);
+		to->params = g_array_ref(from->params);
+	}
+	sample_set_append(&to->samples, &from->samples, to->measured->len);
+	for (unsigned i = 0; i < from->pulses->len; i++) {
+		const PulseSamples *pulse = from->pulses->pdata[i];
+		Pulse like = { .load = pulse->load, .measured = pulse->measured };
+
+		sample_set_append(&pulse_samples_at(to, i, &like)->samples, &pulse->samples,
+				  to->measured->len);
+	}
+	for (unsigned i = 0; i < from->measured->len; i++) {
+		MeasuredIteration it = g_array_index(from->measured, MeasuredIteration, i);
+
+		it.round += rounds;
+		g_array_append_val(to->measured, it);
+	}
+	to->failures += from->failures;
+}
+
+void run_data_append(RunData *data, const RunData *other)
+{
+	unsigned rounds = 0;
+
+	for (unsigned i = 0; i < data->variants->len; i++) {
+		const GArray *measured = ((const VariantData *)data->variants->pdata[i])->measured;
+
+		if (measured->len > 0)
+			rounds = MAX(rounds,
+				     g_array_index(measured, MeasuredIteration, measured->len - 1)
+					     .round);
+	}
+	for (unsigned i = 0; i < other->variants->len; i++)
+		append_variant(data, other->variants->pdata[i], rounds);
+	for (unsigned i = 0; i < other->failures->len && data->failures->len < FAILURES_KEPT; i++) {
+		Failure failure = g_array_index(other->failures, Failure, i);
+
+		failure.variant = run_data_variant(data, failure.variant->name);
+		failure.reason = g_strdup(failure.reason);
+		g_array_append_val(data->failures, failure);
+	}
+	for (IterationKind kind = 0; kind < KIND_COUNT; kind++)
+		data->of_kind[kind] += other->of_kind[kind];
+	data->iterations += other->iterations;
+	data->cut_short += other->cut_short;
+}
+
+unsigned run_data_compared(const RunData *data)
+{
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < data->variants->len; i++)
+		count += ((const VariantData *)data->variants->pdata[i])->baseline != NULL;
+	return count;
 }
 
 const char *run_data_name(const RunData *data)
 {
-	return info_or(data, "name", "unnamed");
+	return pairs_get_or(data->info, "name", "unnamed");
 }
 
 const char *run_data_primary(const RunData *data)
 {
-	return info_or(data, "primary", METRIC_WALL);
+	return data->criteria.primary;
 }
 
 double run_data_precision(const RunData *data)
 {
-	double precision = g_ascii_strtod(info_or(data, "precision", "NaN"), NULL);
-
-	return precision >= 0 && isfinite(precision) ? precision : 0.01;
+	return data->criteria.precision;
 }
 
 bool run_data_is_interleaved(const RunData *data)
 {
-	return strcmp(info_or(data, "order", ""), "interleaved") == 0;
+	return data->criteria.interleaved;
 }
 
 bool run_data_higher_is_better(const RunData *data, const char *metric)
 {
-	g_auto(GStrv) listed = g_strsplit(info_or(data, "higher_is_better", ""), " ", -1);
+	const char *const *listed = (const char *const *)data->criteria.higher_is_better;
 
 	return metric_has_trait(metric, TRAIT_HIGHER_IS_BETTER) ||
-	       g_strv_contains((const char *const *)listed, metric);
+	       (listed && g_strv_contains(listed, metric));
 }
 
 int64_t timestamp_parse_us(const char *text)
@@ -257,8 +352,8 @@ int64_t timestamp_parse_us(const char *text)
 
 double run_data_seconds(const RunData *data)
 {
-	int64_t started = timestamp_parse_us(info_or(data, "started", ""));
-	int64_t ended = timestamp_parse_us(info_or(data, "ended", ""));
+	int64_t started = timestamp_parse_us(pairs_get_or(data->info, "started", ""));
+	int64_t ended = timestamp_parse_us(pairs_get_or(data->info, "ended", ""));
 
 	return started && ended >= started ? (double)(ended - started) / 1e6 : NAN;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 #include "results/analysis/statistics.h"
+#include "results/model/criteria.h"
 #include "results/model/iteration.h"
 #include "results/model/state.h"
 #include "results/tables/pairs.h"
@@ -11,12 +12,11 @@
 #define RUN_FORMAT "1"
 #define VARIANTS_MAX 1000
 
-/* How the failure starts of an iteration that the end of its run cut off: no fault of its own. */
-#define FAILURE_CUT_SHORT "cut short"
-
 typedef struct {
 	unsigned number, round;
 	int exit_code;
+	/* K of the shard that ran it, or 0. */
+	unsigned shard;
 } MeasuredIteration;
 
 /* The measured values of one metric. An iteration that lacks it has no entry. */
@@ -43,9 +43,19 @@ typedef struct {
 	SampleSet samples;
 } PulseSamples;
 
-typedef struct {
+typedef struct run_data RunData;
+typedef struct variant_data VariantData;
+
+struct variant_data {
+	const RunData *run;
 	/* @command is empty when the run only observes. */
 	char *name, *command;
+	/* What a person is shown in place of @name, or NULL. See variant_title(). */
+	char *title;
+	/* What it is compared with. NULL for a baseline, and for a variant that has none. */
+	const VariantData *baseline;
+	/* Under `compare-by`, what it has of that: "new", or "threads=4". Interned. */
+	const char *level;
 	Pairs *params;
 	GArray *measured; /* of MeasuredIteration */
 	SampleSet samples;
@@ -53,7 +63,7 @@ typedef struct {
 	unsigned failures;
 	/* The number of its latest measured iteration, or else of its latest; or 0. */
 	unsigned shown_iteration;
-} VariantData;
+};
 
 typedef struct {
 	unsigned number;
@@ -61,12 +71,17 @@ typedef struct {
 	char *reason;
 } Failure;
 
-typedef struct {
+struct run_data {
+	/* How the user named it on the command line, or NULL. Owned. */
+	char *label;
 	RunState state;
 	/* The text of those files. Each may be empty. */
 	GString *error, *warnings;
 	Pairs *info, *host;
-	GPtrArray *variants; /* of VariantData, the baseline first */
+	Criteria criteria;
+	/* Of a stored run: not all of the criteria could be read. */
+	bool info_is_damaged;
+	GPtrArray *variants; /* of VariantData; the first is a baseline */
 	GHashTable *variants_by_name;
 	/* How many iterations there were in all, and of each kind; those cut short apart. */
 	unsigned iterations, of_kind[KIND_COUNT], cut_short;
@@ -74,19 +89,22 @@ typedef struct {
 	unsigned last_iteration, last_measured;
 	/* Of Failure: only the first few. */
 	GArray *failures;
-} RunData;
+};
 
 RunData *run_data_new(void);
 /* Accepts NULL. */
 void run_data_free(RunData *data);
-/* The run owns the result. */
+/* The run owns the result. Its baseline is the first, until pairing_apply() is called. */
 VariantData *run_data_add_variant(RunData *data, const char *name, const char *command);
 /* NULL if there is none. */
 VariantData *run_data_variant(const RunData *data, const char *name);
 /* The variant of @it must have been added. */
 void run_data_add(RunData *data, const Iteration *it);
+/* Adds the variants and samples of @other, as later rounds. */
+void run_data_append(RunData *data, const RunData *other);
+/* How many variants have a baseline. */
+unsigned run_data_compared(const RunData *data);
 
-/* These come from `info`, with the spec's defaults. */
 const char *run_data_name(const RunData *data);
 const char *run_data_primary(const RunData *data);
 double run_data_precision(const RunData *data);
@@ -99,6 +117,10 @@ double run_data_seconds(const RunData *data);
 Samples *sample_set_find(const SampleSet *set, const char *metric);
 /* Worked out again only after more values have come. With NULL, that of no values. */
 Statistics samples_statistics(Samples *samples);
+/* Its title, or else its name. */
+const char *variant_title(const VariantData *variant);
+/* Whether @other was also measured in the shard, or the run, that @variant was measured in. */
+bool variant_shares_shard(const VariantData *variant, const VariantData *other);
 /* Of its failed and measured iterations together; 0 if it has neither. */
 double variant_failed_share(const VariantData *variant);
 const MeasuredIteration *variant_iteration_of(const VariantData *variant, const Samples *samples,

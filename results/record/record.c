@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "results/model/pairing.h"
 #include "results/record/commit.h"
 #include "results/record/recovery.h"
 #include "results/record/write-results.h"
@@ -65,6 +66,16 @@ void record_free(Record *record)
 Warnings *record_warnings(Record *record)
 {
 	return record->warnings;
+}
+
+const RunData *record_data(const Record *record)
+{
+	return record->data;
+}
+
+Criteria *record_criteria(Record *record)
+{
+	return &record->data->criteria;
 }
 
 static bool replace_file(const Record *record, const char *path, const GString *text,
@@ -141,6 +152,14 @@ void record_add_variant(Record *record, const char *name, const char *command,
 	}
 }
 
+void record_set_title(Record *record, const char *variant, const char *title)
+{
+	VariantData *data = run_data_variant(record->data, variant);
+
+	g_free(data->title);
+	data->title = g_strdup(title);
+}
+
 static void render_variants(const RunData *data, GString *out)
 {
 	const Table *table = &run_tables[TABLE_VARIANTS];
@@ -151,6 +170,9 @@ static void render_variants(const RunData *data, GString *out)
 
 		table_put_row(out, table,
 			      &(VariantRow){ variant->name, "command", variant->command });
+		if (variant->title)
+			table_put_row(out, table,
+				      &(VariantRow){ variant->name, "title", variant->title });
 		for (unsigned j = 0; j < variant->params->len; j++) {
 			const Pair *param = &g_array_index(variant->params, Pair, j);
 			g_autofree char *key = g_strconcat("param.", param->key, NULL);
@@ -175,6 +197,11 @@ bool record_begin(Record *record, const GString *spec, const char *host, GError 
 	RunData *data = record->data;
 	g_autoptr(FileSet) files = file_set_new();
 
+	if (pairs_get(data->info, "order"))
+		criteria_read(&data->criteria, data->info);
+	if (!pairing_apply(data, error))
+		return false;
+	criteria_write(&data->criteria, data->info);
 	pairs_set(data->info, "version", PERFMNT_VERSION);
 	pairs_set(data->info, "started", units_timestamp(g_get_real_time()).text);
 	pairs_parse(data->host, host);

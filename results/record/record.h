@@ -4,6 +4,7 @@
  */
 #pragma once
 #include "results/model/iteration.h"
+#include "results/model/run-data.h"
 #include "results/model/state.h"
 #include "results/render/file-set.h"
 
@@ -24,15 +25,18 @@ Record *record_new(int dir_fd);
 void record_free(Record *record);
 Warnings *record_warnings(Record *record);
 
-/*
- * Adds or replaces a line of `info`. The results are derived with the help of these keys: name,
- * primary, order (interleaved or grouped), precision (a fraction), and higher_is_better (metric
- * names with a space between them). The record itself adds version, started and ended.
- */
+/* The results so far. Borrowed. */
+const RunData *record_data(const Record *record);
+/* To be filled in before the run begins. */
+Criteria *record_criteria(Record *record);
+
+/* Adds or replaces a line of `info`. The record adds the criteria, version, started and ended. */
 void record_set_info(Record *record, const char *key, const char *value);
 /* In order, the baseline first. @params holds NAME=VALUE strings, and a NULL after the last. */
 void record_add_variant(Record *record, const char *name, const char *command,
 			const char *const *params);
+/* What a person is shown in place of the name of a @variant that has been added. */
+void record_set_title(Record *record, const char *variant, const char *title);
 /* Writes format, spec.ini, host, info and the tables' headers, and then `running`. */
 bool record_begin(Record *record, const GString *spec, const char *host, GError **error);
 

@@ -10,6 +10,8 @@
 #include "results/tables/columns.h"
 #include "results/tables/load-run.h"
 #include "util/io.h"
+#include "results/analysis/suite.h"
+#include "results/render/gate-text.h"
 
 static void show_statistics(const Statistics *stats, GString *out)
 {
@@ -32,6 +34,10 @@ static void render_variant(const VariantData *variant, FileSet *files)
 
 static void render_results(const RunData *data, const GArray *comparisons, FileSet *files)
 {
+	g_autoptr(Gate) gate = gate_of_run(data);
+
+	if (gate)
+		gate_render(gate, file_set_add(files, "gate"));
 	summary_render(data, file_set_add(files, "summary"));
 	results_json_render(data, comparisons, file_set_add(files, "results.json"));
 	for (unsigned i = 0; i < data->variants->len; i++)
@@ -45,20 +51,53 @@ void results_render(const RunData *data, FileSet *files)
 	render_results(data, comparisons, files);
 }
 
+static CompareRow compare_row(const Comparison *comparison, const char *name, const char *baseline_name)
+{
+	return (CompareRow){
+		.variant = name, .baseline = baseline_name, .metric = comparison->metric,
+		.ratio = comparison->ratio, .low = comparison->low, .high = comparison->high,
+		.verdict = verdict_name(comparison->verdict),
+		.difference = comparison->difference, .difference_low = comparison->difference_low, .difference_high = comparison->difference_high,
+	};
+}
+
 static void show_comparisons(const GArray *comparisons, GString *out)
 {
 	table_put_header(out, &run_tables[TABLE_COMPARE]);
 	for (unsigned i = 0; i < comparisons->len; i++) {
 		const Comparison *comparison = &g_array_index(comparisons, Comparison, i);
-		CompareRow row = { comparison->variant->name,
-				   comparison->baseline->name,
-				   comparison->metric,
-				   comparison->ratio,
-				   comparison->low,
-				   comparison->high,
-				   verdict_name(comparison->verdict) };
+		CompareRow row = compare_row(comparison, comparison->variant->name, comparison->baseline->name);
 
-		table_put_row(out, &run_tables[TABLE_COMPARE], &row);
+table_put_row(out, &run_tables[TABLE_COMPARE], &row);
+	}
+}
+
+static void render_suite(const GArray *comparisons, FileSet *files)
+{
+	typedef struct {
+		CompareRow mean;
+		unsigned count;
+	} Row;
+	static const Column columns[] = {
+		{ "variant", COLUMN_TEXT, offsetof(Row, mean.variant) },
+		{ "baseline", COLUMN_TEXT, offsetof(Row, mean.baseline) },
+		{ "metric", COLUMN_TEXT, offsetof(Row, mean.metric) },
+		{ "ratio", COLUMN_REAL, offsetof(Row, mean.ratio) },
+		{ "low", COLUMN_REAL, offsetof(Row, mean.low) },
+		{ "high", COLUMN_REAL, offsetof(Row, mean.high) },
+		{ "verdict", COLUMN_TEXT, offsetof(Row, mean.verdict) },
+		{ "comparisons", COLUMN_ORDINAL, offsetof(Row, count) },
+		{ 0 },
+	};
+	static const Table table = { .path = "tables/suite.tsv", .columns = columns };
+	g_autoptr(GArray) means = suite_means(comparisons);
+	GString *out = table_put_header(file_set_add(files, "%s", table.path), &table);
+
+	for (unsigned i = 0; i < means->len; i++) {
+		const SuiteMean *suite = &g_array_index(means, SuiteMean, i);
+		const Comparison *mean = &suite->mean;
+
+		table_put_row(out, &table, &(Row){ compare_row(mean, mean->variant->level, mean->baseline->level), suite->count });
 	}
 }
 
@@ -92,6 +131,8 @@ bool results_write(const RunData *data, int dir_fd, GError **error)
 
 	if (comparisons->len > 0)
 		show_comparisons(comparisons, file_set_add(files, "%s", table_path(TABLE_COMPARE)));
+	if (data->criteria.compare_by)
+		render_suite(comparisons, files);
 	render_results(data, comparisons, files);
 	render_pages(data, dir_fd, files);
 	return file_set_write(files, dir_fd, true, error);
@@ -99,7 +140,7 @@ bool results_write(const RunData *data, int dir_fd, GError **error)
 
 void results_retract(const RunData *data, int dir_fd)
 {
-	static const char *const with_state[] = { "summary", "results.json", "report.html" };
+	static const char *const with_state[] = { "gate", "summary", "results.json", "report.html" };
 	g_autoptr(GString) summary = g_string_new(NULL);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(with_state); i++)

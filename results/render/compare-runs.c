@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "results/model/metric.h"
+#include "results/render/gate-text.h"
 #include "results/render/text-grid.h"
 #include "results/render/verdict.h"
 #include "util/error.h"
@@ -15,47 +16,45 @@
 
 typedef struct {
 	const CompareRequest *request;
-	const LabelledRun *old, *new;
+	/* The earlier one first. */
+	const RunData *runs[2];
 	unsigned run_count;
-	const char *metric;
-	bool higher_is_better;
-	GArray *comparisons; /* of Comparison */
 	GString *out;
-} Job;
+} CompareText;
 
 /* In Markdown each line is an item of a list. */
-static void say(const Job *job, const char *format, ...) G_GNUC_PRINTF(2, 3);
-static void say(const Job *job, const char *format, ...)
+static void say(const CompareText *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+static void say(const CompareText *page, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
 	g_autofree char *text = g_strdup_vprintf(format, args);
 	va_end(args);
-	if (job->request->markdown)
-		markdown_append(g_string_append(job->out, "- "), text);
+	if (page->request->markdown)
+		markdown_append(g_string_append(page->out, "- "), text);
 	else
-		text_append_sentence(job->out, text);
-	g_string_append_c(job->out, '\n');
+		text_append_sentence(page->out, text);
+	g_string_append_c(page->out, '\n');
 }
 
-static void end_paragraph(const Job *job)
+static void end_paragraph(const CompareText *page)
 {
-	if (!g_str_has_suffix(job->out->str, "\n\n"))
-		g_string_append_c(job->out, '\n');
+	if (!g_str_has_suffix(page->out->str, "\n\n"))
+		g_string_append_c(page->out, '\n');
 }
 
-static bool check_metric(const Job *job, GError **error)
+static bool check_metric(const CompareText *page, const char *metric, GError **error)
 {
 	g_autoptr(GPtrArray) known = g_ptr_array_new();
 
-	for (unsigned run = 0; run < job->run_count; run++) {
-		const GPtrArray *variants = job->request->runs[run].data->variants;
+	for (unsigned run = 0; run < page->run_count; run++) {
+		const GPtrArray *variants = page->runs[run]->variants;
 
 		for (unsigned i = 0; i < variants->len; i++) {
 			const SampleSet *set = &((const VariantData *)variants->pdata[i])->samples;
 
-			if (sample_set_find(set, job->metric))
+			if (sample_set_find(set, metric))
 				return true;
 			for (unsigned j = 0; j < set->in_order->len; j++)
 				g_ptr_array_add(
@@ -64,31 +63,16 @@ static bool check_metric(const Job *job, GError **error)
 		}
 	}
 	/* Where nothing was measured, the fault is the run's and not the name's. */
-	if (!job->request->metric || known->len == 0)
+	if (known->len == 0 || strchr(metric, '*'))
 		return true;
 	g_ptr_array_add(known, NULL);
 
-	const char *nearest = text_nearest(job->metric, (const char *const *)known->pdata);
+	const char *nearest = text_nearest(metric, (const char *const *)known->pdata);
 	if (nearest)
-		return fail(error, EINVAL, "unknown metric \"%s\"; did you mean \"%s\"?",
-			    job->metric, nearest);
+		return fail(error, EINVAL, "unknown metric \"%s\"; did you mean \"%s\"?", metric,
+			    nearest);
 	return fail(error, EINVAL, "unknown metric \"%s\"; a run's results/VARIANT/ lists them",
-		    job->metric);
-}
-
-static bool compare_variants(Job *job, GError **error)
-{
-	const RunData *data = job->old->data;
-
-	for (unsigned i = 1; i < data->variants->len; i++) {
-		Comparison comparison =
-			comparison_in_run(data, data->variants->pdata[i], job->metric);
-
-		g_array_append_val(job->comparisons, comparison);
-	}
-	return job->comparisons->len > 0 || data->state != STATE_DONE ||
-	       fail(error, EINVAL, "%s has only one variant; name a second run to compare with it",
-		    job->old->label);
+		    metric);
 }
 
 static const char *variant_name(const RunData *data, unsigned index)
@@ -96,75 +80,116 @@ static const char *variant_name(const RunData *data, unsigned index)
 	return ((const VariantData *)data->variants->pdata[index])->name;
 }
 
-static bool compare_namesakes(Job *job, GError **error)
+/* Only absolute limits need nothing to compare with. */
+static bool needs_baseline(const CompareRequest *request)
 {
-	const RunData *old = job->old->data, *new = job->new->data;
-	CompareMethod method = { .precision = run_data_precision(old) };
+	for (unsigned i = 0; i < request->limits->len; i++)
+		if (g_array_index(request->limits, Limit, i).kind == LIMIT_RELATIVE)
+			return true;
+	return request->limits->len == 0 || !isnan(request->max_regression);
+}
 
-	for (unsigned i = 0; i < old->variants->len; i++)
-		method.family += run_data_variant(new, variant_name(old, i)) != NULL;
-	for (unsigned i = 0; i < old->variants->len; i++) {
-		const VariantData *namesake = run_data_variant(new, variant_name(old, i));
+static bool check_request(const CompareText *page, GError **error)
+{
+	const CompareRequest *request = page->request;
+	const RunData *run = request->run, *earlier = request->earlier;
 
-		if (!namesake)
-			continue;
-
-		Comparison comparison =
-			comparison_make(namesake, old->variants->pdata[i], job->metric, method);
-		g_array_append_val(job->comparisons, comparison);
-	}
-	if (method.family > 0 || old->variants->len == 0 || new->variants->len == 0)
+	for (const char *const *metric = request->metrics; metric && *metric; metric++)
+		if (!check_metric(page, *metric, error))
+			return false;
+	for (unsigned i = 0; i < request->limits->len && request->limits != run->criteria.limits;
+	     i++)
+		if (!check_metric(page, g_array_index(request->limits, Limit, i).metric, error))
+			return false;
+	for (unsigned i = 0; i < run->variants->len; i++)
+		if (comparison_baseline(run->variants->pdata[i], earlier))
+			return true;
+	if (earlier && earlier->variants->len > 0 && run->variants->len > 0)
+		return fail(error, EINVAL,
+			    "two runs are matched by variant name, and these have none in common: "
+			    "%s has \"%s\" and %s has \"%s\"",
+			    earlier->label, variant_name(earlier, 0), run->label,
+			    variant_name(run, 0));
+	if (earlier || run->state != STATE_DONE || !needs_baseline(request))
 		return true;
-	return fail(error, EINVAL,
-		    "two runs are matched by variant name, and these have none in common: %s has "
-		    "\"%s\" and %s has \"%s\"",
-		    job->old->label, variant_name(old, 0), job->new->label, variant_name(new, 0));
+	if (run->variants->len > 1)
+		return fail(error, EINVAL, "no two variants of %s differ in %s alone", run->label,
+			    run->criteria.compare_by);
+	return fail(error, EINVAL, "%s has only one variant; name a second run to compare with it",
+		    run->label);
 }
 
-static void say_states(const Job *job)
+static void say_states(const CompareText *page)
 {
-	for (unsigned i = 0; i < job->run_count; i++) {
-		const LabelledRun *run = &job->request->runs[i];
+	for (unsigned i = 0; i < page->run_count; i++) {
+		const RunData *run = page->runs[i];
 
-		if (run->data->state != STATE_DONE)
-			say(job, "%s is %s, not done%s%s", run->label, state_name(run->data->state),
-			    run->data->error->len ? ": " : "", run->data->error->str);
+		if (run->state != STATE_DONE)
+			say(page, "%s is %s, not done%s%s", run->label, state_name(run->state),
+			    run->error->len ? ": " : "", run->error->str);
+		if (run->criteria.shard.count)
+			say(page, "%s is only shard %u/%u of its suite", run->label,
+			    run->criteria.shard.number, run->criteria.shard.count);
 	}
 }
 
-static void say_verdict(const Job *job, const Comparison *comparison)
+static void say_verdict(const CompareText *page, const Comparison *comparison, bool several)
 {
-	bool across = job->run_count == 2, named = across && job->comparisons->len > 1;
+	bool across = page->run_count == 2, named = across && several;
 	g_autofree char *sentence = verdict_sentence(
-		comparison, across ? job->new->label : comparison->variant->name,
-		across ? job->old->label : comparison->baseline->name, job->higher_is_better);
+		comparison, across ? page->runs[1]->label : variant_title(comparison->variant),
+		across ? page->runs[0]->label : variant_title(comparison->baseline),
+		comparison->higher_is_better);
 
-	say(job, "%s%s%s", named ? comparison->variant->name : "", named ? ": " : "", sentence);
+	say(page, "%s%s%s", named ? variant_title(comparison->variant) : "", named ? ": " : "",
+	    sentence);
 }
 
-static void show_table(const Job *job)
+/* Of a long list, only the first few that are worse. */
+static void say_verdicts(const CompareText *page, const GArray *comparisons)
+{
+	g_autoptr(GArray) means = suite_means(comparisons);
+
+	for (unsigned i = 0; i < MIN(means->len, SENTENCES_MAX); i++) {
+		g_autofree char *sentence =
+			verdict_suite_sentence(&g_array_index(means, SuiteMean, i));
+
+		say(page, "%s", sentence);
+	}
+	for (unsigned i = 0, said = 0; i < comparisons->len && said < SENTENCES_MAX; i++) {
+		const Comparison *comparison = &g_array_index(comparisons, Comparison, i);
+
+		if (comparisons->len <= SENTENCES_MAX || comparison_is_worse(comparison)) {
+			say_verdict(page, comparison, comparisons->len > 1);
+			said++;
+		}
+	}
+}
+
+static void show_table(const CompareText *page, const GArray *comparisons)
 {
 	static const char *const headings[] = { "geomean",	"n",	  "baseline", "n", "ratio",
 						"95% interval", "verdict" };
+	const char *metric = g_array_index(comparisons, Comparison, 0).metric;
 	g_autoptr(TextGrid) grid = text_grid_new();
 
-	text_grid_row(grid, job->metric);
+	text_grid_row(grid, metric);
 	for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
 		text_grid_cell(grid, headings[i]);
 	text_grid_align_left(grid, G_N_ELEMENTS(headings));
-	for (unsigned i = 0; i < job->comparisons->len; i++) {
-		const Comparison *comparison = &g_array_index(job->comparisons, Comparison, i);
+	for (unsigned i = 0; i < comparisons->len; i++) {
+		const Comparison *comparison = &g_array_index(comparisons, Comparison, i);
 
-		text_grid_row(grid, comparison->variant->name);
-		text_grid_cell(grid, metric_format(job->metric, comparison->geomean).text);
+		text_grid_row(grid, variant_title(comparison->variant));
+		text_grid_cell(grid, metric_format(metric, comparison->geomean).text);
 		text_grid_cellf(grid, "%zu", comparison->n);
-		text_grid_cell(grid, metric_format(job->metric, comparison->baseline_geomean).text);
+		text_grid_cell(grid, metric_format(metric, comparison->baseline_geomean).text);
 		text_grid_cellf(grid, "%zu", comparison->baseline_n);
 		text_grid_cell(grid, verdict_ratio(comparison).text);
 		text_grid_cell(grid, verdict_interval(comparison).text);
 		text_grid_cell(grid, verdict_name(comparison->verdict));
 	}
-	(job->request->markdown ? text_grid_render_markdown : text_grid_render)(grid, job->out);
+	(page->request->markdown ? text_grid_render_markdown : text_grid_render)(grid, page->out);
 }
 
 /* A key may have several lines. The caller owns the result. */
@@ -179,142 +204,172 @@ static char *values_of(const Pairs *pairs, const char *key)
 	return g_string_free(values, FALSE);
 }
 
-static void say_if_different(const Job *job, const char *file, const Pairs *old, const Pairs *new,
-			     const char *key)
+static void say_if_different(const CompareText *page, const char *file, const Pairs *old,
+			     const Pairs *new, const char *key)
 {
 	g_autofree char *before = values_of(old, key);
 	g_autofree char *after = values_of(new, key);
 
 	if (strcmp(before, after) != 0)
-		say(job, "caution: %s %s differs: %s in %s, %s in %s", file, key,
-		    *before ? before : "absent", job->old->label, *after ? after : "absent",
-		    job->new->label);
+		say(page, "caution: %s %s differs: %s in %s, %s in %s", file, key,
+		    *before ? before : "absent", page->runs[0]->label, *after ? after : "absent",
+		    page->runs[1]->label);
 }
 
-static void say_differences(const Job *job)
+static void say_differences(const CompareText *page)
 {
 	static const char *const settings[] = { "cpus", "version", "primary" };
-	const RunData *old = job->old->data, *new = job->new->data;
+	const RunData *old = page->runs[0], *new = page->runs[1];
 	g_autoptr(GHashTable) said = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for (unsigned run = 0; run < job->run_count; run++) {
-		const Pairs *host = job->request->runs[run].data->host;
+	for (unsigned run = 0; run < page->run_count; run++) {
+		const Pairs *host = page->runs[run]->host;
 
 		for (unsigned i = 0; i < MIN(host->len, HOST_LINES_MAX); i++) {
 			char *key = g_array_index(host, Pair, i).key;
 
 			if (g_hash_table_add(said, key))
-				say_if_different(job, "the host's", old->host, new->host, key);
+				say_if_different(page, "the host's", old->host, new->host, key);
 		}
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
-		say_if_different(job, "the run's", old->info, new->info, settings[i]);
+		say_if_different(page, "the run's", old->info, new->info, settings[i]);
 }
 
-static void say_unmatched(const Job *job, const LabelledRun *run, const LabelledRun *other)
+static void say_unmatched(const CompareText *page, const RunData *run, const RunData *other)
 {
-	for (unsigned i = 0; i < run->data->variants->len; i++)
-		if (!run_data_variant(other->data, variant_name(run->data, i)))
-			say(job, "caution: only %s has the variant %s, so it is not compared",
-			    run->label, variant_name(run->data, i));
+	for (unsigned i = 0; i < run->variants->len; i++)
+		if (!run_data_variant(other, variant_name(run, i)))
+			say(page, "caution: only %s has the variant %s, so it is not compared",
+			    run->label, variant_name(run, i));
 }
 
-static void say_cautions(const Job *job)
+static void say_cautions(const CompareText *page)
 {
-	if (job->run_count == 1) {
-		if (verdict_drift_caution(job->old->data))
-			say(job, "caution: %s", verdict_drift_caution(job->old->data));
+	if (page->run_count == 1) {
+		if (verdict_drift_caution(page->runs[0]))
+			say(page, "caution: %s", verdict_drift_caution(page->runs[0]));
 		return;
 	}
-	say(job, "caution: two runs are not interleaved, so a drift of the machine can pass for a "
-		 "difference; two variants of one run rule that out");
-	say_differences(job);
-	say_unmatched(job, job->old, job->new);
-	say_unmatched(job, job->new, job->old);
+	say(page, "caution: two runs are not interleaved, so a drift of the machine can pass for a "
+		  "difference; two variants of one run rule that out");
+	say_differences(page);
+	say_unmatched(page, page->runs[0], page->runs[1]);
+	say_unmatched(page, page->runs[1], page->runs[0]);
 }
 
-static void say_warnings(const Job *job, const LabelledRun *run)
+static void say_warnings(const CompareText *page, const RunData *run)
 {
-	g_auto(GStrv) lines = g_strsplit(run->data->warnings->str, "\n", WARNINGS_MAX + 1);
+	g_auto(GStrv) lines = g_strsplit(run->warnings->str, "\n", WARNINGS_MAX + 1);
 
 	for (unsigned i = 0; lines[i]; i++)
 		if (*lines[i])
-			say(job, "warning of %s: %s", run->label,
+			say(page, "warning of %s: %s", run->label,
 			    i < WARNINGS_MAX ? lines[i] : "more are in its warnings file");
 }
 
-/* What cannot be judged does not pass. */
-static bool apply_gate(const Job *job)
+/* Why @comparison does not pass --max-regression, or NULL. What cannot be judged does not. */
+static char *find_regression(const Comparison *comparison, double limit)
 {
-	double limit = job->request->max_regression;
-	Label percent = format_setting_percent(limit);
-	size_t before = job->out->len;
-
-	for (unsigned i = 0; i < job->run_count; i++)
-		if (job->request->runs[i].data->state != STATE_DONE)
-			say(job, "gate failed: %s is not done", job->request->runs[i].label);
-	if (job->out->len == before && job->comparisons->len == 0)
-		say(job, "gate failed: there is nothing to compare");
-	for (unsigned i = 0; i < job->comparisons->len; i++) {
-		const Comparison *comparison = &g_array_index(job->comparisons, Comparison, i);
-		const char *name = comparison->variant->name;
-
-		if (isnan(comparison->ratio))
-			say(job, "gate failed: %s has no ratio for %s", name, job->metric);
-		else if (isnan(comparison->low))
-			say(job,
-			    "gate failed: %s has no interval; that takes two iterations a side",
-			    name);
-		else if (variant_failed_share(comparison->variant) >
-			 variant_failed_share(comparison->baseline))
-			say(job,
-			    "gate failed: %s has a larger share of failed iterations than its "
-			    "baseline",
-			    name);
-		else if (comparison_is_worse_by(comparison, limit, job->higher_is_better))
-			say(job, "gate failed: %s is more than %s worse in %s", name, percent.text,
-			    job->metric);
-	}
-	if (job->out->len > before)
-		return false;
-	say(job, "gate passed: nothing is shown to be more than %s worse in %s", percent.text,
-	    job->metric);
-	return true;
+	if (isnan(comparison->ratio))
+		return g_strdup_printf("has no ratio for %s", comparison->metric);
+	if (isnan(comparison->low))
+		return g_strdup("has no interval; that takes two iterations a side");
+	if (variant_failed_share(comparison->variant) > variant_failed_share(comparison->baseline))
+		return g_strdup("has a larger share of failed iterations than its baseline");
+	if (comparison_is_worse_by(comparison, limit, comparison->higher_is_better))
+		return g_strdup_printf("is more than %s worse in %s",
+				       format_setting_percent(limit).text, comparison->metric);
+	return NULL;
 }
 
-bool compare_runs(const CompareRequest *request, GString *out, bool *passed, GError **error)
+/* Owned sentences. @lists has an array of Comparison for each metric. */
+static GPtrArray *list_regressions(const CompareText *page, const GPtrArray *lists)
 {
-	g_autoptr(GArray) comparisons = g_array_new(FALSE, FALSE, sizeof(Comparison));
-	unsigned run_count = request->runs[1].data ? 2 : 1;
-	Job job = {
-		.request = request,
-		.old = &request->runs[0],
-		.new = &request->runs[run_count - 1],
-		.run_count = run_count,
-		.metric =
-			request->metric ? request->metric : run_data_primary(request->runs[0].data),
-		.comparisons = comparisons,
-		.out = out,
+	GPtrArray *reasons = g_ptr_array_new_with_free_func(g_free);
+
+	for (unsigned i = 0; i < page->run_count; i++)
+		if (page->runs[i]->state != STATE_DONE)
+			g_ptr_array_add(reasons,
+					g_strconcat(page->runs[i]->label, " is not done", NULL));
+	if (reasons->len == 0 && ((const GArray *)lists->pdata[0])->len == 0)
+		g_ptr_array_add(reasons, g_strdup("there is nothing to compare"));
+	for (unsigned i = 0; i < lists->len; i++) {
+		const GArray *comparisons = lists->pdata[i];
+
+		for (unsigned j = 0; j < comparisons->len; j++) {
+			const Comparison *comparison = &g_array_index(comparisons, Comparison, j);
+			g_autofree char *reason =
+				find_regression(comparison, page->request->max_regression);
+
+			if (reason)
+				g_ptr_array_add(reasons,
+						g_strjoin(" ", variant_title(comparison->variant),
+							  reason, NULL));
+		}
+	}
+	return reasons;
+}
+
+static GateOutcome say_max_regression(const CompareText *page, const char *const *metrics,
+				      const GPtrArray *lists)
+{
+	g_autoptr(GPtrArray) reasons = list_regressions(page, lists);
+	g_autofree char *names = g_strjoinv(" or ", (char **)metrics);
+
+	for (unsigned i = 0; i < reasons->len; i++)
+		say(page, "gate failed: %s", (const char *)reasons->pdata[i]);
+	if (reasons->len > 0)
+		return GATE_FAIL;
+	say(page, "gate passed: nothing is shown to be more than %s worse in %s",
+	    format_setting_percent(page->request->max_regression).text, names);
+	return GATE_PASS;
+}
+
+static GateOutcome say_gate(const CompareText *page)
+{
+	g_autoptr(Gate) gate =
+		gate_judge(page->request->run, page->request->earlier, page->request->limits);
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+
+	gate_sentences(gate, false, lines);
+	for (unsigned i = 0; i < lines->len; i++)
+		say(page, "%s", (const char *)lines->pdata[i]);
+	return gate->outcome;
+}
+
+bool compare_runs(const CompareRequest *request, GString *out, GateOutcome *outcome, GError **error)
+{
+	const RunData *first = request->earlier ? request->earlier : request->run;
+	const CompareText page = {
+		request, { first, request->run }, request->earlier ? 2 : 1, out
 	};
+	const char *const primary[] = { run_data_primary(first), NULL };
+	const char *const *metrics = request->metrics ? request->metrics : primary;
+	g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 
-	job.higher_is_better = run_data_higher_is_better(job.old->data, job.metric) ||
-			       run_data_higher_is_better(job.new->data, job.metric);
-	if (!check_metric(&job, error) ||
-	    !(run_count == 2 ? compare_namesakes : compare_variants)(&job, error))
+	if (!check_request(&page, error))
 		return false;
-
-	say_states(&job);
-	for (unsigned i = 0; i < comparisons->len && comparisons->len <= SENTENCES_MAX; i++)
-		say_verdict(&job, &g_array_index(comparisons, Comparison, i));
-	*passed = isnan(request->max_regression) || apply_gate(&job);
-	if (out->len > 0)
-		end_paragraph(&job);
-	if (comparisons->len > 0)
-		show_table(&job);
-	end_paragraph(&job);
-	say_cautions(&job);
-	for (unsigned i = 0; i < run_count; i++)
-		say_warnings(&job, &request->runs[i]);
+	say_states(&page);
+	for (unsigned i = 0; metrics[i]; i++) {
+		g_ptr_array_add(lists,
+				comparison_list_for(request->run, request->earlier, metrics[i]));
+		say_verdicts(&page, lists->pdata[i]);
+	}
+	if (!isnan(request->max_regression))
+		*outcome = say_max_regression(&page, metrics, lists);
+	else
+		*outcome = request->limits->len > 0 ? say_gate(&page) : GATE_PASS;
+	for (unsigned i = 0; i < lists->len; i++) {
+		if (out->len > 0)
+			end_paragraph(&page);
+		if (((const GArray *)lists->pdata[i])->len > 0)
+			show_table(&page, lists->pdata[i]);
+	}
+	end_paragraph(&page);
+	say_cautions(&page);
+	for (unsigned i = 0; i < page.run_count; i++)
+		say_warnings(&page, page.runs[i]);
 	if (g_str_has_suffix(out->str, "\n\n"))
 		g_string_truncate(out, out->len - 1);
 	return true;

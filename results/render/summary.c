@@ -47,10 +47,17 @@ static void add_margin(TextGrid *grid, const Statistics *stats)
 	text_grid_cellf(grid, "%s%s", isnan(margin) ? "" : "±", format_percent(margin).text);
 }
 
+static bool is_baseline(const RunData *data, const VariantData *variant)
+{
+	for (unsigned i = 0; i < data->variants->len; i++)
+		if (((const VariantData *)data->variants->pdata[i])->baseline == variant)
+			return true;
+	return false;
+}
+
 static void put_ranking(const RunData *data, GString *out)
 {
 	const char *primary = run_data_primary(data);
-	const VariantData *baseline = data->variants->pdata[0];
 	unsigned shown = MIN(data->variants->len, RANKED_VARIANTS_MAX);
 	g_autoptr(TextGrid) grid = text_grid_new();
 
@@ -67,16 +74,16 @@ static void put_ranking(const RunData *data, GString *out)
 		text_grid_cell(grid, metric_format(primary, stats.mean).text);
 		add_margin(grid, &stats);
 		text_grid_cell(grid, metric_format(primary, stats.geomean).text);
-		if (i == 0) {
-			add_cells(grid, (const char *[]){ "", "", "baseline", NULL });
+		if (!variant->baseline) {
+			add_cells(grid, (const char *[]){ "", "", is_baseline(data, variant) ? "baseline" : "no baseline", NULL });
 			continue;
 		}
 
 		Comparison comparison = comparison_in_run(data, variant, primary);
 		text_grid_cell(grid, verdict_ratio(&comparison).text);
 		text_grid_cell(grid, verdict_interval(&comparison).text);
-		if (comparison.method.paired && comparison.verdict != VERDICT_NA &&
-		    (comparison.n < stats.n || comparison.baseline_n < baseline->measured->len))
+		if (comparison.method.paired && !isnan(comparison.ratio) &&
+		    (comparison.n < stats.n || comparison.baseline_n < variant->baseline->measured->len))
 			text_grid_cellf(grid,
 					"%s, in the %zu rounds that both have (geomeans %s and %s)",
 					verdict_name(comparison.verdict), comparison.n,
@@ -109,7 +116,7 @@ static void add_ratio(TextGrid *grid, const RunData *data, const VariantData *va
 	if (comparison.verdict == VERDICT_NA)
 		text_grid_cell(grid, "NA");
 	else
-		text_grid_cellf(grid, "%sx (%s)", verdict_ratio(&comparison).text,
+		text_grid_cellf(grid, "%s%s (%s)", verdict_ratio(&comparison).text, isnan(comparison.ratio) ? "" : "x",
 				verdict_name(comparison.verdict));
 }
 
@@ -117,7 +124,7 @@ static void put_metrics(const RunData *data, const VariantData *variant, GString
 {
 	g_autoptr(GPtrArray) metrics = metric_list(run_data_primary(data), variant, NULL);
 	g_autoptr(TextGrid) grid = text_grid_new();
-	bool several = variant->measured->len > 1, compared = variant != data->variants->pdata[0];
+	bool several = variant->measured->len > 1, compared = variant->baseline;
 	unsigned shown = MIN(metrics->len, METRICS_MAX);
 
 	if (several) {

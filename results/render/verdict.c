@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "results/model/metric.h"
+#include "results/render/gate-text.h"
 
 /* With more variants than this, the headlines name only the best and the worst. */
 #define SENTENCES_MAX 6
@@ -43,19 +44,27 @@ static Label format_ratio(const Comparison *comparison, double ratio)
 			    places_for(comparison->low, comparison->high, places_of_ratio(ratio)));
 }
 
+static Label format_difference(const Comparison *comparison, double difference)
+{
+	Label label;
+
+	g_snprintf(label.text, sizeof(label.text), "%s%s", difference > 0 ? "+" : "", metric_format(comparison->metric, difference).text);
+	return label;
+}
+
 Label verdict_ratio(const Comparison *comparison)
 {
-	return format_ratio(comparison, comparison->ratio);
+	return isnan(comparison->difference) ? format_ratio(comparison, comparison->ratio) : format_difference(comparison, comparison->difference);
 }
 
 Label verdict_interval(const Comparison *comparison)
 {
-	return format_range(format_ratio(comparison, comparison->low),
-			    format_ratio(comparison, comparison->high), "");
+	if (!isnan(comparison->difference))
+		return format_range(format_difference(comparison, comparison->difference_low), format_difference(comparison, comparison->difference_high), "");
+	return format_range(format_ratio(comparison, comparison->low), format_ratio(comparison, comparison->high), "");
 }
 
-/* "3.10x" and "2.90 to 3.31", or "4.2%" and "3.1% to 5.3%": always away from 1. */
-static void format_size(const Comparison *comparison, Label *size, Label *range)
+void verdict_size(const Comparison *comparison, Label *size, Label *range)
 {
 	bool up = comparison->ratio > 1;
 	double factor = up ? comparison->ratio : 1 / comparison->ratio;
@@ -79,7 +88,7 @@ static char *say_difference(const Comparison *comparison, const char *name,
 	bool up = comparison->verdict == VERDICT_HIGHER;
 	Label size, range;
 
-	format_size(comparison, &size, &range);
+	verdict_size(comparison, &size, &range);
 	if (strcmp(comparison->metric, METRIC_WALL) == 0 && !higher_is_better)
 		return g_strdup_printf("%s is %s %s than %s (%s)", name, size.text,
 				       up ? "slower" : "faster", baseline_name, range.text);
@@ -96,13 +105,23 @@ static char *say_unclear(const Comparison *comparison, const char *name, const c
 	g_string_printf(out, "unclear: %s has %s times the %s of %s", name,
 			verdict_ratio(comparison).text, comparison->metric, baseline_name);
 	if (isnan(comparison->low))
-		g_string_append(out, ", but one sample gives no interval; run more iterations");
+		g_string_append_printf(out, ", but %s no interval; run more iterations", MIN(comparison->n, comparison->baseline_n) > 1 ? "so few samples give" : "one sample gives");
 	else
 		g_string_append_printf(out, " (%s)", verdict_interval(comparison).text);
 	if (more)
 		g_string_append_printf(out, "; about %u more %s needed", more,
 				       more == 1 ? "round" : "rounds");
 	return g_string_free(out, FALSE);
+}
+
+/* For a difference that is shown, or is unclear. */
+static char *say_without_ratio(const Comparison *comparison, const char *name, const char *baseline_name)
+{
+	g_autofree char *lead = comparison->verdict == VERDICT_UNCLEAR ? g_strdup_printf("unclear: %s against %s", name, baseline_name)
+		: g_strdup_printf("%s is %s than %s", name, comparison_is_worse(comparison) ? "worse" : "better", baseline_name);
+
+	return g_strdup_printf("%s: %s differs by %s (%s); there is no ratio, as not every value of %s is above 0", lead, comparison->metric, verdict_ratio(comparison).text,
+		isnan(comparison->difference_low) ? "no interval" : verdict_interval(comparison).text, comparison->metric);
 }
 
 static char *say_why_not(const Comparison *comparison, const char *name, const char *baseline_name)
@@ -114,8 +133,6 @@ static char *say_why_not(const Comparison *comparison, const char *name, const c
 
 	if (!ours || !theirs)
 		why = g_strdup_printf("%s has no measured %s", ours ? baseline_name : name, metric);
-	else if (samples_statistics(ours).min <= 0 || samples_statistics(theirs).min <= 0)
-		why = g_strdup_printf("not every value of %s is above 0", metric);
 	else if (comparison->n == 0)
 		why = g_strdup_printf("no round has %s for both", metric);
 	return g_strdup_printf("%s cannot be compared with %s: %s", name, baseline_name,
@@ -125,6 +142,8 @@ static char *say_why_not(const Comparison *comparison, const char *name, const c
 static char *say_verdict(const Comparison *comparison, const char *name, const char *baseline_name,
 			 bool higher_is_better)
 {
+	if (!isnan(comparison->difference) && comparison->verdict != VERDICT_SAME)
+		return say_without_ratio(comparison, name, baseline_name);
 	switch (comparison->verdict) {
 	case VERDICT_NA:
 		return say_why_not(comparison, name, baseline_name);
@@ -157,6 +176,16 @@ char *verdict_sentence(const Comparison *comparison, const char *name, const cha
 	append_failures(out, comparison->variant, name);
 	append_failures(out, comparison->baseline, baseline_name);
 	return g_string_free(out, FALSE);
+}
+
+char *verdict_suite_sentence(const SuiteMean *suite)
+{
+	const Comparison *mean = &suite->mean;
+	const char *name = mean->variant->level, *baseline_name = mean->baseline->level;
+	g_autofree char *verdict = mean->verdict == VERDICT_NA ? g_strdup_printf("none for %s against %s, as one of them has no ratio", name, baseline_name)
+		: say_verdict(mean, name, baseline_name, mean->higher_is_better);
+
+	return g_strdup_printf("geometric mean of %u: %s", suite->count, verdict);
 }
 
 static char *say_mean(const RunData *data)
@@ -198,43 +227,66 @@ static char *say_single(const RunData *data)
 	return g_string_free(out, FALSE);
 }
 
-static void add_sentence(GPtrArray *lines, const char *lead, const Comparison *comparison,
-			 bool higher_is_better)
+static void add_sentence(GPtrArray *lines, const char *lead, const Comparison *comparison)
 {
-	g_autofree char *sentence = verdict_sentence(comparison, comparison->variant->name,
-						     comparison->baseline->name, higher_is_better);
+	g_autofree char *sentence = verdict_sentence(comparison, variant_title(comparison->variant), variant_title(comparison->baseline), comparison->higher_is_better);
 
 	g_ptr_array_add(lines, g_strconcat(lead, sentence, NULL));
 }
 
-static void add_comparisons(const RunData *data, GPtrArray *lines)
+static void add_extremes(const GArray *comparisons, GPtrArray *lines)
 {
-	const char *primary = run_data_primary(data);
-	bool higher = run_data_higher_is_better(data, primary);
-	bool each = data->variants->len - 1 <= SENTENCES_MAX;
-	Comparison lowest = comparison_in_run(data, data->variants->pdata[1], primary);
-	Comparison highest = lowest;
+	const Comparison *lowest = &g_array_index(comparisons, Comparison, 0), *highest = lowest;
 
-	for (unsigned i = 1; i < data->variants->len; i++) {
-		Comparison comparison = comparison_in_run(data, data->variants->pdata[i], primary);
+	for (unsigned i = 0; i < comparisons->len; i++) {
+		const Comparison *comparison = &g_array_index(comparisons, Comparison, i);
 
-		if (each)
-			add_sentence(lines, "", &comparison, higher);
-		if (isnan(lowest.ratio) || comparison.ratio < lowest.ratio)
+		if (isnan(lowest->ratio) || comparison->ratio < lowest->ratio)
 			lowest = comparison;
-		if (isnan(highest.ratio) || comparison.ratio > highest.ratio)
+		if (isnan(highest->ratio) || comparison->ratio > highest->ratio)
 			highest = comparison;
 	}
-	if (each)
-		return;
-	add_sentence(lines, "best ratio: ", higher ? &highest : &lowest, higher);
-	add_sentence(lines, "worst ratio: ", higher ? &lowest : &highest, higher);
+	add_sentence(lines, "best ratio: ", lowest->higher_is_better ? highest : lowest);
+	add_sentence(lines, "worst ratio: ", lowest->higher_is_better ? lowest : highest);
+}
+
+/* The worst ratio may be only the noisiest, so a suite names what is shown to be worse. */
+static void add_worse(const GArray *comparisons, GPtrArray *lines)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	unsigned worse = 0;
+
+	for (unsigned i = 0; i < comparisons->len; i++) {
+		const Comparison *comparison = &g_array_index(comparisons, Comparison, i);
+
+		if (comparison_is_worse(comparison) && worse++ < SENTENCES_MAX)
+			g_string_append_printf(names, "%s %s", names->len ? ";" : ":", variant_title(comparison->variant));
+	}
+	g_ptr_array_add(lines, g_strdup_printf("shown to be worse in %u of %u%s%s", worse, comparisons->len, names->str, worse > SENTENCES_MAX ? "; ..." : ""));
+}
+
+static void add_comparisons(const RunData *data, GPtrArray *lines)
+{
+	g_autoptr(GArray) comparisons = comparison_list_for(data, NULL, run_data_primary(data));
+	g_autoptr(GArray) means = suite_means(comparisons);
+
+	for (unsigned i = 0; i < MIN(means->len, SENTENCES_MAX); i++)
+		g_ptr_array_add(lines, verdict_suite_sentence(&g_array_index(means, SuiteMean, i)));
+	if (comparisons->len == 0)
+		g_ptr_array_add(lines, g_strdup("no variant has a baseline to be compared with"));
+	for (unsigned i = 0; i < comparisons->len && comparisons->len <= SENTENCES_MAX; i++)
+		add_sentence(lines, "", &g_array_index(comparisons, Comparison, i));
+	if (comparisons->len > SENTENCES_MAX)
+		add_extremes(comparisons, lines);
+	if (comparisons->len > SENTENCES_MAX && data->criteria.compare_by)
+		add_worse(comparisons, lines);
 }
 
 GPtrArray *verdict_headlines(const RunData *data)
 {
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 	const char *state = state_name(data->state);
+	g_autoptr(Gate) gate = gate_of_run(data);
 
 	if (data->state != STATE_DONE && g_str_has_prefix(data->error->str, state))
 		g_ptr_array_add(lines, g_strdup(data->error->str));
@@ -251,6 +303,8 @@ GPtrArray *verdict_headlines(const RunData *data)
 		g_ptr_array_add(lines, say_single(data));
 	else
 		add_comparisons(data, lines);
+	if (gate)
+		gate_sentences(gate, true, lines);
 	return lines;
 }
 
@@ -272,6 +326,8 @@ char *verdict_outline(const RunData *data)
 					       iteration_kind_name(kind));
 	if (data->cut_short)
 		g_string_append_printf(out, ", %u cut short", data->cut_short);
+	if (data->criteria.shard.count)
+		g_string_append_printf(out, ", as shard %u/%u", data->criteria.shard.number, data->criteria.shard.count);
 	if (cpus && g_ascii_isdigit(*cpus))
 		g_string_append_printf(out, ", on %s %s", strpbrk(cpus, ",-") ? "CPUs" : "CPU",
 				       cpus);

@@ -2,19 +2,24 @@
 #pragma once
 #include "results/analysis/comparison.h"
 #include "util/units.h"
+#include "results/analysis/suite.h"
 
 /* Each sentence holds users' names as they are, so whoever shows it must escape it. */
 
 /* "zstd is 3.10x faster than gzip (2.90 to 3.31)". The caller owns it. */
 char *verdict_sentence(const Comparison *comparison, const char *name, const char *baseline_name,
 		       bool higher_is_better);
-/* Owned strings: why the run is not `done`, if so, and then what it found. */
+/* "geometric mean of 3: new is 2.0% slower than old (1.5% to 2.5%)". The caller owns it. */
+char *verdict_suite_sentence(const SuiteMean *suite);
+/* Owned strings: why the run is not `done`, if so, then what it found, and last its gate. */
 GPtrArray *verdict_headlines(const RunData *data);
-/* "40 measured iterations in 20 interleaved rounds, 2 warmup, ...". The caller owns it. */
+/* "40 measured iterations of 2 interleaved variants, 2 warmup, ...". The caller owns it. */
 char *verdict_outline(const RunData *data);
 /* For variants that were not interleaved; or else NULL. */
 const char *verdict_drift_caution(const RunData *data);
 
-/* A comparison's ratio, and "LOW to HIGH", with enough digits to tell the two ends apart. */
+/* Of a ratio: "3.10x" and "2.90 to 3.31", or "4.2%" and "3.1% to 5.3%"; always away from 1. */
+void verdict_size(const Comparison *comparison, Label *size, Label *range);
+/* The ratio, or else the difference with its sign; and "LOW to HIGH", with digits that differ. */
 Label verdict_ratio(const Comparison *comparison);
 Label verdict_interval(const Comparison *comparison);

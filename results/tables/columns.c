@@ -78,6 +78,7 @@ static const Column iterations[] = {
 	{ "rss_peak_bytes", COLUMN_COUNT, offsetof(Iteration, rss.peak_bytes) },
 	{ "rss_tree_peak_bytes", COLUMN_COUNT, offsetof(Iteration, rss.tree_peak_bytes) },
 	{ "failure", COLUMN_NOTE, offsetof(Iteration, failure) },
+	{ "cut_short", COLUMN_BOOL, offsetof(Iteration, cut_short) },
 	{ 0 },
 };
 
@@ -105,6 +106,9 @@ static const Column compare[] = {
 	{ "low", COLUMN_REAL, offsetof(CompareRow, low) },
 	{ "high", COLUMN_REAL, offsetof(CompareRow, high) },
 	{ "verdict", COLUMN_TEXT, offsetof(CompareRow, verdict) },
+	{ "difference", COLUMN_REAL, offsetof(CompareRow, difference) },
+	{ "difference_low", COLUMN_REAL, offsetof(CompareRow, difference_low) },
+	{ "difference_high", COLUMN_REAL, offsetof(CompareRow, difference_high) },
 	{ 0 },
 };
 

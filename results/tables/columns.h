@@ -95,6 +95,7 @@ typedef struct {
 	const char *variant, *baseline, *metric;
 	double ratio, low, high;
 	const char *verdict;
+	double difference, difference_low, difference_high;
 } CompareRow;
 
 const char *table_path(TableId table);

@@ -7,6 +7,7 @@
 #include "results/tables/reader.h"
 #include "util/error.h"
 #include "util/io.h"
+#include "results/model/pairing.h"
 
 #define TEXT_BYTES_MAX (16 << 20)
 #define PULSES_MAX 100000
@@ -67,6 +68,8 @@ static Iteration *read_outline(TableReader *reader, const RunData *data, unsigne
 		return NULL;
 	}
 	it->variant = variant->name;
+	/* Runs of release 0.1.0 lack the column, and say it only in words. */
+	it->cut_short |= it->failure && g_str_has_prefix(it->failure, "cut short, as ");
 	it->number = table_reader_iteration(reader);
 	if (it->number > after)
 		return g_steal_pointer(&it);
@@ -141,6 +144,8 @@ static bool load_variants(int dir_fd, RunData *data, GError **error)
 			if (variant && g_str_has_prefix(row.key, "param."))
 				pairs_append(variant->params, row.key + strlen("param."),
 					     row.value);
+			else if (variant && strcmp(row.key, "title") == 0 && !variant->title)
+				variant->title = g_strdup(row.value);
 		} else if (variant || !*row.variant) {
 			table_reader_fail(reader, "\"%.80s\" does not name a new variant",
 					  row.variant);
@@ -150,7 +155,7 @@ static bool load_variants(int dir_fd, RunData *data, GError **error)
 			run_data_add_variant(data, row.variant, row.value);
 		}
 	}
-	return table_reader_check(reader, error);
+	return table_reader_check(reader, error) && pairing_apply(data, error);
 }
 
 bool stored_run_load_samples(int dir_fd, RunData *data, GError **error)
@@ -191,10 +196,12 @@ void stored_run_load_texts(int dir_fd, RunData *data)
 	load_text(dir_fd, "error", data->error);
 	g_string_truncate(data->error, strcspn(data->error->str, "\r\n"));
 	load_text(dir_fd, "warnings", data->warnings);
-	load_text(dir_fd, "info", text);
-	pairs_parse(data->info, text->str);
 	load_text(dir_fd, "host", text);
 	pairs_parse(data->host, text->str);
+	load_text(dir_fd, "info", text);
+	pairs_parse(data->info, text->str);
+	/* A limit that cannot be read must not pass for none. */
+data->info_is_damaged = !criteria_read(&data->criteria, data->info);
 }
 
 char *stored_run_samples_digest(int dir_fd, GError **error)
@@ -259,6 +266,10 @@ RunData *stored_run_load(int dir_fd, GError **error)
 	}
 	if (!stored_run_load_samples(dir_fd, data, error) || !check_digest(dir_fd, data, error))
 		return NULL;
+	if (data->info_is_damaged) {
+		fail(error, EINVAL, "info is damaged: its gate or its shard cannot be read");
+		return NULL;
+	}
 	/* Without these, the same samples would give other intervals and verdicts. */
 	if (data->iterations &&
 	    !(pairs_get(data->info, "primary") && pairs_get(data->info, "order"))) {

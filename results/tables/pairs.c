@@ -73,6 +73,13 @@ const char *pairs_get(const Pairs *pairs, const char *key)
 	return pair ? pair->value : NULL;
 }
 
+const char *pairs_get_or(const Pairs *pairs, const char *key, const char *fallback)
+{
+	const char *value = pairs_get(pairs, key);
+
+	return value && *value ? value : fallback;
+}
+
 void pairs_render(const Pairs *pairs, GString *out)
 {
 	for (unsigned i = 0; i < pairs->len; i++)

@@ -20,6 +20,8 @@ void pairs_append(Pairs *pairs, const char *key, const char *value);
 bool pairs_set(Pairs *pairs, const char *key, const char *value);
 /* Borrowed, or NULL. */
 const char *pairs_get(const Pairs *pairs, const char *key);
+/* The same, with @fallback for a value that is absent or empty. */
+const char *pairs_get_or(const Pairs *pairs, const char *key, const char *fallback);
 void pairs_render(const Pairs *pairs, GString *out);
 
 /* Each writes one line, with NA for NULL, NOT_MEASURED or NaN. */

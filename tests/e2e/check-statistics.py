@@ -14,7 +14,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
-from scipy import stats
+from scipy import optimize, stats
 
 ESCAPES = {b"t": b"\t", b"n": b"\n", b"r": b"\r"}
 
@@ -71,14 +71,14 @@ def check_description(what, got, values):
         agree(f"{what} {key}", got[key], expected, max(map(abs, values)))
 
 
-def log_ratio(ours, theirs, paired):
-    """Its estimate, and with enough samples its standard error and degrees of freedom."""
+def estimate(ours, theirs, paired, scale):
+    """The difference of the scaled means, and with enough samples its standard error and degrees of freedom."""
     if paired:
-        logs = [math.log(ours[round] / theirs[round]) for round in ours if round in theirs]
-        if len(logs) < 2:
-            return (logs[0] if logs else None), None, None
-        return np.mean(logs), stats.sem(logs), len(logs) - 1
-    a, b = np.log(list(ours.values())), np.log(list(theirs.values()))
+        differences = [scale(ours[round]) - scale(theirs[round]) for round in ours if round in theirs]
+        if len(differences) < 2:
+            return (differences[0] if differences else None), None, None
+        return np.mean(differences), stats.sem(differences), len(differences) - 1
+    a, b = scale(list(ours.values())), scale(list(theirs.values()))
     if min(len(a), len(b)) < 2:
         return a.mean() - b.mean(), None, None
     u, v = stats.sem(a) ** 2, stats.sem(b) ** 2
@@ -86,20 +86,49 @@ def log_ratio(ours, theirs, paired):
     return a.mean() - b.mean(), math.sqrt(u + v), df
 
 
-def compare(ours, theirs, paired, family, precision):
-    """The ratio, its interval and the verdict, from two mappings of rounds to values."""
-    if not ours or not theirs or min(*ours.values(), *theirs.values()) <= 0:
-        return None, None, None, "NA"
-    mean, error, df = log_ratio(ours, theirs, paired)
-    if error is None:
-        return (None, None, None, "NA") if mean is None else (math.exp(mean), None, None, "unclear")
+def critical_t(alpha, df, n, sequential):
+    """Under repeated looks, the t at which the Bayes factor of a t-test is 1 / alpha."""
+    if not sequential:
+        return stats.t.isf(alpha / 2, df)
+    wider = stats.t(df, scale=math.sqrt(1 + n))
+
+    def excess(t):
+        return wider.logpdf(t) - stats.t.logpdf(t, df) + math.log(alpha)
+
+    return optimize.brentq(excess, 0, 1e6, xtol=1e-13) if excess(1e6) > 0 else None
+
+
+def judge(low, high, none, tolerance):
+    if low >= none - tolerance and high <= none + tolerance:
+        return "same"
+    return "higher" if low > none else "lower" if high < none else "unclear"
+
+
+def compare(ours, theirs, info, family):
+    """The columns of compare.tsv that are not NA, from two mappings of rounds to values."""
+    if not ours or not theirs:
+        return {"verdict": "NA"}
+    paired = info["order"] == "interleaved"
+    precision = float(info.get("precision", 0.01))
+    positive = min(*ours.values(), *theirs.values()) > 0
+    mean, error, df = estimate(ours, theirs, paired, np.log if positive else np.array)
+    if mean is None:
+        return {"verdict": "NA"}
+    keys = ("ratio", "low", "high") if positive else ("difference", "difference_low", "difference_high")
+    unscale = np.exp if positive else np.array
+    n = df + 1 if paired and df else 1 / (1 / len(ours) + 1 / len(theirs))
+    t = None if error is None else critical_t(0.05 / family, df, n, "intervals" in info)
+    if t is None:
+        return {keys[0]: float(unscale(mean)), "verdict": "unclear"}
     with np.errstate(over="ignore"):
-        low, high = np.exp(mean + np.array([-1, 1]) * stats.t.isf(0.025 / family, df) * error)
-    if low >= 1 - precision and high <= 1 + precision:
-        verdict = "same"
+        value, low, high = unscale(mean + np.array([0, -1, 1]) * t * error)
+    if positive:
+        verdict = judge(low, high, 1, precision)
     else:
-        verdict = "higher" if low > 1 else "lower" if high < 1 else "unclear"
-    return math.exp(mean), low, high if math.isfinite(high) else None, verdict
+        base = np.mean([theirs[round] for round in theirs if round in ours or not paired])
+        verdict = judge(low, high, 0, precision * abs(base))
+    finite = {key: x for key, x in zip(keys, (value, low, high)) if math.isfinite(x)}
+    return {**finite, "verdict": verdict}
 
 
 def check_results(run, exported, samples):
@@ -135,23 +164,26 @@ def check_pulses(run, exported, measured):
 
 def check_comparisons(run, exported, samples):
     info = pairs(run / "info")
-    baseline, *others = [result["variant"] for result in exported["results"]]
+    first, *others = [result["variant"] for result in exported["results"]]
+    baselines = dict.fromkeys(others, first)
+    if "compare_by" in info:
+        baselines = {r["variant"]: r["baseline"] for r in exported["results"] if r["baseline"]}
+    family = int(info.get("suite_comparisons", len(baselines)))
     rows = table(run, "compare.tsv")
-    wanted = {(other, metric) for other in others for v, metric in samples if v in (other, baseline)}
+    wanted = {(ours, metric) for ours in baselines for v, metric in samples if v in (ours, baselines[ours])}
     assert wanted <= {(row["variant"], row["metric"]) for row in rows}, "compare.tsv lacks rows"
     for row, twin in zip(rows, exported["comparisons"], strict=True):
         what = f"compare.tsv {row['variant']} {row['metric']}"
-        *numbers, verdict = compare(
-            samples.get((row["variant"], row["metric"])),
-            samples.get((baseline, row["metric"])),
-            info["order"] == "interleaved",
-            len(others),
-            float(info.get("precision", 0.01)),
-        )
-        for key, expected in zip(("ratio", "low", "high"), numbers):
-            agree(f"{what} {key}", number(row[key]), expected)
+        assert row["baseline"] == baselines[row["variant"]]
+        sides = (samples.get((row[side], row["metric"])) for side in ("variant", "baseline"))
+        expected = compare(*sides, info, family)
+        verdict = expected["verdict"]
+        for key in row.keys() - {"variant", "baseline", "metric", "verdict"}:
+            agree(f"{what} {key}", number(row[key]), expected.get(key))
             assert twin[key] == number(row[key]), f"results.json differs from {what}"
-        assert row["baseline"] == baseline
+        # Release 0.1.0 gave no verdict by difference.
+        if "difference" in expected and "difference" not in row:
+            verdict = "NA"
         assert row["verdict"] == verdict == (twin["verdict"] or "NA"), f"{what}: not {verdict}"
     return len(rows)
 

@@ -153,7 +153,7 @@ static Comparison compare(Values values, Values baseline, bool paired)
 	const VariantData *before = add_variant(data, "before", &baseline);
 
 	return comparison_make(add_variant(data, "after", &values), before, METRIC,
-			       (CompareMethod){ paired, 1, 0.01 });
+			       (CompareMethod){ .paired = paired, .family = 1, .precision = 0.01 });
 }
 
 static void a_ratio_inverts_and_scales(void)

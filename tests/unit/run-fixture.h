@@ -39,8 +39,7 @@ static inline Fixture *fixture_new(const char *order)
 	fixture->dir_fd = open(fixture->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	fixture->record = record_new(fixture->dir_fd);
 	record_set_info(fixture->record, "name", "made-up");
-	record_set_info(fixture->record, "primary", "wall_seconds");
-	record_set_info(fixture->record, "order", order);
+	record_criteria(fixture->record)->interleaved = g_str_equal(order, "interleaved");
 	return fixture;
 }
 

@@ -141,7 +141,8 @@ static void assert_ratio(Comparison comparison, double ratio, double low, double
 	assert_close(comparison.high, high);
 }
 
-static const CompareMethod paired = { true, 1, 0.01 }, welch = { false, 1, 0.01 };
+static const CompareMethod paired = { .paired = true, .family = 1, .precision = 0.01 },
+			   welch = { .family = 1, .precision = 0.01 };
 
 static void rounds_are_paired(void)
 {
@@ -151,7 +152,9 @@ static void rounds_are_paired(void)
 
 static void more_variants_widen_the_interval(void)
 {
-	assert_ratio(compare(after, 1, (CompareMethod){ true, 3, 0.01 }, "new is 5.5% slower"),
+	assert_ratio(compare(after, 1,
+			     (CompareMethod){ .paired = true, .family = 3, .precision = 0.01 },
+			     "new is 5.5% slower"),
 		     1.05493291808, 1.03509195126, 1.07515420276);
 }
 
@@ -185,7 +188,7 @@ static void verdicts_read_plainly(void)
 		"unclear: new has 2.00 times the wall_seconds of old, but one sample");
 	compare(none, 1, paired,
 		"new cannot be compared with old: new has no measured wall_seconds");
-	compare(after, 0, welch, "new cannot be compared with old: not every value");
+	compare(after, 0, welch, "new is better than old: wall_seconds differs by -");
 }
 
 static void a_regression_takes_the_whole_interval(void)

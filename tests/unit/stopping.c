@@ -113,7 +113,7 @@ static bool finds_a_difference(const Scenario *scenario, GRand *random)
 			0,	  0 };
 	bool found = false;
 
-	pairs_set(data->info, "order", scenario->grouped ? "grouped" : "interleaved");
+	data->criteria.interleaved = !scenario->grouped;
 	for (unsigned i = 0; i < scenario->variants && i < G_N_ELEMENTS(names); i++)
 		run_data_add_variant(data, names[i], "");
 	if (scenario->grouped)

@@ -2,6 +2,7 @@
 #include "results/render/report/parts.h"
 #include "results/render/report/report.h"
 #include "results/render/verdict.h"
+#include <math.h>
 
 /* A cell is one metric of one variant. */
 #define CELLS_MAX 1000
@@ -66,7 +67,7 @@ static void put_comparison(GString *out, const RunData *data, const VariantData 
 {
 	Comparison comparison = comparison_in_run(data, variant, metric);
 
-	if (comparison.verdict == VERDICT_NA)
+	if (isnan(comparison.ratio))
 		return;
 	json_open(out, "versus", '{');
 	json_put_rounded(out, "ratio", comparison.ratio);
@@ -96,7 +97,7 @@ static void put_cell(GString *out, const RunData *data, const VariantData *varia
 	json_put_rounded(out, "max", stats.max);
 	json_put_number(out, "outliers", (double)stats.outliers);
 	put_points(out, variant, samples, room);
-	if (variant != data->variants->pdata[0])
+	if (variant->baseline)
 		put_comparison(out, data, variant, metric);
 	json_close(out, '}');
 }

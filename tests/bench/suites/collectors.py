@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from harness import BUILD, CPUS, WORKLOADS, Missing, Row, bound_row, need, ratio_row, rounds
+from harness import BUILD, CPUS, ROOT, WORKLOADS, Missing, Row, bound_row, need, ratio_row, rounds
 
 PINNED = ["taskset", "-c", str(CPUS[-1])]
 OTHER_USER = ["setpriv", "--reuid", "60001", "--regid", "60001", "--clear-groups"]
@@ -83,6 +83,53 @@ def bench_ping_pong() -> Iterator[Row]:
         ones = [1.0] * len(estimates[name])
         work += ": the run's own estimate"
         yield ratio_row(work, "the bare program", estimates[name], ones, None)
+
+
+def bench_user_of_root_mount() -> Iterator[Row]:
+    need("perf")
+    if not UNPRIVILEGED:
+        raise Missing("needs root")
+    share_programs()
+    spec = f"command = {' '.join(PING_PONG)}\ncpus = {CPUS[-1]}\niterations = 1\n"
+    submit = "cat >mnt/ctl && cat mnt/last/wait mnt/last/info mnt/last/iterations/1/stdout"
+
+    def submitted() -> float:
+        text = output([*OTHER_USER, "sh", "-c", submit], spec)
+        if not text.startswith("done") or "tenancy_source bpf" not in text:
+            raise RuntimeError(f"the run did not use BPF: {text}")
+        return float(text.split()[-1])
+
+    mount = ["./perfmnt", "mount", "mnt", "--store", "store", "--config", "/dev/null"]
+    output(["env", "SUDO_UID=60001", *mount])
+    try:
+        times = rounds(
+            500,
+            {
+                "bare": lambda: float(output([*PINNED, *PING_PONG])),
+                "perf": lambda: float(output(["perf", "stat", *PINNED, *PING_PONG])),
+                "ours": submitted,
+            },
+        )
+    finally:
+        output(["./perfmnt", "unmount", "mnt"])
+    work = "Pipe ping-pong on one CPU, submitted by a user to root's mount"
+    yield ratio_row(work, "the bare program", times["ours"], times["bare"], 1.08)
+    yield ratio_row(work, "`perf stat`", times["ours"], times["perf"], 1)
+
+
+def bench_many_cpus() -> Iterator[Row]:
+    """Time in an arm64 guest counts instructions, so the host's load does not disturb it."""
+    need("qemu-system-aarch64")
+    script = ROOT / "tests/bench/many-cpus"
+    guest = [str(ROOT / "scripts/guest"), "run", "--arch", "arm64", "--cpus", "48"]
+    times: dict[str, list[float]] = {}
+    for line in output([*guest, "--timeout", "1800", str(script)]).splitlines():
+        name, seconds = line.split("\t")
+        times.setdefault(name, []).append(float(seconds))
+    none = times.pop("none")
+    for name, values in times.items():
+        work = f"Starting 20 threads on 48 emulated CPUs, {name}"
+        yield ratio_row(work, "`collect = none`", values, none, 1.25 if name == "BPF" else None)
 
 
 def bench_cpu_bound() -> Iterator[Row]:

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "runner/resources/resources.h"
 #include "util/error.h"
 #include "util/io.h"
 
@@ -18,10 +19,12 @@ bool spec_file_parse(SpecFile *file, const char *bytes, size_t size, GError **er
 		.topology = topology_of_host(),
 	};
 	umask(file->origin.umask);
+	/* A run that was killed outright may have left this process's CPUs narrowed. */
+	keeper_recover(NULL);
 	cpu_list_get_affinity(&file->origin.allowed, 0);
 	file->spec = spec_parse(bytes, size, &file->origin, error);
 	file->plan = file->spec ? plan_new(file->spec, error) : NULL;
-	return file->plan;
+	return file->plan && keeper_check(resources_needed(file->plan), true, error);
 }
 
 bool spec_file_from_draft(SpecFile *file, Draft *draft, char **sets, GError **error)

@@ -6,6 +6,26 @@
 
 #include "cli/command.h"
 #include "fs/worker/roles.h"
+#include "runner/resources/keeper.h"
+
+G_STATIC_ASSERT(WORKER_KEEPER_FD == KEEPER_FD);
+
+static void role_keep(void)
+{
+	keeper_serve(false);
+}
+
+static void role_keep_and_isolate(void)
+{
+	keeper_serve(true);
+}
+
+static bool is_socket(int fd)
+{
+	struct stat st;
+
+	return fstat(fd, &st) == 0 && S_ISSOCK(st.st_mode);
+}
 
 static int worker_main(G_GNUC_UNUSED const Command *command, int argc, char **argv)
 {
@@ -13,15 +33,19 @@ static int worker_main(G_GNUC_UNUSED const Command *command, int argc, char **ar
 		const char *name;
 		void (*main)(void);
 	} roles[] = {
-		{ "check", role_check },	{ "supervise", role_supervise },
-		{ "bpf", role_broker },		{ "recover", role_recover },
-		{ "events", role_list_events }, { "history", role_read_history },
+		{ "check", role_check },
+		{ "supervise", role_supervise },
+		{ "bpf", role_broker },
+		{ "recover", role_recover },
+		{ "events", role_list_events },
+		{ "keep", role_keep },
+		{ "keep-isolate", role_keep_and_isolate },
+		{ "history", role_read_history },
 	};
-	struct stat st;
 
 	for (size_t i = 0; argc == 2 && i < G_N_ELEMENTS(roles); i++) {
-		if (!g_str_equal(argv[1], roles[i].name) || fstat(WORKER_WIRE_FD, &st) < 0 ||
-		    !S_ISSOCK(st.st_mode))
+		if (!g_str_equal(argv[1], roles[i].name) ||
+		    !(is_socket(WORKER_WIRE_FD) || is_socket(KEEPER_FD)))
 			continue;
 		/* After an exec by descriptor, the name would be that descriptor's number. */
 		prctl(PR_SET_NAME, "perfmnt");

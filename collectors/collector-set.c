@@ -15,8 +15,9 @@
 
 /* Each may use what those before it have found. */
 static const Collector *const registry[] = {
-	&tenancy_collector, &counters_collector,     &cpu_time_collector,	&memory_collector,
-	&jvm_collector,	    &interference_collector, &cpu_accounting_collector, &overhead_collector,
+	&cgroup_usage_collector, &tenancy_collector,	    &counters_collector,
+	&cpu_time_collector,	 &memory_collector,	    &jvm_collector,
+	&interference_collector, &cpu_accounting_collector, &overhead_collector,
 };
 
 struct collector_set {
@@ -117,6 +118,11 @@ const char *collector_set_tenancy_source(const CollectorSet *collectors)
 	return shared->ledger && shared->options->tenancy ? shared->ledger->source_name : "none";
 }
 
+void collector_set_use_cgroup(CollectorSet *collectors, const char *dir)
+{
+	collectors->shared.cgroup = dir;
+}
+
 void collector_set_begin(CollectorSet *collectors, Iteration *it)
 {
 	collectors->shared.it = it;
@@ -188,6 +194,11 @@ void collector_set_refresh(CollectorSet *collectors)
 		update_all(collectors, UPDATE_REFRESH);
 }
 
+void collector_set_measure_pss(CollectorSet *collectors)
+{
+	memory_measure_pss(&collectors->shared);
+}
+
 /* The runner learns the true start only at the end. */
 static void shift_series(Iteration *it, uint64_t begun_ns)
 {
@@ -210,4 +221,5 @@ void collector_set_end(CollectorSet *collectors)
 	if (collectors->alarm)
 		alarm_set(collectors->alarm, ALARM_OFF);
 	collectors->shared.it = NULL;
+	collectors->shared.cgroup = NULL;
 }

@@ -23,6 +23,8 @@ void collector_set_free(CollectorSet *collectors);
 /* "bpf", "switch-records", "proc" or "none". */
 const char *collector_set_tenancy_source(const CollectorSet *collectors);
 
+/* The cgroup that the next command starts in, or NULL. Borrows @dir until that has ended. */
+void collector_set_use_cgroup(CollectorSet *collectors, const char *dir);
 /* Just before the command starts, with it->start_ns and it->cpus set. Borrows @it until the end. */
 void collector_set_begin(CollectorSet *collectors, Iteration *it);
 /*
@@ -37,6 +39,8 @@ bool collector_set_attach(CollectorSet *collectors, pid_t pid, GError **error);
  * and for the edges of a pulse.
  */
 void collector_set_refresh(CollectorSet *collectors);
+/* Sets pss_bytes of a server. That disturbs it, so call it after the last pulse. */
+void collector_set_measure_pss(CollectorSet *collectors);
 /*
  * Makes them final, with it->end_ns set. For a command, every descendant has been reaped, and
  * the caller has put in wall_seconds, user_seconds, system_seconds, cpu_seconds, rss_peak_bytes

@@ -48,6 +48,8 @@ typedef struct {
 	Warnings *warnings;
 	/* Between a begin and its end. Otherwise NULL. */
 	Iteration *it;
+	/* The directory of the command's own cgroup in this iteration, or NULL. */
+	const char *cgroup;
 	/* Of pid_t: what collector_set_attach() was given. */
 	GArray *roots;
 	ProcessTree *process_tree;
@@ -90,8 +92,12 @@ typedef struct {
 	void (*close)(void *state);
 } Collector;
 
-extern const Collector tenancy_collector, counters_collector, memory_collector, cpu_time_collector,
-	interference_collector, cpu_accounting_collector, overhead_collector, jvm_collector;
+extern const Collector cgroup_usage_collector, tenancy_collector, counters_collector,
+	memory_collector, cpu_time_collector, interference_collector, cpu_accounting_collector,
+	overhead_collector, jvm_collector;
+
+/* Sets pss_bytes. It walks the page tables of every watched process, which holds them up. */
+void memory_measure_pss(const CollectorShared *shared);
 
 /* Whether it watches processes, and not only CPUs. */
 static inline bool shared_has_processes(const CollectorShared *shared)

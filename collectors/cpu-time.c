@@ -132,11 +132,11 @@ static void set_times(CpuTimeCollector *cpu_time)
 								   : ticked_ns);
 	double system = ticked_ns ? cpu * (double)times.system_ns / (double)ticked_ns : 0;
 
-	metrics_set(metrics, "cpu_seconds", cpu);
+	metrics_set(metrics, METRIC_CPU, cpu);
 	if (shared->launcher)
 		return;
-	metrics_set(metrics, "user_seconds", cpu - system);
-	metrics_set(metrics, "system_seconds", system);
+	metrics_set(metrics, METRIC_USER, cpu - system);
+	metrics_set(metrics, METRIC_SYSTEM, system);
 }
 
 static void cpu_time_update(void *state, Update update)

@@ -1,8 +1,11 @@
 /* The resident memory of the watched processes. */
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 
 #include "collectors/collector.h"
 #include "collectors/tenancy/ledger.h"
+#include "util/error.h"
 #include "util/io.h"
 #include "util/proc.h"
 
@@ -86,6 +89,46 @@ static bool sample(Memory *memory)
 	return bytes > 0;
 }
 
+/* 0 for a process that has gone. A main thread that has exited shows no memory, but others do. */
+static bool read_pss(pid_t pid, uint64_t *bytes, GError **error)
+{
+	g_autoptr(GArray) tids = proc_list_threads(pid);
+
+	*bytes = 0;
+	for (unsigned i = 0; i < tids->len && *bytes == 0; i++) {
+		g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/smaps_rollup", pid,
+							g_array_index(tids, pid_t, i));
+		g_autoptr(GError) cause = NULL;
+		g_autoptr(GString) text = io_read_at(AT_FDCWD, path, 1 << 16, &cause);
+		g_autofree char *kib = text ? proc_status_field(text->str, "Pss") : NULL;
+
+		if (cause && cause->code != ESRCH && cause->code != ENOENT)
+			return fail(error, cause->code, "%s", cause->message);
+		*bytes = kib ? strtoull(kib, NULL, 10) << 10 : 0;
+	}
+	return true;
+}
+
+void memory_measure_pss(const CollectorShared *shared)
+{
+	g_autoptr(GError) error = NULL;
+	uint64_t sum = 0, bytes;
+
+	if (!shared->options->memory)
+		return;
+
+	g_autoptr(GArray) pids = shared_list_processes(shared);
+	for (unsigned i = 0;
+	     i < pids->len && read_pss(g_array_index(pids, pid_t, i), &bytes, &error); i++)
+		sum += bytes;
+	if (error)
+		warnings_add_or_note(
+			shared->warnings, g_str_equal(shared->options->primary, METRIC_PSS), "pss",
+			METRIC_PSS " is left out: %s; submit the run as root", error->message);
+	else if (sum > 0)
+		metrics_set(shared->it->metrics, METRIC_PSS, (double)sum);
+}
+
 static bool memory_attach(void *state, pid_t pid G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
 	Memory *memory = state;
@@ -115,9 +158,11 @@ static void memory_update(void *state, Update update)
 	if (update != UPDATE_FINAL)
 		return;
 	if (it->rss.peak_bytes != NOT_MEASURED)
-		metrics_set(it->metrics, "rss_peak_bytes", (double)it->rss.peak_bytes);
+		metrics_set(it->metrics, METRIC_RSS_PEAK, (double)it->rss.peak_bytes);
+	if (alive)
+		memory_measure_pss(shared);
 	if (alive && shared->options->memory)
-		metrics_set(it->metrics, "rss_bytes", (double)it->rss.bytes);
+		metrics_set(it->metrics, METRIC_RSS, (double)it->rss.bytes);
 }
 
 const Collector memory_collector = {

@@ -32,14 +32,14 @@ static void thin(Series *series, GArray *points)
 
 void series_sample(Series *series, Iteration *it, uint64_t time_ns, bool last)
 {
-	static const char *const totals[] = { "cpu_seconds", "jit_cpu_seconds", METRIC_GC_PAUSE,
+	static const char *const totals[] = { METRIC_CPU, METRIC_JIT_CPU, METRIC_GC_PAUSE,
 					      METRIC_HEAP_USED };
 
 	if (++series->samples % (UINT64_C(1) << series->thinnings) != 0 && !last)
 		return;
 	/* By its end, a command has exited and holds no memory. */
 	if (it->rss.bytes != NOT_MEASURED && !(last && it->exit_code >= 0))
-		add_point(it, time_ns, -1, g_intern_static_string("rss_bytes"),
+		add_point(it, time_ns, -1, g_intern_static_string(METRIC_RSS),
 			  (double)it->rss.bytes);
 	for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
 		add_point(it, time_ns, -1, g_intern_static_string(totals[i]),

@@ -48,6 +48,11 @@ static bool set_bpf(Config *config, const char *value, GError **error)
 	return units_parse_bool(value, &config->bpf, error);
 }
 
+static bool set_isolate(Config *config, const char *value, GError **error)
+{
+	return units_parse_bool(value, &config->isolate, error);
+}
+
 /* A line is short, so the key may be repeated. */
 static bool set_events(Config *config, const char *value, GError **error)
 {
@@ -86,7 +91,8 @@ static const struct {
 } keys[] = {
 	{ "[access] writers", set_writers },   { "[access] readers", set_readers },
 	{ "[access] confined", set_confined }, { "[access] bpf", set_bpf },
-	{ "[monitor] events", set_events },    { "[monitor] cpus", set_cpus },
+	{ "[access] isolate", set_isolate },   { "[monitor] events", set_events },
+	{ "[monitor] cpus", set_cpus },
 };
 
 typedef struct {

@@ -11,6 +11,8 @@ typedef struct {
 	bool confined;
 	/* Whether root's daemon runs the BPF program for other users. */
 	bool bpf;
+	/* Whether the users of a shared mount may use `isolate`. */
+	bool isolate;
 	/* NULL for the default ones, and empty for none. */
 	char **monitor_events;
 	/* Empty for all. */

@@ -11,6 +11,7 @@
 #include "fs/jobs/job.h"
 #include "fs/log.h"
 #include "fs/mount-point.h"
+#include "runner/resources/keeper.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/io.h"
@@ -244,6 +245,7 @@ bool daemon_run(const DaemonOptions *options, GError **error)
 		.queue = queue_new(),
 		.users = g_hash_table_new(NULL, NULL),
 	};
+	keeper_recover(NULL);
 	cpu_list_get_affinity(&daemon->allowed, 0);
 	if (chdir("/") < 0)
 		return fail_errno(error, "cannot enter /");

@@ -8,6 +8,7 @@
 
 typedef struct checks Checks;
 typedef struct hooks Hooks;
+typedef struct resources Resources;
 
 /* Where a run is written. */
 typedef struct {
@@ -38,6 +39,7 @@ typedef struct {
 	/* While iterations run. */
 	Checks *checks;
 	Hooks *hooks;
+	Resources *resources;
 	/* Seeded by `seed`. */
 	GRand *random;
 	/* How often the run has been asked to end, and the gravest of those requests. */

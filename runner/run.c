@@ -16,6 +16,7 @@
 #include "runner/process/environment.h"
 #include "runner/process/orphans.h"
 #include "runner/process/pauses.h"
+#include "runner/resources/resources.h"
 #include "runner/schedule.h"
 #include "runner/spec/placement.h"
 #include "util/background.h"
@@ -227,8 +228,9 @@ RunState run_execute(Run *run, GError **error)
 	g_autoptr(GError) unwritten = NULL;
 
 	prepare_supervisor(run);
-	if (begin(run, &failure))
+	if (begin(run, &failure) && (context->resources = resources_acquire(context, &failure)))
 		iterate(run, &failure);
+	g_clear_pointer(&context->resources, resources_release);
 	run->state = final_state(run, &failure);
 
 	context->progress.variant = NULL;

@@ -8,8 +8,10 @@
 #include "runner/hooks.h"
 #include "runner/kept-files.h"
 #include "runner/process/environment.h"
+#include "runner/resources/resources.h"
 #include "runner/spec/pattern.h"
 #include "runner/spec/port.h"
+#include "util/cgroup.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/io.h"
@@ -80,6 +82,9 @@ void trial_free(Trial *trial)
 		return;
 	addons_free(trial->addons);
 	process_free(trial->command);
+	if (trial->cgroup)
+		cgroup_remove(trial->cgroup);
+	g_free(trial->cgroup);
 	metric_scan_free(trial->scan);
 	harness_output_free(trial->harness);
 	g_clear_pointer(&trial->it, iteration_free);
@@ -211,6 +216,10 @@ static bool prepare_command(Trial *trial, GError **error)
 	const Settings *settings = trial->settings;
 	ProcessOptions options = trial_options(trial, settings->command);
 
+	if (!resources_make_cgroup(trial->context->resources, settings, trial->it->number,
+				   &trial->cgroup, error))
+		return false;
+	options.cgroup = trial->cgroup;
 	options.subject = settings->server ? "the server" : "the command";
 	options.shell = settings->shell;
 	options.input = settings->input;
@@ -249,8 +258,8 @@ bool trial_prepare(Trial *trial, const WatchedLauncher *watched, GError **error)
 
 static CheckSubject check_subject(const Trial *trial)
 {
-	return (CheckSubject){ trial->context, trial->settings, trial->it, trial->launcher,
-			       trial->command };
+	return (CheckSubject){ trial->context,	trial->settings, trial->it,
+			       trial->launcher, trial->command,	 trial->cgroup };
 }
 
 void trial_begin_watch(Trial *trial)
@@ -260,6 +269,7 @@ void trial_begin_watch(Trial *trial)
 	checks_begin(trial->context->checks, check_subject(trial));
 	trial->it->started_unix_us = g_get_real_time();
 	trial->it->start_ns = clock_now_ns();
+	collector_set_use_cgroup(trial->collectors, trial->cgroup);
 	collector_set_begin(trial->collectors, trial->it);
 }
 

@@ -53,6 +53,8 @@ typedef struct {
 	Launcher *launcher;
 	Addons *addons;
 	Process *command;
+	/* The directory of the command's own cgroup, if the run has limits. Else NULL. */
+	char *cgroup;
 	/* A file with all of its standard output, for `check` and `same-output`. Or NULL and -1. */
 	char *stdout_path;
 	int stdout_fd;

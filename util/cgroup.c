@@ -1,9 +1,15 @@
 #include "util/cgroup.h"
 
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "util/clock.h"
+#include "util/error.h"
 #include "util/io.h"
+
+/* Killed processes stay in their cgroup until they have freed their memory. */
+#define REMOVAL_PATIENCE_NS (10 * NS_PER_S)
 
 struct cgroup {
 	char *name, *mount_point;
@@ -72,6 +78,8 @@ Cgroup *cgroup_of(pid_t pid, const char *controller)
 	/* A cgroup outside this process's cgroup namespace has a name that starts so. */
 	if (cgroup->name && !g_str_has_prefix(cgroup->name, "/.."))
 		find_mount(cgroup, controller);
+	if (cgroup->mount_point && g_str_has_suffix(cgroup->name, "/" CGROUP_OTHERS))
+		cgroup_ascend(cgroup);
 	return cgroup->mount_point ? g_steal_pointer(&cgroup) : NULL;
 }
 
@@ -104,21 +112,21 @@ bool cgroup_ascend(Cgroup *cgroup)
 	return true;
 }
 
-static char *file_path(const Cgroup *cgroup, const char *file)
+char *cgroup_path(const Cgroup *cgroup, const char *file)
 {
 	return g_build_filename(cgroup->mount_point, cgroup->name + cgroup->top_length, file, NULL);
 }
 
 char *cgroup_read(const Cgroup *cgroup, const char *file)
 {
-	g_autofree char *path = file_path(cgroup, file);
+	g_autofree char *path = cgroup_path(cgroup, file);
 
 	return io_read_value("%s", path);
 }
 
 int cgroup_open(const Cgroup *cgroup, const char *file)
 {
-	g_autofree char *path = file_path(cgroup, file);
+	g_autofree char *path = cgroup_path(cgroup, file);
 
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
@@ -144,4 +152,48 @@ bool cgroup_read_count(int fd, const char *key, uint64_t *count)
 		}
 	}
 	return false;
+}
+
+bool cgroup_read_count_at(const char *dir, const char *file, const char *key, uint64_t *count)
+{
+	g_autofree char *path = g_build_filename(dir, file, NULL);
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return cgroup_read_count(fd, key, count);
+}
+
+bool cgroup_write(const char *dir, const char *file, const char *value, GError **error)
+{
+	g_autofree char *path = g_build_filename(dir, file, NULL);
+	auto_close int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	return (fd >= 0 && io_write_all(fd, value, strlen(value))) ||
+	       fail_errno(error, "cannot write \"%s\" to %s", value, path);
+}
+
+static bool remove_tree(const char *path)
+{
+	if (rmdir(path) == 0 || errno == ENOENT)
+		return true;
+
+	g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+	for (const char *name; dir && (name = g_dir_read_name(dir));) {
+		g_autofree char *child = g_build_filename(path, name, NULL);
+
+		if (g_file_test(child, G_FILE_TEST_IS_DIR))
+			remove_tree(child);
+	}
+	return rmdir(path) == 0;
+}
+
+bool cgroup_remove(const char *dir)
+{
+	uint64_t deadline_ns = clock_now_ns() + REMOVAL_PATIENCE_NS;
+
+	while (!remove_tree(dir)) {
+		if (!cgroup_write(dir, "cgroup.kill", "1", NULL) || clock_now_ns() > deadline_ns)
+			return false;
+		g_usleep(5000);
+	}
+	return true;
 }

@@ -63,9 +63,10 @@ bool units_parse_duration(const char *text, uint64_t *ns, GError **error)
 bool units_parse_size(const char *text, uint64_t *bytes, GError **error)
 {
 	static const Unit units[] = {
-		{ "", 1 },	 { "B", 1 },	    { "K", 0x1p10 },   { "KiB", 0x1p10 },
-		{ "kB", 1e3 },	 { "M", 0x1p20 },   { "MiB", 0x1p20 }, { "MB", 1e6 },
-		{ "G", 0x1p30 }, { "GiB", 0x1p30 }, { "GB", 1e9 },     { NULL, 0 },
+		{ "", 1 },	  { "B", 1 },	     { "K", 0x1p10 },	{ "KiB", 0x1p10 },
+		{ "kB", 1e3 },	  { "M", 0x1p20 },   { "MiB", 0x1p20 }, { "MB", 1e6 },
+		{ "G", 0x1p30 },  { "GiB", 0x1p30 }, { "GB", 1e9 },	{ "Ki", 0x1p10 },
+		{ "Mi", 0x1p20 }, { "Gi", 0x1p30 },  { NULL, 0 },
 	};
 	double value;
 
@@ -87,6 +88,15 @@ bool units_parse_percent(const char *text, double *fraction, GError **error)
 			    text);
 	*fraction = percent / 100;
 	return true;
+}
+
+bool units_parse_cpus(const char *text, double *cpus, GError **error)
+{
+	static const Unit units[] = { { "", 1 }, { "m", 1e-3 }, { NULL, 0 } };
+
+	return parse_scaled(text, units, cpus) ||
+	       fail(error, EINVAL, "\"%.60s\" is not a number of CPUs; write it like 0.5, or 500m",
+		    text);
 }
 
 bool units_parse_bool(const char *text, bool *value, GError **error)

@@ -10,6 +10,8 @@ bool units_parse_duration(const char *text, uint64_t *ns, GError **error);
 bool units_parse_size(const char *text, uint64_t *bytes, GError **error);
 /* "5%" or "5" gives 0.05. */
 bool units_parse_percent(const char *text, double *fraction, GError **error);
+/* "0.5", or in thousandths "500m". */
+bool units_parse_cpus(const char *text, double *cpus, GError **error);
 /* yes/no, true/false, on/off or 1/0, in any case. */
 bool units_parse_bool(const char *text, bool *value, GError **error);
 bool units_parse_count(const char *text, uint64_t min, uint64_t max, uint64_t *count,

@@ -46,7 +46,7 @@ static bool warn_of_other_cpus(const Ledger *ledger, Iteration *it)
 bool cpu_time_exceeds(const CollectorShared *shared, double seen_seconds)
 {
 	const Iteration *it = shared->it;
-	double waited = metrics_get(it->metrics, "cpu_seconds");
+	double waited = metrics_get(it->metrics, METRIC_CPU);
 	double peak_bytes = it->rss.peak_bytes == NOT_MEASURED ? 0 : (double)it->rss.peak_bytes;
 	bool exact = ledger_is_whole(shared->ledger);
 	double of_threads =
@@ -100,7 +100,7 @@ static void cpu_accounting_update(void *state, Update update)
 	if (update != UPDATE_FINAL || !ledger_is_whole(shared->ledger))
 		return;
 
-	double waited = metrics_get(shared->it->metrics, "cpu_seconds");
+	double waited = metrics_get(shared->it->metrics, METRIC_CPU);
 	double seen = ns_to_seconds(ledger_cpu_ns(shared->ledger));
 	if (isnan(waited))
 		return;

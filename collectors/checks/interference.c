@@ -190,7 +190,7 @@ static void warn(Interference *interference, double seconds, double capacity)
 /* On its own CPUs, and with the processes that nobody waited for. */
 static double command_seconds(const CollectorShared *shared)
 {
-	double waited = metrics_get(shared->it->metrics, "cpu_seconds");
+	double waited = metrics_get(shared->it->metrics, METRIC_CPU);
 	uint64_t here_ns = 0, away_ns = 0;
 
 	if (!ledger_is_whole(shared->ledger))
@@ -249,7 +249,7 @@ static void interference_update(void *state, Update update)
 	else if (!interference->started)
 		start(interference, command_seconds(interference->shared));
 	if (update == UPDATE_FINAL && it->end_ns - it->start_ns < SHORTEST_NS) {
-		metrics_set(it->metrics, "foreign_cpu_seconds", NAN);
+		metrics_set(it->metrics, METRIC_FOREIGN_CPU, NAN);
 		add_short_iteration(interference);
 		return;
 	}
@@ -261,7 +261,7 @@ static void interference_update(void *state, Update update)
 		interference->start.cpus.steal_ns;
 	now.own_seconds += command_seconds(interference->shared);
 
-	metrics_set(it->metrics, "foreign_cpu_seconds",
+	metrics_set(it->metrics, METRIC_FOREIGN_CPU,
 		    foreign_seconds(it, &interference->start, &now));
 	if (update == UPDATE_FINAL && matters(it, &interference->start, &now))
 		warn(interference, foreign_seconds(it, &interference->start, &now),

@@ -131,9 +131,9 @@ static void overhead_update(void *state, Update update)
 	Costs costs = estimate(overhead);
 	double seconds = costs.switches + costs.births + costs.samples + costs.own;
 	double share = seconds / fmax(ns_to_seconds(it->end_ns - it->start_ns),
-				      metrics_get(it->metrics, "cpu_seconds"));
+				      metrics_get(it->metrics, METRIC_CPU));
 
-	metrics_set(it->metrics, "overhead_seconds", seconds);
+	metrics_set(it->metrics, METRIC_OVERHEAD, seconds);
 	if (share > WARN_SHARE && it->kind == KIND_MEASURED)
 		iteration_warn(it, "overhead", "watching cost about %s, or %.0f%% of the time; %s",
 			       units_seconds(seconds).text, 100 * share, way_out(shared, costs));

@@ -138,7 +138,7 @@ static int start_worker(const Call *call, Node *dir, const HistoryFile *file)
 	series->worker = worker_start(
 		"history",
 		&(Identity){ .uid = dir->uid, .gid = call->uid == dir->uid ? call->gid : dir->gid },
-		&(RunDescriptors){ store_fd, series->cache_fd }, &events, dir, &error);
+		&(RunDescriptors){ store_fd, series->cache_fd, -1 }, &events, dir, &error);
 	if (!series->worker)
 		return error->code;
 	series->file = file;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "collectors/tenancy/bpf/session.h"
+#include "fs/jobs/keepers.h"
 #include "fs/log.h"
 #include "results/tables/pairs.h"
 #include "util/error.h"
@@ -34,12 +35,14 @@ struct job {
 	RunEntry *entry;
 	Identity identity;
 	Phase phase;
-	bool observes, logged;
+	bool needs_keeper, observes, logged;
 	/* The WIRE_START, while it is queued. */
 	GVariant *start;
 	Worker *worker;
 	/* While it is supervised, if the daemon lends it BPF. Else NULL. */
 	Worker *broker;
+	/* Until its supervisor has gone, if it has one. Else NULL. */
+	LentKeeper *keeper;
 	/* How it ends if its supervisor does not end it. */
 	RunState end_state;
 	char *end_reason;
@@ -171,6 +174,7 @@ static void on_gone(void *data, const char *how)
 		"its %s %s", job->phase == PHASE_RECOVERING ? "recovery" : "supervisor", how);
 
 	job->worker = NULL;
+	g_clear_pointer(&job->keeper, keepers_release);
 	if (job->phase == PHASE_SUPERVISED) {
 		log_line("run %s: %s", job->entry->name, reason);
 		g_autofree char *cancelled =
@@ -184,7 +188,7 @@ static void on_gone(void *data, const char *how)
 	advance(daemon);
 }
 
-static bool start_worker(Job *job, const char *role, int bpf_fd, GError **error)
+static bool start_worker(Job *job, const char *role, int bpf_fd, int keeper_fd, GError **error)
 {
 	static const WorkerEvents events = { on_message, on_gone };
 	struct stat st;
@@ -196,8 +200,9 @@ static bool start_worker(Job *job, const char *role, int bpf_fd, GError **error)
 	/* The lock goes with the descriptor. A later daemon's recovery waits for it. */
 	if (job->phase == PHASE_QUEUED)
 		flock(dir_fd, LOCK_EX | LOCK_NB);
-	job->worker = worker_start(role, &job->identity, &(RunDescriptors){ dir_fd, bpf_fd },
-				   &events, job, error);
+	job->worker =
+		worker_start(role, &job->identity, &(RunDescriptors){ dir_fd, bpf_fd, keeper_fd },
+			     &events, job, error);
 	return job->worker != NULL;
 }
 
@@ -218,7 +223,7 @@ static int start_broker(Job *job)
 		return -1;
 	/* If it does not start, the supervisor finds the socket closed, and warns. */
 	job->broker = worker_start("bpf", &(Identity){ .gid = getegid() },
-				   &(RunDescriptors){ -1, ends[0] }, &events, job, NULL);
+				   &(RunDescriptors){ -1, ends[0], -1 }, &events, job, NULL);
 	if (job->broker)
 		worker_send(job->broker, WIRE_VIEWER, g_variant_new("(uu)", who->uid, who->gid));
 	close_if_open(&ends[0]);
@@ -228,9 +233,12 @@ static int start_broker(Job *job)
 static void start_supervisor(Job *job)
 {
 	g_autoptr(GError) error = NULL;
-	auto_close int bpf_fd = start_broker(job);
+	auto_close int bpf_fd = start_broker(job), keeper_fd = -1;
 
-	if (!start_worker(job, "supervise", bpf_fd, &error)) {
+	if (job->needs_keeper)
+		job->keeper = keepers_start(job->daemon, job->identity.uid, &keeper_fd);
+	if (!start_worker(job, "supervise", bpf_fd, keeper_fd, &error)) {
+		g_clear_pointer(&job->keeper, keepers_release);
 		need_recovery(job, STATE_FAILED, error->message);
 		return;
 	}
@@ -242,7 +250,7 @@ static void start_recovery(Job *job)
 {
 	g_autoptr(GError) error = NULL;
 
-	if (!start_worker(job, "recover", -1, &error)) {
+	if (!start_worker(job, "recover", -1, -1, &error)) {
 		finish_unrecovered(job, error->message);
 		job_free(job);
 		return;
@@ -358,6 +366,7 @@ RunEntry *job_submit(DaemonState *daemon, const JobRequest *request, const char 
 		g_variant_new("(^ay^ayx@ay@*)", name, path, now_us,
 			      wire_bytes(request->spec->str, request->spec->len), request->origin));
 	job->observes = only_observes(request);
+	job->needs_keeper = request->needs_keeper;
 	user->queued++;
 	user->queued_bytes += g_variant_get_size(job->start);
 	user->observing += job->observes;

@@ -17,6 +17,7 @@ typedef struct {
 	GVariant *origin;
 	CpuList cpus, claim;
 	uint64_t iterations;
+	bool needs_keeper;
 } JobRequest;
 
 /* EFBIG if @user is at a limit. With a NULL @request, only at one that no spec could be within. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fs/jobs/job.h"
+#include "fs/jobs/keepers.h"
 #include "util/error.h"
 
 #define CHECKER_DEADLINE_SECONDS 10
@@ -16,6 +17,7 @@ typedef struct {
 	unsigned name_line;
 	CpuList cpus, claim;
 	uint64_t iterations;
+	uint32_t needs;
 } CheckResult;
 
 struct submission {
@@ -118,8 +120,8 @@ static void read_result(CheckResult *result, GVariant *body)
 	int errnum;
 
 	result_clear(result);
-	g_variant_get(body, "(i^&ay^&ayu^&ay^&ayt)", &errnum, &message, &name, &result->name_line,
-		      &cpus, &claim, &result->iterations);
+	g_variant_get(body, "(i^&ay^&ayu^&ay^&aytu)", &errnum, &message, &name, &result->name_line,
+		      &cpus, &claim, &result->iterations, &result->needs);
 	result->name = g_strndup(*name ? name : "{n}", NAME_MAX + 1);
 	if (errnum != 0) {
 		g_autofree char *sentence = worker_sentence(message);
@@ -302,11 +304,13 @@ static bool check_whole(const Submission *submission, JobRequest *request, GErro
 		.cpus = result->cpus,
 		.claim = result->claim,
 		.iterations = result->iterations,
+		.needs_keeper = result->needs,
 	};
 	if (submission->daemon->stopping)
 		return fail(error, ESHUTDOWN, "perfmnt is being unmounted");
 	return store_check_path(submission->daemon->catalog->store, error) &&
 	       check_result(submission, error) && check_size(submission, error) &&
+	       keepers_check(submission->daemon, submission->identity.uid, result->needs, error) &&
 	       job_check_limits(submission->user, request, error);
 }
 

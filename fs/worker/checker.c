@@ -1,5 +1,6 @@
 #include "fs/worker/origin.h"
 #include "fs/worker/roles.h"
+#include "runner/resources/resources.h"
 #include "runner/spec/plan.h"
 #include "util/error.h"
 
@@ -22,9 +23,10 @@ static void send_result(Checker *checker, const Spec *spec, const Plan *plan, co
 	g_autofree char *claim = plan ? cpu_list_format(plan_claimed_cpus(plan)) : g_strdup("");
 
 	wire_send(checker->wire, WIRE_CHECKED,
-		  g_variant_new("(i^ay^ayu^ay^ayt)", fault ? MAX(fault->code, 1) : 0,
+		  g_variant_new("(i^ay^ayu^ay^aytu)", fault ? MAX(fault->code, 1) : 0,
 				fault ? fault->message : "", name ? name : "", line, cpus, claim,
-				plan ? plan_iterations(plan) : UINT64_C(0)));
+				plan ? plan_iterations(plan) : UINT64_C(0),
+				plan ? resources_needed(plan) : 0));
 }
 
 static void read_writer(Checker *checker, GVariant *body)

@@ -106,6 +106,7 @@ static void become_worker(const char *role, const Identity *who, int wire_fd,
 		[WORKER_DIR_FD] = run && run->dir_fd >= 0 ? run->dir_fd : shared.null_fd,
 		[WORKER_LAUNCHER_FD] = shared.launcher_fd,
 		[WORKER_EXTRA_FD] = run && run->extra_fd >= 0 ? run->extra_fd : shared.null_fd,
+		[WORKER_KEEPER_FD] = run && run->keeper_fd >= 0 ? run->keeper_fd : shared.null_fd,
 		[PROGRAM_FD] = shared.program_fd,
 	};
 	sigset_t none;

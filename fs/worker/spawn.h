@@ -9,9 +9,9 @@
 
 typedef struct worker Worker;
 
-/* They become WORKER_DIR_FD and WORKER_EXTRA_FD. Either may be -1. */
+/* They become WORKER_DIR_FD, WORKER_EXTRA_FD and WORKER_KEEPER_FD. Each may be -1. */
 typedef struct {
-	int dir_fd, extra_fd;
+	int dir_fd, extra_fd, keeper_fd;
 } RunDescriptors;
 
 /* Neither is called after worker_dismiss(). @message may be NULL. */

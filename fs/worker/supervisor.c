@@ -8,6 +8,7 @@
 #include "fs/worker/roles.h"
 #include "runner/kept-files.h"
 #include "runner/leftovers.h"
+#include "runner/resources/resources.h"
 #include "runner/run.h"
 
 /* An upper bound on the bytes that a file adds to a message beside its path and its text. */
@@ -160,6 +161,7 @@ void role_supervise(void)
 
 	if (fstat(WORKER_EXTRA_FD, &broker) == 0 && S_ISSOCK(broker.st_mode))
 		session_use_broker(WORKER_EXTRA_FD);
+	resources_use_keeper(WORKER_KEEPER_FD);
 	/* The limit on a file's size is then an error like a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
 	if (await_request(&supervisor)) {

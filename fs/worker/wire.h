@@ -15,6 +15,8 @@ enum {
 	WORKER_LAUNCHER_FD,
 	/* A socket between a supervisor and its BPF broker, or the cache of a history. */
 	WORKER_EXTRA_FD,
+	/* A socket between a supervisor and its keeper. */
+	WORKER_KEEPER_FD,
 	WORKER_FDS_END,
 };
 
@@ -30,7 +32,7 @@ typedef enum {
 	WIRE_CHECK,
 	/* The daemon keeps the latest unread, for the supervisor. */
 	WIRE_ORIGIN,
-	/* Errno, message, name, the name's line, CPUs, claimed CPUs, iterations. */
+	/* Errno, message, name, the name's line, CPUs, claimed CPUs, iterations, ResourceNeeds. */
 	WIRE_CHECKED,
 	/* To a supervisor: name, path, time of submission, spec, origin. */
 	WIRE_START,

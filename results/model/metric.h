@@ -16,6 +16,8 @@
 #define METRIC_SYSTEM "system_seconds"
 #define METRIC_RSS "rss_bytes"
 #define METRIC_RSS_PEAK "rss_peak_bytes"
+#define METRIC_PSS "pss_bytes"
+#define METRIC_THROTTLED "throttled_seconds"
 #define METRIC_JIT_CPU "jit_cpu_seconds"
 #define METRIC_JIT_PREEMPTED "jit_preempted_seconds"
 #define METRIC_GC_CPU "gc_cpu_seconds"
@@ -58,6 +60,8 @@ typedef enum {
 	NEEDS_SPIKES = 1 << 12,
 	NEEDS_FORMAT = 1 << 13,
 	NEEDS_JVM = 1 << 14,
+	NEEDS_LIMIT = 1 << 15,
+	NEEDS_CPU_LIMIT = 1 << 16,
 } MetricNeeds;
 
 typedef enum {

@@ -12,6 +12,8 @@ typedef struct {
 	Iteration *it;
 	const Launcher *launcher;
 	const Process *command;
+	/* The directory of the command's own cgroup, or NULL. */
+	const char *cgroup;
 } CheckSubject;
 
 /* Any member may be NULL. Without `open`, the state is NULL. */

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "runner/checks/check.h"
+#include "runner/resources/resources.h"
 #include "util/cgroup.h"
 #include "util/clock.h"
 #include "util/io.h"
@@ -13,43 +14,43 @@
 #define PRESSURE_SHARE 0.1
 
 typedef enum {
-	SOURCE_QUOTA,
-	SOURCE_HIDDEN_QUOTA,
-	SOURCE_PRESSURE,
-} SourceKind;
+	THROTTLE_QUOTA,
+	THROTTLE_HIDDEN_QUOTA,
+	THROTTLE_PRESSURE,
+} ThrottleKind;
 
 /* A count of the time for which tasks were held back. */
 typedef struct {
-	SourceKind kind;
+	ThrottleKind kind;
 	char *cgroup;
 	bool v1;
 	int fd;
 	const char *key;
 	uint64_t count;
-} Source;
+} ThrottleCount;
 
 typedef struct {
-	/* Of Source, from the inside out. */
+	/* Of ThrottleCount, from the inside out. */
 	GArray *sources;
 	uint64_t read_ns;
 } Quota;
 
 static void source_clear(void *data)
 {
-	g_free(((Source *)data)->cgroup);
-	close_if_open(&((Source *)data)->fd);
+	g_free(((ThrottleCount *)data)->cgroup);
+	close_if_open(&((ThrottleCount *)data)->fd);
 }
 
-static bool add_source(GArray *sources, const Cgroup *cgroup, SourceKind kind, const char *file)
+static bool add_source(GArray *sources, const Cgroup *cgroup, ThrottleKind kind, const char *file)
 {
-	Source source = {
+	ThrottleCount source = {
 		.kind = kind,
 		.cgroup = g_strdup(cgroup_name(cgroup)),
 		.v1 = cgroup_is_v1(cgroup),
 		.fd = cgroup_open(cgroup, file),
-		.key = kind == SOURCE_PRESSURE ? "full"
-		       : cgroup_is_v1(cgroup)  ? "throttled_time"
-					       : "throttled_usec",
+		.key = kind == THROTTLE_PRESSURE ? "full"
+		       : cgroup_is_v1(cgroup)	 ? "throttled_time"
+						 : "throttled_usec",
 	};
 
 	if (!cgroup_read_count(source.fd, source.key, &source.count)) {
@@ -68,31 +69,33 @@ static void *quota_open(const RunContext *context G_GNUC_UNUSED, const Plan *pla
 		return NULL;
 
 	Quota *quota = g_new0(Quota, 1);
-	quota->sources = g_array_new(FALSE, FALSE, sizeof(Source));
+	quota->sources = g_array_new(FALSE, FALSE, sizeof(ThrottleCount));
 	g_array_set_clear_func(quota->sources, source_clear);
 	/* A cgroup's cpu.stat counts only its own quota, which may be set at any time. */
 	do
-		add_source(quota->sources, cgroup, SOURCE_QUOTA, "cpu.stat");
+		add_source(quota->sources, cgroup, THROTTLE_QUOTA, "cpu.stat");
 	while (cgroup_ascend(cgroup));
 
 	/*
 	 * The true root has no type. A container cannot see what is above it, but cpu.stat.local
-	 * (Linux 6.6) counts those quotas too. Before that they show only as pressure.
+	 * (Linux 6.6) counts those quotas too. Before that they show only as pressure, as does
+	 * the run's own `cpu-limit`.
 	 */
 	g_autofree char *type = cgroup_read(cgroup, "cgroup.type");
-	if (!add_source(quota->sources, cgroup, SOURCE_HIDDEN_QUOTA, "cpu.stat.local") && type)
-		add_source(quota->sources, cgroup, SOURCE_PRESSURE, "cpu.pressure");
+	if (!add_source(quota->sources, cgroup, THROTTLE_HIDDEN_QUOTA, "cpu.stat.local") && type &&
+	    !(resources_needed(plan) & RESOURCE_CPU_CONTROLLER))
+		add_source(quota->sources, cgroup, THROTTLE_PRESSURE, "cpu.pressure");
 	return quota;
 }
 
-static void warn(const Source *source, uint64_t held_ns, Iteration *it)
+static void warn(const ThrottleCount *source, uint64_t held_ns, Iteration *it)
 {
 	g_autofree char *cause =
-		source->kind == SOURCE_QUOTA
+		source->kind == THROTTLE_QUOTA
 			? g_strdup_printf("the CPU quota of the cgroup %s (%s)", source->cgroup,
 					  source->v1 ? "cpu.cfs_quota_us" : "cpu.max")
 			: g_strconcat("a CPU quota above this container (cpu.max)",
-				      source->kind == SOURCE_PRESSURE ? ", or other work," : "",
+				      source->kind == THROTTLE_PRESSURE ? ", or other work," : "",
 				      NULL);
 
 	iteration_warn(it, "quota",
@@ -110,7 +113,7 @@ static void read_sources(Quota *quota, Iteration *it)
 		return;
 	quota->read_ns = now_ns;
 	for (unsigned i = 0; i < quota->sources->len; i++) {
-		Source *source = &g_array_index(quota->sources, Source, i);
+		ThrottleCount *source = &g_array_index(quota->sources, ThrottleCount, i);
 		uint64_t before = source->count;
 
 		cgroup_read_count(source->fd, source->key, &source->count);
@@ -118,7 +121,7 @@ static void read_sources(Quota *quota, Iteration *it)
 		uint64_t held_ns =
 			(MAX(source->count, before) - before) * (source->v1 ? 1 : NS_PER_US);
 		double least_ns =
-			source->kind == SOURCE_PRESSURE ? PRESSURE_SHARE * (double)elapsed_ns : 0;
+			source->kind == THROTTLE_PRESSURE ? PRESSURE_SHARE * (double)elapsed_ns : 0;
 		if (it && (double)held_ns > least_ns)
 			warn(source, held_ns, it);
 	}

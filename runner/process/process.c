@@ -130,7 +130,8 @@ static void write_request(Process *process, const ProcessOptions *options, char 
 	};
 	g_string_append_len(body, (const char *)options->cpus, sizeof(CpuList));
 	g_string_append_len(body, (const char *)nodes, sizeof(CpuList));
-	append_strings(body, (char *[]){ process->dir, process->program, NULL });
+	append_strings(body, (char *[]){ process->dir, process->program,
+					 options->cgroup ? (char *)options->cgroup : "", NULL });
 	process->request.argc = append_strings(body, argv);
 	process->request.envc = append_strings(body, options->env);
 	process->request.size = body->len;
@@ -292,6 +293,11 @@ static void describe_fault(const Process *process, GString *out)
 		g_string_append_printf(out, "cannot pin it to its CPUs: %s", loss ? loss : cause);
 	else if (process->report.fault == LAUNCH_FAULT_NODES)
 		g_string_append_printf(out, "cannot bind it to memory-nodes: %s", cause);
+	else if (process->report.fault == LAUNCH_FAULT_CGROUP)
+		g_string_append_printf(out, "cannot put it in its cgroup: %s%s", cause,
+				       errnum == ENOSYS	  ? "; limits need clone3, of Linux 5.7"
+				       : errnum == EAGAIN ? "; " TASK_LIMIT_ADVICE
+							  : "");
 	else if (process->report.fault == LAUNCH_FAULT_DIR)
 		g_string_append_printf(out, "cannot enter %s: %s; set \"dir\"", process->dir,
 				       cause);

@@ -22,6 +22,8 @@ typedef struct {
 	mode_t umask;
 	/* @memory_nodes may be NULL. */
 	const CpuList *cpus, *memory_nodes;
+	/* The directory of the cgroup that it starts in. NULL for that of the launcher. */
+	const char *cgroup;
 
 	/* Of each stream. With 0 and no @reader, both go to /dev/null. */
 	uint64_t keep_bytes;

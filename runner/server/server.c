@@ -106,6 +106,8 @@ static bool serve(Trial *trial, uint64_t ready_ns, GError **error)
 	collector_set_refresh(trial->collectors);
 	if (it->rss.bytes != NOT_MEASURED)
 		metrics_set(it->metrics, METRIC_RSS, (double)it->rss.bytes);
+	if (!settings_define_metric(trial->settings, METRIC_PSS))
+		collector_set_measure_pss(trial->collectors);
 	metrics_set(it->metrics, METRIC_STARTUP, startup_seconds);
 	addons_stopping(trial->addons);
 	return true;

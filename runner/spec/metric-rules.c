@@ -35,6 +35,9 @@ static const char *find_unmet(const Settings *settings, MetricNeeds needs)
 		{ NEEDS_CYCLES, false,
 		  "it needs cycles and instructions in \"events\"; add those" },
 		{ NEEDS_SPIKES, settings->spikes.enabled, "it needs a [spikes] section; add one" },
+		{ NEEDS_LIMIT, settings->memory_limit_bytes || settings->cpu_limit,
+		  "it needs \"memory-limit\" or \"cpu-limit\"; set one, or choose rss_peak_bytes" },
+		{ NEEDS_CPU_LIMIT, settings->cpu_limit, "it needs \"cpu-limit\"; set that" },
 		{ NEEDS_SAMPLING, settings->collect,
 		  "\"collect = none\" leaves it out; drop that" },
 		{ NEEDS_COUNTERS, settings->collect & COLLECT_COUNTERS,
@@ -51,14 +54,6 @@ static const char *find_unmet(const Settings *settings, MetricNeeds needs)
 		if ((needs & checks[i].need) && !checks[i].met)
 			return checks[i].sentence;
 	return NULL;
-}
-
-static bool is_defined_by_spec(const Settings *settings, const char *name)
-{
-	for (unsigned i = 0; i < settings->metrics->len; i++)
-		if (g_str_equal(((MetricSettings *)settings->metrics->pdata[i])->name, name))
-			return true;
-	return false;
 }
 
 static char *advise_on_unknown(const Settings *settings, const char *name)
@@ -88,7 +83,11 @@ static bool check_named(const Spec *spec, const Settings *settings, const char *
 	const Entry *entry = section_entry(spec_section(spec, SECTION_RUN), key);
 	const MetricInfo *info = metric_find(name);
 
-	if (!entry || is_defined_by_spec(settings, name))
+	if (!entry || settings_define_metric(settings, name))
+		return true;
+	/* If any variant has a limit, all get a cgroup. */
+	if (info && (info->needs & (NEEDS_LIMIT | NEEDS_CPU_LIMIT)) &&
+	    (spec_section(spec, SECTION_VARIANT) || spec_section(spec, SECTION_PARAMS)))
 		return true;
 
 	g_autofree char *advice = is_event(settings, name)

@@ -121,6 +121,10 @@ typedef struct {
 	Shell shell;
 	CpuSetting cpus;
 	CpuList memory_nodes;
+	/* 0 for none. */
+	uint64_t memory_limit_bytes;
+	double cpu_limit;
+	bool isolate;
 	/* @dir is absolute. @input is NULL for /dev/null. */
 	char *dir, *input;
 	OutputChoice output;
@@ -178,4 +182,13 @@ typedef struct {
 static inline bool settings_only_observe(const Settings *settings)
 {
 	return !settings->command;
+}
+
+/* Whether [metrics] has a pattern called @name, which then stands in place of perfmnt's own. */
+static inline bool settings_define_metric(const Settings *settings, const char *name)
+{
+	for (unsigned i = 0; i < settings->metrics->len; i++)
+		if (g_str_equal(((MetricSettings *)settings->metrics->pdata[i])->name, name))
+			return true;
+	return false;
 }

@@ -203,6 +203,33 @@ static bool parse_size(const Value *value, void *field, GError **error)
 	return units_parse_size(value->text, field, error);
 }
 
+static bool parse_memory_limit(const Value *value, void *field, GError **error)
+{
+	uint64_t *bytes = field;
+
+	*bytes = 0;
+	return is_key_word(value) ||
+	       (units_parse_size(value->text, bytes, error) &&
+		(*bytes >= 1 << 20 ||
+		 fail(error, EINVAL,
+		      "\"%.60s\" is less than 1 MiB; give a unit, as in 256MiB, or write none",
+		      value->text)));
+}
+
+/* The kernel's shortest quota is 1 ms, which is a hundredth of the period. */
+static bool parse_cpu_limit(const Value *value, void *field, GError **error)
+{
+	double *cpus = field;
+
+	*cpus = 0;
+	return is_key_word(value) ||
+	       (units_parse_cpus(value->text, cpus, error) &&
+		((*cpus >= 0.01 && *cpus <= CPU_LIST_MAX) ||
+		 fail(error, EINVAL,
+		      "\"%.60s\" is not from 0.01 to %d CPUs; for no limit, write none",
+		      value->text, CPU_LIST_MAX)));
+}
+
 static bool parse_percent(const Value *value, void *field, GError **error)
 {
 	double *fraction = field;
@@ -478,11 +505,13 @@ const ValueType boolean_value = { .parse = parse_boolean };
 const ValueType choice_value = { .parse = parse_choice };
 const ValueType collect_value = { .parse = parse_collect };
 const ValueType count_value = { .parse = parse_count };
+const ValueType cpu_limit_value = { .parse = parse_cpu_limit };
 const ValueType cpus_value = { .parse = parse_cpus };
 const ValueType duration_value = { .parse = parse_duration };
 const ValueType event_value = { parse_event, .clear = clear_text };
 const ValueType events_value = { parse_events, .clear = clear_words };
 const ValueType label_value = { parse_label, .clear = clear_pattern };
+const ValueType memory_limit_value = { .parse = parse_memory_limit };
 const ValueType metric_value = { parse_metric, .free_item = free_metric };
 const ValueType names_value = { parse_names, .clear = clear_words };
 const ValueType nodes_value = { .parse = parse_nodes };

@@ -73,7 +73,8 @@ run_page() {
 
 # Examples name CPUs that this machine may lack.
 check_spec() {
-	sed -E 's/^(cpus *= *)[0-9].*/\1all/' "$1" | perfmnt check - >/dev/null ||
+	sed -E 's/^(cpus *= *)[0-9].*/\1all/; s/^((memory|cpu)-limit *= *).*/\1none/; s/^(isolate *= *)yes/\1no/' "$1" |
+		perfmnt check - >/dev/null ||
 		echo "$1" | tee -a failed
 }
 

@@ -7,12 +7,14 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/mempolicy.h>
+#include <linux/sched.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -47,6 +49,8 @@ typedef struct {
 	uint64_t deadline_ns;
 } Launch;
 
+/* In memory that a child shares until its exec, however it was started. */
+static volatile int *exec_errno;
 static int children_fd, epoll_fd, null_fd;
 
 static _Noreturn void quit(void)
@@ -163,29 +167,46 @@ static char *take_strings(char *next, char **strings, size_t count)
 	return next;
 }
 
-/* The child's pid, or -1 with errno set. */
-static __attribute__((noinline)) pid_t spawn(const char *program, char **argv, char **env)
+static _Noreturn void become_command(const char *program, char **argv, char **env)
 {
-	static volatile int exec_errno;
 	static sigset_t no_signals;
 
-	exec_errno = 0;
+	/* A script's `kill 0` must not reach the launcher. */
+	setpgid(0, 0);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	sigprocmask(SIG_SETMASK, &no_signals, NULL);
+	execve(program, argv, env);
+	*exec_errno = errno;
+	_exit(127);
+}
+
+/* Moving a child after its start would take milliseconds, and the launcher must have no limits. */
+static pid_t fork_into(int cgroup_fd)
+{
+	struct clone_args args = { .flags = CLONE_VFORK | CLONE_INTO_CGROUP,
+				   .exit_signal = SIGCHLD,
+				   .cgroup = (uint64_t)cgroup_fd };
+
+	return (pid_t)syscall(SYS_clone3, &args, sizeof(args));
+}
+
+/* Sets *@pid, or gives a fault with errno set. @cgroup_fd may be -1. */
+static __attribute__((noinline)) LaunchFault spawn(const char *program, char **argv, char **env,
+						   int cgroup_fd, int32_t *pid)
+{
+	*exec_errno = 0;
 	/* posix_spawn() would map a stack and reset every signal, inside the measured time. */
-	pid_t pid = vfork();
-	if (pid == 0) {
-		/* A script's `kill 0` must not reach the launcher. */
-		setpgid(0, 0);
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		sigprocmask(SIG_SETMASK, &no_signals, NULL);
-		execve(program, argv, env);
-		exec_errno = errno;
-		_exit(127);
-	}
-	if (pid < 0 || exec_errno == 0)
-		return pid;
-	waitpid(pid, NULL, 0);
-	errno = exec_errno;
-	return -1;
+	pid_t child = cgroup_fd < 0 ? vfork() : fork_into(cgroup_fd);
+	if (child == 0)
+		become_command(program, argv, env);
+	*pid = *exec_errno ? -1 : child;
+	if (child < 0)
+		return cgroup_fd < 0 ? LAUNCH_FAULT_EXEC : LAUNCH_FAULT_CGROUP;
+	if (*exec_errno == 0)
+		return LAUNCH_FAULT_NONE;
+	waitpid(child, NULL, 0);
+	errno = *exec_errno;
+	return LAUNCH_FAULT_EXEC;
 }
 
 static void start_command(Launch *launch)
@@ -194,23 +215,27 @@ static void start_command(Launch *launch)
 	LaunchReport *report = &launch->report;
 	char *body = malloc(request->size);
 	char **argv = calloc(request->argc + request->envc + 2, sizeof(*argv));
-	char *paths[3];
+	char *paths[4];
 
 	if (!body || !argv)
 		quit();
 
 	char **env = argv + request->argc + 1;
 	receive_bytes(body, request->size);
-	char *next = take_strings(body + 2 * LAUNCH_MASK_BYTES, paths, 2);
+	char *next = take_strings(body + 2 * LAUNCH_MASK_BYTES, paths, 3);
 	take_strings(take_strings(next, argv, request->argc), env, request->envc);
 
-	report->fault = prepare_self(request, body, paths[0]);
+	int cgroup_fd = *paths[2] ? open(paths[2], O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	report->fault = *paths[2] && cgroup_fd < 0 ? LAUNCH_FAULT_CGROUP
+						   : prepare_self(request, body, paths[0]);
 	report->start_ns = clock_now_ns();
-	if (!report->fault && (report->pid = spawn(paths[1], argv, env)) < 0)
-		report->fault = LAUNCH_FAULT_EXEC;
+	if (!report->fault)
+		report->fault = spawn(paths[1], argv, env, cgroup_fd, &report->pid);
 	report->errnum = report->fault ? errno : 0;
 	launch->command_lives = !report->fault;
 	launch->deadline_ns = request->timeout_ns ? report->start_ns + request->timeout_ns : NEVER;
+	if (cgroup_fd >= 0)
+		close(cgroup_fd);
 	free(argv);
 	free(body);
 }
@@ -409,14 +434,16 @@ static bool set_up(bool keep_terminal)
 	children_fd = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
 	epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+	exec_errno = mmap(NULL, sizeof(*exec_errno), PROT_READ | PROT_WRITE,
+			  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	prctl(PR_SET_NAME, "perfmnt-launch");
 	/* A Ctrl-C is for the supervisor, which ends the run in order. */
 	if (keep_terminal && terminal_open())
 		setpgid(0, 0);
 	else
 		setsid();
-	return wait_on(children_fd) && wait_on(LAUNCHER_SOCKET_FD) && null_fd >= 0 &&
-	       prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 &&
+	return exec_errno != MAP_FAILED && wait_on(children_fd) && wait_on(LAUNCHER_SOCKET_FD) &&
+	       null_fd >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 &&
 	       fcntl(LAUNCHER_SOCKET_FD, F_SETFD, FD_CLOEXEC) == 0;
 }
 

@@ -22,7 +22,9 @@ typedef enum {
 /* Followed by @size bytes: two masks, then strings, each with its NUL. */
 typedef struct {
 	uint32_t verb;
-	/* The masks are CPUs and NUMA nodes; the strings are dir, program, arguments, environment.
+	/*
+	 * The masks are CPUs and NUMA nodes. The strings are dir, program, cgroup (or empty),
+	 * arguments and environment.
 	 */
 	uint32_t size, argc, envc;
 	uint32_t umask;
@@ -57,6 +59,7 @@ typedef enum {
 	LAUNCH_FAULT_CPUS,
 	LAUNCH_FAULT_NODES,
 	LAUNCH_FAULT_DIR,
+	LAUNCH_FAULT_CGROUP,
 	LAUNCH_FAULT_EXEC,
 } LaunchFault;
 

@@ -3,11 +3,13 @@
 
 # Sets the machine's variables from the options, and `rest` to the words that follow them.
 parse_machine() {
-	arch=x86-64 kernel=6.12 cpus='' append='' memory=1024 timeout=600 user='' copies=()
+	arch=x86-64 kernel=6.12 cpus='' append='' memory=1024 timeout=600 user='' host_usr=''
+	copies=()
 	while [[ ${1:-} == -* ]]; do
 		case $1 in
 		--) shift && break ;;
 		--user) user=1 && shift && continue ;;
+		--host-usr) host_usr=1 && shift && continue ;;
 		--arch | --kernel | --cpus | --append | --memory | --timeout | --copy) ;;
 		*) die "there is no option $1; see scripts/guest --help" ;;
 		esac
@@ -31,6 +33,7 @@ check_machine() {
 	esac
 	[[ $kernel == 6.1 || $kernel == 6.12 ]] || die "there is no kernel \"$kernel\"; choose 6.1 or 6.12"
 	[[ $cpus =~ ^[1-9][0-9]*$ && $cpus -le 48 ]] || die "--cpus takes a number from 1 to 48"
+	[ -z "$host_usr" ] || is_native "$debian_arch" || die "--host-usr needs the host's architecture"
 	[[ $memory$timeout =~ ^[0-9]+$ ]] || die "--memory and --timeout take whole numbers"
 }
 
@@ -66,10 +69,13 @@ write_job() {
 	[ -z "$user" ] || as=(setpriv --reuid user --regid user --clear-groups env HOME=/home/user)
 	printf '%s\n' "cd ${PWD@Q}" "exec ${as[*]} ${*@Q}" >"$job/command"
 	echo "$PWD" >"$job/checkout"
-	tar -c -f "$job/copies.tar" -C / -T /dev/null "${copies[@]/#/.}"
+	# Links in /usr lead there.
+	[ -z "$host_usr" ] || copies+=(/etc/alternatives /etc/java-*)
+	tar -c --ignore-failed-read -f "$job/copies.tar" -C / -T /dev/null "${copies[@]/#/.}"
 	touch "$job"/{stdout,stderr,console}
 
 	mkdir -p "$job/initramfs/bin"
+	[ -z "$host_usr" ] || touch "$job/initramfs/host-usr"
 	cp "$(root_dir "$debian_arch")/bin/busybox" "$job/initramfs/bin"
 	cp -r tests/guest/harness/init "$(kernel_dir "$debian_arch" "$kernel")/modules" "$job/initramfs"
 	(cd "$job/initramfs" && find . | cpio --quiet -o -H newc -R 0:0) >"$job/initramfs.cpio"
@@ -89,6 +95,7 @@ boot() (
 	add_share build "$(build_dir "$debian_arch")" readonly=on
 	add_share checkout "$PWD" readonly=on
 	add_share job "$job"
+	[ -z "$host_usr" ] || add_share usr /usr readonly=on
 	timeout --foreground -k 5 "$timeout" "${qemu[@]}" -m "$memory" -nodefaults -nic none \
 		-display none -no-reboot -serial "file:$job/console" -initrd "$job/initramfs.cpio" \
 		-kernel "$(kernel_dir "$debian_arch" "$kernel")/vmlinuz" \

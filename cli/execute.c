@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "results/model/metric.h"
 #include "runner/process/launcher-client.h"
 #include "runner/run.h"
 #include "util/error.h"
@@ -16,23 +17,59 @@
 #include "util/progress-bar.h"
 
 #define PROGRESS_INTERVAL_MS 200
+/* With more variants, the bar has room only for the one that is running. */
+#define ESTIMATES_MAX 3
 
 typedef struct {
 	Run *run;
 	RunEnd how;
 } EndRequest;
 
+typedef struct {
+	Run *run;
+	/* Of each variant's primary metric. Only new values are added, as a run may have a million.
+	 */
+	Moments *moments;
+} Meter;
+
+/* Nothing before the variant's first value. */
+static void append_estimate(GString *text, const char *label, Meter *meter, unsigned index)
+{
+	const RunData *data = run_results(meter->run);
+	const VariantData *variant = data->variants->pdata[index];
+	const Samples *samples = sample_set_find(&variant->samples, run_data_primary(data));
+	Moments *moments = &meter->moments[index];
+
+	if (!samples)
+		return;
+	while (moments->n < samples->values->len)
+		moments_add(moments, g_array_index(samples->values, double, moments->n));
+	g_string_append_printf(text, "%s%s", label,
+			       metric_format(samples->metric, moments->mean).text);
+}
+
 static gboolean show_progress(void *data)
 {
-	const Progress *progress = run_progress(data);
+	Meter *meter = data;
+	const Progress *progress = run_progress(meter->run);
+	const GPtrArray *variants = run_results(meter->run)->variants;
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	g_string_printf(text, "%" PRIu64 "/%" PRIu64, progress->done, progress->planned);
 	if (!isnan(progress->eta_seconds))
 		g_string_append_printf(text, ", %.0f s left", ceil(progress->eta_seconds));
-	g_string_append_printf(text, "  %s", progress->phase);
-	if (progress->variant && strcmp(progress->variant, "default") != 0)
-		g_string_append_printf(text, "  %s", progress->variant);
+	for (unsigned i = 0; i < variants->len; i++) {
+		const VariantData *variant = variants->pdata[i];
+
+		if (variants->len <= ESTIMATES_MAX) {
+			append_estimate(text, i ? " | " : "  ", meter, i);
+		} else if (g_strcmp0(variant->name, progress->variant) == 0) {
+			append_estimate(text, "  ", meter, i);
+			g_string_append_printf(text, "  %s", variant->name);
+		}
+	}
+	if (strcmp(progress->phase, iteration_kind_name(KIND_MEASURED)) != 0)
+		g_string_append_printf(text, "  %s", progress->phase);
 	progress_bar_show((double)progress->done / (double)progress->planned, text->str);
 	return G_SOURCE_CONTINUE;
 }
@@ -90,10 +127,12 @@ static int execute_in(const Place *place, int launcher_fd, const Plan *plan,
 	g_autoptr(Run) run =
 		run_new(plan, &(RunPlace){ place->name, place->dir_fd, place->real_path,
 					   launcher_fd, g_get_real_time() });
+	g_autofree Moments *moments = g_new0(Moments, plan_variants(plan)->len);
+	Meter meter = { run, moments };
 	g_autoptr(GError) failure = NULL;
 	g_autoptr(GError) unpublished = NULL;
 	unsigned bar = isatty(STDERR_FILENO) && !execution->hides_progress
-			       ? g_timeout_add(PROGRESS_INTERVAL_MS, show_progress, run)
+			       ? g_timeout_add(PROGRESS_INTERVAL_MS, show_progress, &meter)
 			       : 0;
 
 	signal(SIGPIPE, SIG_IGN);
@@ -104,7 +143,7 @@ static int execute_in(const Place *place, int launcher_fd, const Plan *plan,
 	progress_bar_clear();
 
 	/* The run is complete, so if a full pipe or a terminal blocks this, a signal may end it. */
-	int status = execution->report(execution->data, place, failure);
+	int status = execution->report(execution->data, place, run_results(run), failure);
 	if (!with_signals(run, plan, run_publish, &unpublished))
 		return command_fail(STATUS_FAILED, "%s", unpublished->message);
 	return status != STATUS_OK ? status : done ? gate_status(place->dir_fd) : STATUS_FAILED;
@@ -134,7 +173,8 @@ typedef struct {
 	GError *failure;
 } Ending;
 
-static int note_ending(void *data, const Place *place, const GError *failure)
+static int note_ending(void *data, const Place *place, G_GNUC_UNUSED const RunData *run,
+		       const GError *failure)
 {
 	Ending *ending = data;
 

@@ -2,12 +2,14 @@
 #pragma once
 #include "cli/place.h"
 #include "cli/spec-file.h"
+#include "results/model/run-data.h"
 
 /*
  * Called when the run has ended, before its `publish` hook. @failure is NULL if it is `done`.
  * Returns STATUS_OK, or the status to exit with.
  */
-typedef int ExecuteReport(void *data, const Place *place, const GError *failure);
+typedef int ExecuteReport(void *data, const Place *place, const RunData *run,
+			  const GError *failure);
 
 typedef struct {
 	Destination destination;

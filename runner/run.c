@@ -19,6 +19,7 @@
 #include "runner/resources/resources.h"
 #include "runner/schedule.h"
 #include "runner/spec/placement.h"
+#include "runner/spec/titles.h"
 #include "util/background.h"
 #include "util/error.h"
 #include "util/units.h"
@@ -107,7 +108,7 @@ static void describe_run(Run *run)
 		put_info(run, "higher_is_better", g_strjoinv(" ", settings->higher_is_better));
 }
 
-static void describe_variant(Run *run, const Variant *variant)
+static void describe_variant(Run *run, const Variant *variant, const char *title)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_autofree char *command = variant_describe(variant, plan_spec(run->context.plan));
@@ -122,6 +123,7 @@ static void describe_variant(Run *run, const Variant *variant)
 	g_auto(GStrv) params = g_strv_builder_end(builder);
 	record_add_variant(run->context.record, variant->name, command,
 			   (const char *const *)params);
+	record_set_title(run->context.record, variant->name, title);
 }
 
 static bool begin(Run *run, GError **error)
@@ -130,10 +132,11 @@ static bool begin(Run *run, GError **error)
 			*cautions = plan_cautions(run->context.plan);
 	Warnings *warnings = record_warnings(run->context.record);
 	g_autoptr(GString) host = g_string_new(NULL);
+	g_autoptr(GPtrArray) titles = titles_list(run->context.plan);
 
 	describe_run(run);
 	for (unsigned i = 0; i < variants->len; i++)
-		describe_variant(run, variants->pdata[i]);
+		describe_variant(run, variants->pdata[i], titles->pdata[i]);
 	for (unsigned i = 0; i < cautions->len; i++)
 		warnings_add(warnings, cautions->pdata[i], 0, "%s",
 			     (const char *)cautions->pdata[i]);
@@ -293,6 +296,11 @@ void run_request_end(Run *run, RunEnd how)
 const Progress *run_progress(const Run *run)
 {
 	return &run->context.progress;
+}
+
+const RunData *run_results(const Run *run)
+{
+	return record_data(run->context.record);
 }
 
 void run_render_views(Run *run, FileSet *files)

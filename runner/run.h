@@ -1,4 +1,4 @@
-/* The supervisor: turns a plan into a run directory. One run a process. */
+/* The supervisor: turns a plan into a run directory. One run at a time in a process. */
 #pragma once
 #include "runner/context.h"
 
@@ -19,6 +19,8 @@ bool run_publish(Run *run, GError **error);
 /* These are for the callbacks of sources on that context. */
 void run_request_end(Run *run, RunEnd how);
 const Progress *run_progress(const Run *run);
+/* The samples so far. Borrowed. */
+const RunData *run_results(const Run *run);
 /* See record_render_views() and record_render_results(). */
 void run_render_views(Run *run, FileSet *files);
 void run_render_results(Run *run, FileSet *files);

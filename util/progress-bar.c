@@ -36,6 +36,9 @@ void progress_bar_show(double fraction, const char *text)
 	if (now_ns - drawn_ns < 100 * NS_PER_MS || ioctl(STDERR_FILENO, TIOCGWINSZ, &window) < 0 ||
 	    g_strcmp0(g_getenv("TERM"), "dumb") == 0)
 		return;
+	/* A hook may have the terminal, to ask for a password. */
+	if (tcgetpgrp(STDERR_FILENO) > 0 && tcgetpgrp(STDERR_FILENO) != getpgrp())
+		return;
 	drawn_ns = now_ns;
 
 	g_autoptr(GString) line = g_string_new(NULL);

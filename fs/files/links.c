@@ -48,7 +48,7 @@ static int lookup_in_stub(Call *call, Node **child)
 		text = g_strdup("refused\n");
 	else if (g_str_equal(name, "error"))
 		text = g_strconcat(why, "\n", NULL);
-	else if (g_str_equal(name, "summary"))
+	else if (g_str_equal(name, "summary") || g_str_equal(name, "brief"))
 		text = g_strconcat("The spec was refused: ", why, "\n", NULL);
 	return text ? version_lookup(call, text, strlen(text), child) : ENOENT;
 }

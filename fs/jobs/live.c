@@ -6,7 +6,8 @@ ViewGroup live_group_of(const char *name)
 {
 	static const char *const views[] = { "progress", "counters", "cpu", "tenancy",
 					     "jit",	 "rss",	     NULL };
-	static const char *const results[] = { "summary", "results", "results.json", "gate", NULL };
+	static const char *const results[] = { "brief",	       "summary", "results",
+					       "results.json", "gate",	  NULL };
 
 	if (g_strv_contains(views, name))
 		return GROUP_VIEWS;

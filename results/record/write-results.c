@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include "results/analysis/suite.h"
+#include "results/render/brief.h"
+#include "results/render/gate-text.h"
 #include "results/render/report/report.h"
 #include "results/render/results-json.h"
 #include "results/render/summary.h"
@@ -10,8 +13,6 @@
 #include "results/tables/columns.h"
 #include "results/tables/load-run.h"
 #include "util/io.h"
-#include "results/analysis/suite.h"
-#include "results/render/gate-text.h"
 
 static void show_statistics(const Statistics *stats, GString *out)
 {
@@ -49,15 +50,23 @@ void results_render(const RunData *data, FileSet *files)
 	g_autoptr(GArray) comparisons = comparison_list(data);
 
 	render_results(data, comparisons, files);
+	brief_render(data, -1, &(BriefStyle){ 0 }, file_set_add(files, "brief"));
 }
 
-static CompareRow compare_row(const Comparison *comparison, const char *name, const char *baseline_name)
+static CompareRow compare_row(const Comparison *comparison, const char *name,
+			      const char *baseline_name)
 {
 	return (CompareRow){
-		.variant = name, .baseline = baseline_name, .metric = comparison->metric,
-		.ratio = comparison->ratio, .low = comparison->low, .high = comparison->high,
+		.variant = name,
+		.baseline = baseline_name,
+		.metric = comparison->metric,
+		.ratio = comparison->ratio,
+		.low = comparison->low,
+		.high = comparison->high,
 		.verdict = verdict_name(comparison->verdict),
-		.difference = comparison->difference, .difference_low = comparison->difference_low, .difference_high = comparison->difference_high,
+		.difference = comparison->difference,
+		.difference_low = comparison->difference_low,
+		.difference_high = comparison->difference_high,
 	};
 }
 
@@ -66,9 +75,10 @@ static void show_comparisons(const GArray *comparisons, GString *out)
 	table_put_header(out, &run_tables[TABLE_COMPARE]);
 	for (unsigned i = 0; i < comparisons->len; i++) {
 		const Comparison *comparison = &g_array_index(comparisons, Comparison, i);
-		CompareRow row = compare_row(comparison, comparison->variant->name, comparison->baseline->name);
+		CompareRow row = compare_row(comparison, comparison->variant->name,
+					     comparison->baseline->name);
 
-table_put_row(out, &run_tables[TABLE_COMPARE], &row);
+		table_put_row(out, &run_tables[TABLE_COMPARE], &row);
 	}
 }
 
@@ -97,7 +107,10 @@ static void render_suite(const GArray *comparisons, FileSet *files)
 		const SuiteMean *suite = &g_array_index(means, SuiteMean, i);
 		const Comparison *mean = &suite->mean;
 
-		table_put_row(out, &table, &(Row){ compare_row(mean, mean->variant->level, mean->baseline->level), suite->count });
+		table_put_row(
+			out, &table,
+			&(Row){ compare_row(mean, mean->variant->level, mean->baseline->level),
+				suite->count });
 	}
 }
 
@@ -134,13 +147,15 @@ bool results_write(const RunData *data, int dir_fd, GError **error)
 	if (data->criteria.compare_by)
 		render_suite(comparisons, files);
 	render_results(data, comparisons, files);
+	brief_render(data, dir_fd, &(BriefStyle){ 0 }, file_set_add(files, "brief"));
 	render_pages(data, dir_fd, files);
 	return file_set_write(files, dir_fd, true, error);
 }
 
 void results_retract(const RunData *data, int dir_fd)
 {
-	static const char *const with_state[] = { "gate", "summary", "results.json", "report.html" };
+	static const char *const with_state[] = { "gate", "brief", "summary", "results.json",
+						  "report.html" };
 	g_autoptr(GString) summary = g_string_new(NULL);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(with_state); i++)

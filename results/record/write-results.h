@@ -3,7 +3,7 @@
 #include "results/model/run-data.h"
 #include "results/render/file-set.h"
 
-/* summary, results/VARIANT/METRIC and results.json. */
+/* brief, summary, results/VARIANT/METRIC and results.json. */
 void results_render(const RunData *data, FileSet *files);
 /* Writes those, and the files that only an ended run has. */
 bool results_write(const RunData *data, int dir_fd, GError **error);

@@ -48,20 +48,25 @@ static Label format_difference(const Comparison *comparison, double difference)
 {
 	Label label;
 
-	g_snprintf(label.text, sizeof(label.text), "%s%s", difference > 0 ? "+" : "", metric_format(comparison->metric, difference).text);
+	g_snprintf(label.text, sizeof(label.text), "%s%s", difference > 0 ? "+" : "",
+		   metric_format(comparison->metric, difference).text);
 	return label;
 }
 
 Label verdict_ratio(const Comparison *comparison)
 {
-	return isnan(comparison->difference) ? format_ratio(comparison, comparison->ratio) : format_difference(comparison, comparison->difference);
+	return isnan(comparison->difference)
+		       ? format_ratio(comparison, comparison->ratio)
+		       : format_difference(comparison, comparison->difference);
 }
 
 Label verdict_interval(const Comparison *comparison)
 {
 	if (!isnan(comparison->difference))
-		return format_range(format_difference(comparison, comparison->difference_low), format_difference(comparison, comparison->difference_high), "");
-	return format_range(format_ratio(comparison, comparison->low), format_ratio(comparison, comparison->high), "");
+		return format_range(format_difference(comparison, comparison->difference_low),
+				    format_difference(comparison, comparison->difference_high), "");
+	return format_range(format_ratio(comparison, comparison->low),
+			    format_ratio(comparison, comparison->high), "");
 }
 
 void verdict_size(const Comparison *comparison, Label *size, Label *range)
@@ -80,6 +85,21 @@ void verdict_size(const Comparison *comparison, Label *size, Label *range)
 	g_strlcat(size->text, as_factor ? "x" : "%", sizeof(size->text));
 	*range = format_range(format_fixed(ends[0], places), format_fixed(ends[2], places),
 			      as_factor ? "" : "%");
+}
+
+char *verdict_change(const Comparison *comparison, bool with_interval)
+{
+	bool up = comparison->verdict == VERDICT_HIGHER;
+	bool is_time =
+		strcmp(comparison->metric, METRIC_WALL) == 0 && !comparison->higher_is_better;
+	const char *word = is_time ? (up ? "slower" : "faster") : verdict_name(comparison->verdict);
+	Label size, range;
+
+	if ((!up && comparison->verdict != VERDICT_LOWER) || isnan(comparison->ratio))
+		return g_strdup(verdict_name(comparison->verdict));
+	verdict_size(comparison, &size, &range);
+	return with_interval ? g_strdup_printf("%s %s (%s)", size.text, word, range.text)
+			     : g_strdup_printf("%s %s", size.text, word);
 }
 
 static char *say_difference(const Comparison *comparison, const char *name,
@@ -105,7 +125,10 @@ static char *say_unclear(const Comparison *comparison, const char *name, const c
 	g_string_printf(out, "unclear: %s has %s times the %s of %s", name,
 			verdict_ratio(comparison).text, comparison->metric, baseline_name);
 	if (isnan(comparison->low))
-		g_string_append_printf(out, ", but %s no interval; run more iterations", MIN(comparison->n, comparison->baseline_n) > 1 ? "so few samples give" : "one sample gives");
+		g_string_append_printf(out, ", but %s no interval; run more iterations",
+				       MIN(comparison->n, comparison->baseline_n) > 1
+					       ? "so few samples give"
+					       : "one sample gives");
 	else
 		g_string_append_printf(out, " (%s)", verdict_interval(comparison).text);
 	if (more)
@@ -115,13 +138,22 @@ static char *say_unclear(const Comparison *comparison, const char *name, const c
 }
 
 /* For a difference that is shown, or is unclear. */
-static char *say_without_ratio(const Comparison *comparison, const char *name, const char *baseline_name)
+static char *say_without_ratio(const Comparison *comparison, const char *name,
+			       const char *baseline_name)
 {
-	g_autofree char *lead = comparison->verdict == VERDICT_UNCLEAR ? g_strdup_printf("unclear: %s against %s", name, baseline_name)
-		: g_strdup_printf("%s is %s than %s", name, comparison_is_worse(comparison) ? "worse" : "better", baseline_name);
+	g_autofree char *lead =
+		comparison->verdict == VERDICT_UNCLEAR
+			? g_strdup_printf("unclear: %s against %s", name, baseline_name)
+			: g_strdup_printf("%s is %s than %s", name,
+					  comparison_is_worse(comparison) ? "worse" : "better",
+					  baseline_name);
 
-	return g_strdup_printf("%s: %s differs by %s (%s); there is no ratio, as not every value of %s is above 0", lead, comparison->metric, verdict_ratio(comparison).text,
-		isnan(comparison->difference_low) ? "no interval" : verdict_interval(comparison).text, comparison->metric);
+	return g_strdup_printf(
+		"%s: %s differs by %s (%s); there is no ratio, as not every value of %s is above 0",
+		lead, comparison->metric, verdict_ratio(comparison).text,
+		isnan(comparison->difference_low) ? "no interval"
+						  : verdict_interval(comparison).text,
+		comparison->metric);
 }
 
 static char *say_why_not(const Comparison *comparison, const char *name, const char *baseline_name)
@@ -182,8 +214,11 @@ char *verdict_suite_sentence(const SuiteMean *suite)
 {
 	const Comparison *mean = &suite->mean;
 	const char *name = mean->variant->level, *baseline_name = mean->baseline->level;
-	g_autofree char *verdict = mean->verdict == VERDICT_NA ? g_strdup_printf("none for %s against %s, as one of them has no ratio", name, baseline_name)
-		: say_verdict(mean, name, baseline_name, mean->higher_is_better);
+	g_autofree char *verdict =
+		mean->verdict == VERDICT_NA
+			? g_strdup_printf("none for %s against %s, as one of them has no ratio",
+					  name, baseline_name)
+			: say_verdict(mean, name, baseline_name, mean->higher_is_better);
 
 	return g_strdup_printf("geometric mean of %u: %s", suite->count, verdict);
 }
@@ -229,7 +264,9 @@ static char *say_single(const RunData *data)
 
 static void add_sentence(GPtrArray *lines, const char *lead, const Comparison *comparison)
 {
-	g_autofree char *sentence = verdict_sentence(comparison, variant_title(comparison->variant), variant_title(comparison->baseline), comparison->higher_is_better);
+	g_autofree char *sentence =
+		verdict_sentence(comparison, variant_title(comparison->variant),
+				 variant_title(comparison->baseline), comparison->higher_is_better);
 
 	g_ptr_array_add(lines, g_strconcat(lead, sentence, NULL));
 }
@@ -260,9 +297,12 @@ static void add_worse(const GArray *comparisons, GPtrArray *lines)
 		const Comparison *comparison = &g_array_index(comparisons, Comparison, i);
 
 		if (comparison_is_worse(comparison) && worse++ < SENTENCES_MAX)
-			g_string_append_printf(names, "%s %s", names->len ? ";" : ":", variant_title(comparison->variant));
+			g_string_append_printf(names, "%s %s", names->len ? ";" : ":",
+					       variant_title(comparison->variant));
 	}
-	g_ptr_array_add(lines, g_strdup_printf("shown to be worse in %u of %u%s%s", worse, comparisons->len, names->str, worse > SENTENCES_MAX ? "; ..." : ""));
+	g_ptr_array_add(lines, g_strdup_printf("shown to be worse in %u of %u%s%s", worse,
+					       comparisons->len, names->str,
+					       worse > SENTENCES_MAX ? "; ..." : ""));
 }
 
 static void add_comparisons(const RunData *data, GPtrArray *lines)
@@ -327,7 +367,8 @@ char *verdict_outline(const RunData *data)
 	if (data->cut_short)
 		g_string_append_printf(out, ", %u cut short", data->cut_short);
 	if (data->criteria.shard.count)
-		g_string_append_printf(out, ", as shard %u/%u", data->criteria.shard.number, data->criteria.shard.count);
+		g_string_append_printf(out, ", as shard %u/%u", data->criteria.shard.number,
+				       data->criteria.shard.count);
 	if (cpus && g_ascii_isdigit(*cpus))
 		g_string_append_printf(out, ", on %s %s", strpbrk(cpus, ",-") ? "CPUs" : "CPU",
 				       cpus);

@@ -1,8 +1,8 @@
 /* Results in plain words, for the summary, the report and `perfmnt compare`. */
 #pragma once
 #include "results/analysis/comparison.h"
-#include "util/units.h"
 #include "results/analysis/suite.h"
+#include "util/units.h"
 
 /* Each sentence holds users' names as they are, so whoever shows it must escape it. */
 
@@ -20,6 +20,8 @@ const char *verdict_drift_caution(const RunData *data);
 
 /* Of a ratio: "3.10x" and "2.90 to 3.31", or "4.2%" and "3.1% to 5.3%"; always away from 1. */
 void verdict_size(const Comparison *comparison, Label *size, Label *range);
+/* In a word or two: "3.10x slower", "4.2% lower", "same" or "unclear". The caller owns it. */
+char *verdict_change(const Comparison *comparison, bool with_interval);
 /* The ratio, or else the difference with its sign; and "LOW to HIGH", with digits that differ. */
 Label verdict_ratio(const Comparison *comparison);
 Label verdict_interval(const Comparison *comparison);

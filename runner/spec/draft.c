@@ -304,6 +304,12 @@ bool draft_set(Draft *draft, const char *assignment, GError **error)
 		if (other == section || (last == key && other->kind == SECTION_VARIANT))
 			drop_key(other, last);
 	}
+	/* These two bound `iterations = auto`, and so would be refused beside a number. */
+	if (section->kind == SECTION_RUN && g_str_equal(last, "iterations") &&
+	    !strstr(sides[1], "auto")) {
+		drop_key(section, "min-iterations");
+		drop_key(section, "max-iterations");
+	}
 	add_pair(section, last, line_strip(sides[1]), false, source)->from_set = true;
 	return true;
 }

@@ -45,6 +45,8 @@ const Key spec_keys[] = {
 	  .fallback = "auto", .flags = PER_COMMAND },
 	{ RUN("name", text, name, "The run's name, in which {n} is the next number"),
 	  .flags = KEY_RUN_WIDE },
+	{ RUN("title", text, title, "What results call the variant, in place of its name"),
+	  .flags = PER_COMMAND | KEY_MAY_BE_EMPTY },
 	{ RUN("cpus", cpus, cpus, "The CPUs that the command is pinned to"),
 	  .fallback = "auto", .flags = KEY_IN_VARIANT },
 	{ RUN("memory-nodes", nodes, memory_nodes, "The NUMA nodes that its memory is bound to"),

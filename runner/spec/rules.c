@@ -169,7 +169,7 @@ static bool check_output(const Spec *spec, const Settings *settings, GError **er
 			    "iterations/N/stdout");
 	return !(inherits || settings->output_file) ||
 	       !(settings->server || settings->metrics->len || settings->check ||
-		 settings->same_output) ||
+		 settings->same_output || settings->format) ||
 	       fail(error, EINVAL, "perfmnt has to read this command's output; drop \"%s\"",
 		    inherits ? "output = inherit" : "output-file");
 }

@@ -117,7 +117,7 @@ typedef struct {
 } SpikesSettings;
 
 typedef struct {
-	char *command, *name;
+	char *command, *name, *title;
 	Shell shell;
 	CpuSetting cpus;
 	CpuList memory_nodes;

@@ -1,0 +1,311 @@
+#include "results/render/brief.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "results/analysis/gate.h"
+#include "results/model/metric.h"
+#include "results/render/brief-figures.h"
+#include "results/render/verdict.h"
+#include "util/io.h"
+
+/* Of a terminal's 24, one is left for the prompt. */
+#define LINES_MAX 23
+/* With a row for each variant the whole may not fit, but the text below the rows is to. */
+#define FIGURE_LINES_COUNTED 12
+#define VERDICT_LINES_MAX 6
+#define SENTENCE_LINES_MAX 3
+#define WHY_LINES_MAX 4
+#define WHY_BYTES_MAX (1 << 20)
+/* A sentence calls a variant with a longer title by its number. */
+#define TITLE_WIDTH_MAX 26
+/* How much longer than all others a first iteration must take to suggest a warmup. */
+#define COLD_START_FACTOR 1.25
+
+/* A warning with one of these is about a detail that `brief` does not show. */
+static const char *const detail_marks[] = {
+	"tenancy",	"threads were polled", "switches are not counted",
+	"stays are",	"counters.tsv",	       "not counted",
+	"counted in",	"cannot count",	       "BPF is not used",
+	"output-limit",
+};
+
+static bool is_about_detail(const RunData *data, const char *warning)
+{
+	const MetricInfo *primary = metric_find(run_data_primary(data));
+
+	if (!primary || primary->needs & (NEEDS_COUNTERS | NEEDS_TENANCY))
+		return false;
+	for (size_t i = 0; i < G_N_ELEMENTS(detail_marks); i++)
+		if (strstr(warning, detail_marks[i]))
+			return true;
+	return false;
+}
+
+static char *name_in_sentence(const RunData *data, unsigned index)
+{
+	return data->variants->len > 1 ? g_strdup_printf("#%u", index + 1)
+				       : g_strdup("the command");
+}
+
+/* With `ok-exit`, a command that fails at once can pass for a fast one. */
+static char *note_statuses(const RunData *data, unsigned index)
+{
+	const GArray *measured = ((const VariantData *)data->variants->pdata[index])->measured;
+	g_autofree char *name = name_in_sentence(data, index);
+	unsigned count = 0;
+	int status = 0;
+
+	/* A server is ended by a signal. */
+	if (sample_set_find(&((const VariantData *)data->variants->pdata[index])->samples,
+			    METRIC_STARTUP))
+		return NULL;
+	for (unsigned i = 0; i < measured->len; i++) {
+		int code = g_array_index(measured, MeasuredIteration, i).exit_code;
+
+		count += code > 0;
+		status = code > 0 ? code : status;
+	}
+	return count ? g_strdup_printf(
+			       "%s exited with a status such as %d, not 0, in %u of %u iterations",
+			       name, status, count, measured->len)
+		     : NULL;
+}
+
+static char *note_cold_start(const RunData *data, unsigned index)
+{
+	const VariantData *variant = data->variants->pdata[index];
+	Samples *samples = sample_set_find(&variant->samples, METRIC_WALL);
+	Statistics stats = samples_statistics(samples);
+	g_autofree char *name = name_in_sentence(data, index);
+	double others = 0;
+
+	if (stats.n < 5 || data->of_kind[KIND_WARMUP] ||
+	    strcmp(run_data_primary(data), METRIC_WALL))
+		return NULL;
+	for (unsigned i = 1; i < samples->values->len; i++)
+		others = MAX(others, g_array_index(samples->values, double, i));
+	if (stats.max < others * COLD_START_FACTOR)
+		return NULL;
+	return g_strdup_printf("the first iteration of %s took %s, longer than any other; a warmup "
+			       "(-w 1) would leave it out",
+			       name, units_seconds(stats.max).text);
+}
+
+static void add_first_note(GPtrArray *notes, const RunData *data,
+			   char *(*find)(const RunData *data, unsigned index))
+{
+	for (unsigned i = 0; i < data->variants->len; i++) {
+		char *note = find(data, i);
+
+		if (note) {
+			g_ptr_array_add(notes, note);
+			return;
+		}
+	}
+}
+
+/* The sentences that bear on the figures. Counts in *@others the warnings that do not. */
+static GPtrArray *list_cautions(const RunData *data, unsigned *others)
+{
+	g_auto(GStrv) warnings = g_strsplit(data->warnings->str, "\n", -1);
+	g_autoptr(GRegex) numbers =
+		g_regex_new("^iteration \\d+: (?=.*\\(also in)| \\(also in [\\d, a-z]+\\)$",
+			    G_REGEX_RAW, 0, NULL);
+	GPtrArray *cautions = g_ptr_array_new_with_free_func(g_free);
+
+	add_first_note(cautions, data, note_statuses);
+	for (char **warning = warnings; *warning; warning++) {
+		if (**warning && is_about_detail(data, *warning))
+			++*others;
+		else if (**warning)
+			g_ptr_array_add(cautions, g_regex_replace_literal(numbers, *warning, -1, 0,
+									  "", 0, NULL));
+	}
+	add_first_note(cautions, data, note_cold_start);
+	if (verdict_drift_caution(data) && data->of_kind[KIND_MEASURED])
+		g_ptr_array_add(cautions, g_strdup(verdict_drift_caution(data)));
+	return cautions;
+}
+
+/* In at most @max_lines. Returns how many warnings are left for the file. */
+static unsigned put_cautions(Screen *screen, const RunData *data, int max_lines)
+{
+	unsigned others = 0;
+	g_autoptr(GPtrArray) cautions = list_cautions(data, &others);
+	int end = screen->lines + max_lines;
+
+	for (unsigned i = 0; i < cautions->len; i++) {
+		int left = end - screen->lines, later = (int)(cautions->len - i - 1);
+
+		if (left == 0)
+			return others + cautions->len - i;
+		screen_put(screen, TONE_CAUTION, "! ");
+		screen_put_wrapped(screen, TONE_CAUTION, cautions->pdata[i], 2,
+				   MIN(left, CLAMP(left - 2 * later, 2, SENTENCE_LINES_MAX)));
+	}
+	return others;
+}
+
+static void put_why(Screen *screen, int dir_fd, int max_lines)
+{
+	g_autoptr(GString) why = dir_fd < 0 ? NULL : io_read_at(dir_fd, "why", WHY_BYTES_MAX, NULL);
+	g_auto(GStrv) lines = g_strsplit(why ? why->str : "", "\n", -1);
+
+	for (int i = 0; i < max_lines && lines[i] && *lines[i]; i++) {
+		screen_put_cut(screen, TONE_PLAIN, lines[i], screen->columns);
+		screen_end_line(screen);
+	}
+}
+
+static void append_count(GString *text, const RunData *data)
+{
+	unsigned least = G_MAXUINT, most = 0;
+
+	for (unsigned i = 0; i < data->variants->len; i++) {
+		least = MIN(least, ((const VariantData *)data->variants->pdata[i])->measured->len);
+		most = MAX(most, ((const VariantData *)data->variants->pdata[i])->measured->len);
+	}
+	if (least < most)
+		g_string_append_printf(text, "%u to ", least);
+	g_string_append_printf(text, "%u iteration%s%s", most, most == 1 ? "" : "s",
+			       data->variants->len > 1 ? " each" : "");
+}
+
+/* Rows have no room for them. */
+static void put_programs(Screen *screen, const RunData *data)
+{
+	g_autoptr(GPtrArray) seen = g_ptr_array_new();
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (unsigned i = 0; i < data->variants->len; i++) {
+		const char *program = brief_found_program(data, i);
+
+		if (!program || g_ptr_array_find_with_equal_func(seen, program, g_str_equal, NULL))
+			continue;
+		g_string_append_printf(text, "%s %s", seen->len ? "," : "From PATH:", program);
+		g_ptr_array_add(seen, (char *)program);
+	}
+	if (seen->len)
+		screen_put_wrapped(screen, TONE_FAINT, text->str, 0, 1);
+}
+
+static void put_footer(Screen *screen, const RunData *data, const char *location, unsigned warnings)
+{
+	const char *cpus = pairs_get(data->info, "cpus");
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	g_string_printf(text, "Run %s: ", run_data_name(data));
+	append_count(text, data);
+	if (cpus && g_ascii_isdigit(*cpus))
+		g_string_append_printf(text, " on CPU%s %s", strpbrk(cpus, ",-") ? "s" : "", cpus);
+	if (data->of_kind[KIND_MEASURED] > data->variants->len)
+		g_string_append(text, "; ± is the mean's 95% interval");
+	screen_put_wrapped(screen, TONE_FAINT, text->str, 0, 1);
+
+	g_string_assign(text, "More: ");
+	if (warnings)
+		g_string_append_printf(text, "%u in warnings, ", warnings);
+	g_string_append(text, "summary");
+	if (state_is_final(data->state))
+		g_string_append_printf(text, ", %s%sreport.html", location ? location : "",
+				       location ? "/" : "");
+	/* A path that was cut could not be opened. */
+	screen_put(screen, TONE_FAINT, text->str);
+	screen_end_line(screen);
+}
+
+static int compare_title_lengths(const void *a, const void *b)
+{
+	size_t x = strlen(variant_title(*(VariantData *const *)a));
+	size_t y = strlen(variant_title(*(VariantData *const *)b));
+
+	return (x < y) - (x > y);
+}
+
+/* Puts numbers in place of long titles, and a word in place of the primary metric's name. */
+static char *shorten_sentence(const RunData *data, const char *sentence)
+{
+	g_autoptr(GPtrArray) variants = lineup_new(data, LINEUP_BY_PARAMETERS);
+	const char *primary = run_data_primary(data);
+	GString *text = g_string_new(sentence);
+
+	/* One title may be a part of a longer one. */
+	g_ptr_array_sort(variants, compare_title_lengths);
+	for (unsigned i = 0; i < variants->len; i++) {
+		unsigned index;
+
+		if (screen_width(variant_title(variants->pdata[i])) <= TITLE_WIDTH_MAX)
+			continue;
+		g_ptr_array_find(data->variants, variants->pdata[i], &index);
+
+		g_autofree char *name = name_in_sentence(data, index);
+		g_string_replace(text, variant_title(variants->pdata[i]), name, 0);
+	}
+	g_string_replace(text, primary, brief_metric_word(primary), 1);
+	return g_string_free(text, FALSE);
+}
+
+static Tone choose_last_tone(const RunData *data)
+{
+	static const Tone of_gate[] = {
+		[GATE_PASS] = TONE_GOOD, [GATE_UNDECIDED] = TONE_CAUTION, [GATE_FAIL] = TONE_BAD
+	};
+	g_autoptr(Gate) gate = gate_of_run(data);
+
+	if (data->state != STATE_DONE)
+		return data->state == STATE_FAILED ? TONE_BAD : TONE_CAUTION;
+	return gate ? of_gate[gate->outcome] : TONE_STRONG;
+}
+
+/* Where not all sentences fit, the first ones and the very last do. */
+static void put_verdict(Screen *screen, const RunData *data, int max_lines)
+{
+	g_autoptr(GPtrArray) sentences = verdict_headlines(data);
+	int end = screen->lines + max_lines;
+
+	/* Why the run is not done is the first sentence, and matters most. */
+	if (data->state != STATE_DONE)
+		g_ptr_array_add(sentences, g_ptr_array_steal_index(sentences, 0));
+	if (data->state != STATE_DONE && !data->of_kind[KIND_MEASURED])
+		g_ptr_array_remove_range(sentences, 0, sentences->len - 1);
+	for (unsigned i = 0; i < sentences->len; i++) {
+		bool is_last = i + 1 == sentences->len;
+		int room = end - screen->lines - (is_last ? 0 : 2);
+		g_autofree char *text = is_last && data->state != STATE_DONE
+						? g_strdup(sentences->pdata[i])
+						: shorten_sentence(data, sentences->pdata[i]);
+
+		if (room > 0)
+			screen_put_wrapped(screen, is_last ? choose_last_tone(data) : TONE_STRONG,
+					   text, 2, is_last ? room : MIN(room, 2));
+	}
+}
+
+void brief_render(const RunData *data, int dir_fd, const BriefStyle *style, GString *out)
+{
+	g_autoptr(GString) ending = g_string_new(NULL);
+	Screen screen = screen_new(out, style->columns, style->colour);
+	Screen end = screen_new(ending, style->columns, style->colour);
+	bool in_rows = data->variants->len > BRIEF_PARAGRAPHS_MAX;
+
+	if (data->of_kind[KIND_MEASURED] || !in_rows)
+		brief_put_figures(&screen, data, style);
+	if (in_rows)
+		put_programs(&screen, data);
+	put_verdict(&end, data, in_rows ? 2 * VERDICT_LINES_MAX : VERDICT_LINES_MAX);
+
+	/* Two blank lines and the footer take four. `why` leaves the cautions at least one. */
+	int room = LINES_MAX - MIN(screen.lines, FIGURE_LINES_COUNTED) - 4 -
+		   MIN(end.lines, VERDICT_LINES_MAX);
+	g_autoptr(GString) why = g_string_new(NULL);
+	Screen middle = screen_new(why, style->columns, style->colour);
+
+	put_why(&middle, dir_fd, MIN(WHY_LINES_MAX, room - 1));
+	screen_end_line(&screen);
+
+	unsigned warnings =
+		put_cautions(&screen, data, MIN(room - middle.lines, 2 * SENTENCE_LINES_MAX));
+	put_footer(&screen, data, style->location, warnings);
+	g_string_append_printf(out, "\n%s%s", why->str, ending->str);
+}

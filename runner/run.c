@@ -97,15 +97,8 @@ static void describe_run(Run *run)
 
 		record_set_info(record, key, pair[1]);
 	}
-	record_set_info(record, "order",
-			plan_order(run->context.plan) == ORDER_GROUPED ? "grouped" : "interleaved");
 	put_info(run, "seed", g_strdup_printf("%" PRIu64, run->seed));
-	record_set_info(record, "primary", settings->primary);
-	if (settings->format)
-		record_set_info(record, "harness", settings->format);
-	record_set_info(record, "precision", units_exact(settings->precision).text);
-	if (settings->higher_is_better)
-		put_info(run, "higher_is_better", g_strjoinv(" ", settings->higher_is_better));
+	plan_fill_criteria(run->context.plan, record_criteria(record));
 }
 
 static void describe_variant(Run *run, const Variant *variant, const char *title)

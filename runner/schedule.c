@@ -127,9 +127,11 @@ static bool run_rounds(Schedule *schedule, Variant *const *group, unsigned size,
 	uint64_t start_ns = budget_clock_ns(schedule->context);
 
 	g_clear_pointer(&schedule->stopping, stopping_free);
-	if (most > planned)
+	if (most > planned) {
 		schedule->stopping =
 			stopping_new(size, planned, most, settings->precision, budget_ns);
+		stopping_follow_gate(schedule->stopping, record_data(schedule->context->record));
+	}
 	schedule->first = group[0]->index;
 
 	for (unsigned round = 1; round <= planned; round++) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "results/readers/harnesses/harness.h"
+#include "runner/spec/suite.h"
 #include "runner/spec/values.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -94,6 +95,14 @@ const Key spec_keys[] = {
 	  .flags = KEY_RUN_WIDE },
 	{ RUN("higher-is-better", names, higher_is_better, "Metrics for which more is better"),
 	  .flags = KEY_RUN_WIDE },
+	{ RUN("baseline", text, baseline,
+	      "The variant, or the value of compare-by, that others are held against"),
+	  .flags = SCHEDULE },
+	{ RUN("compare-by", text, compare_by,
+	      "variant, revision or a parameter: the one thing in which compared variants differ"),
+	  .flags = SCHEDULE },
+	{ RUN("shard", shard, shard, "K/N: runs only that share of the comparisons"),
+	  .flags = SCHEDULE },
 	{ RUN("order", choice, order, "How the variants take turns"),
 	  .fallback = "auto", .flags = SCHEDULE, .words = "auto interleaved grouped" },
 	{ RUN("seed", count, seed, "Repeats the order of an earlier run"),
@@ -225,13 +234,16 @@ const Key spec_keys[] = {
 	      "A call that is longer than this is an outlier"), .fallback = "99.9" },
 	{ IN(SECTION_SPIKES, "threshold.", threshold, spikes.thresholds,
 	      "The longest that a call of this function may take"), .flags = KEY_PREFIX },
+	{ IN(SECTION_GATE, "", limit, limits,
+	      "A metric's limit: 5% worse than the baseline, or < or > a value"),
+	  .flags = KEY_PREFIX | KEY_RUN_WIDE },
 	{ .name = NULL },
 };
 /* clang-format on */
 
 static const char *const section_names[SECTION_KINDS + 1] = {
-	"run",	  "env",  "params",  "variant", "metrics",
-	"server", "load", "service", "profile", "spikes",
+	"run",	"env",	   "params",  "variant", "metrics", "server",
+	"load", "service", "profile", "spikes",	 "gate",
 };
 
 const char *section_kind_name(SectionKind kind)

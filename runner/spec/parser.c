@@ -214,6 +214,10 @@ static bool take_line(void *data, char *line, unsigned number, GError **error)
 
 	if (*line == '[')
 		return take_header(spec, line, number, error);
+	if (!equals && spec->current->kind == SECTION_GATE)
+		return fail(error, EINVAL,
+			    "\"%.60s\" is not METRIC = LIMIT; write it like wall_seconds = < 100ms",
+			    line);
 	if (word && line[word] == ':' && (!equals || g_ascii_isspace(line[word + 1])))
 		return fail(error, EINVAL, "write \"%.*s = ...\", with \"=\" and not \":\"",
 			    (int)MIN(word, 60), line);

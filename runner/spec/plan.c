@@ -5,6 +5,7 @@
 #include "runner/spec/pitfalls.h"
 #include "runner/spec/placement.h"
 #include "runner/spec/rules.h"
+#include "runner/spec/suite.h"
 #include "util/error.h"
 
 #define PLAN_BYTES_MAX (64 << 20)
@@ -16,6 +17,8 @@ struct plan {
 	RevisionFinder *revisions;
 	CpuList cpus, claimed;
 	Order order;
+	/* Only what suite_arrange() fills in. */
+	Criteria suite;
 
 	/* The iterations that are not measured, over all variants. */
 	uint64_t extra_iterations;
@@ -89,6 +92,16 @@ static bool drop_skipped(Plan *plan, GError **error)
 		g_ptr_array_add(plan->cautions, g_strdup("\"skip\" matches no variant's name"));
 	return plan->variants->len ||
 	       fail(error, EINVAL, "line %u: \"skip\" drops every variant; narrow it", entry->line);
+}
+
+static bool arrange_suite(Plan *plan, GError **error)
+{
+	g_autoptr(Settings) settings = variant_resolve(plan->variants->pdata[0], plan->spec,
+						       &any_moment, &(ResolveTotals){ 0 }, NULL);
+
+	/* Without settings, resolve_all() has the fault to report. */
+	return !settings ||
+	       suite_arrange(plan->variants, settings, &plan->suite, plan->cautions, error);
 }
 
 static void note_unused(Plan *plan, GHashTable *used)
@@ -172,10 +185,12 @@ Plan *plan_new(const Spec *spec, GError **error)
 	g_autoptr(Plan) plan = g_new0(Plan, 1);
 
 	plan->spec = spec;
+	criteria_init(&plan->suite);
 	plan->cautions = g_ptr_array_new_with_free_func(g_free);
 	plan->revisions = revision_finder_new(spec_origin(spec));
 	plan->variants = variants_list(spec, error);
-	if (!plan->variants || !drop_skipped(plan, error) || !resolve_all(plan, error))
+	if (!plan->variants || !drop_skipped(plan, error) || !arrange_suite(plan, error) ||
+	    !resolve_all(plan, error))
 		return NULL;
 	if (plan_iterations(plan) > ITERATIONS_MAX) {
 		fail(error, EFBIG,
@@ -197,6 +212,7 @@ void plan_free(Plan *plan)
 		return;
 	g_clear_pointer(&plan->variants, g_ptr_array_unref);
 	g_ptr_array_unref(plan->cautions);
+	criteria_clear(&plan->suite);
 	revision_finder_free(plan->revisions);
 	g_free(plan);
 }
@@ -239,6 +255,23 @@ const GPtrArray *plan_cautions(const Plan *plan)
 const char *const *plan_commits(const Plan *plan)
 {
 	return revision_finder_commits(plan->revisions);
+}
+
+void plan_fill_criteria(const Plan *plan, Criteria *criteria)
+{
+	const Settings *settings = plan_settings(plan);
+	const GArray *limits = plan->suite.limits;
+
+	criteria->primary = g_intern_string(settings->primary);
+	criteria->precision = settings->precision;
+	criteria->interleaved = plan->order != ORDER_GROUPED;
+	criteria->higher_is_better = g_strdupv(settings->higher_is_better);
+	criteria->compare_by = plan->suite.compare_by;
+	criteria->baseline = plan->suite.baseline;
+	criteria->shard = plan->suite.shard;
+	g_array_append_vals(criteria->limits, limits->data, limits->len);
+	criteria->sequential = limits->len > 0 && plan_max_rounds(plan) > plan_min_rounds(plan) &&
+			       (plan->order != ORDER_GROUPED || plan->variants->len == 1);
 }
 
 Order plan_order(const Plan *plan)

@@ -18,9 +18,9 @@ uint64_t plan_iterations(const Plan *plan);
 
 /* All of these are borrowed. */
 const Spec *plan_spec(const Plan *plan);
-/* Of Variant, the baseline first. Never empty. */
+/* Of Variant, each after its baseline. Never empty. */
 const GPtrArray *plan_variants(const Plan *plan);
-/* The baseline's, for what holds for the whole run. */
+/* The first variant's, for what holds for the whole run. */
 const Settings *plan_settings(const Plan *plan);
 /* Sentences about what is allowed, but probably not meant. */
 const GPtrArray *plan_cautions(const Plan *plan);
@@ -28,6 +28,8 @@ const GPtrArray *plan_cautions(const Plan *plan);
 /* What its revisions name. As an Origin's `commits`, they give a later plan of its spec the same.
  */
 const char *const *plan_commits(const Plan *plan);
+/* Fills in @criteria, which has only its defaults. */
+void plan_fill_criteria(const Plan *plan, Criteria *criteria);
 /* Never ORDER_AUTO. */
 Order plan_order(const Plan *plan);
 /* How many measured iterations each variant gets: at least, and at most. */

@@ -1,6 +1,7 @@
 /* The typed values of a spec for one variant, with every {name} replaced. */
 #pragma once
 #include "collectors/collector-set.h"
+#include "results/model/criteria.h"
 
 /* A count or a duration that the spec left to perfmnt. */
 #define SETTING_AUTO UINT64_MAX
@@ -144,6 +145,9 @@ typedef struct {
 	GRegex *skip;
 	char *primary;
 	char **higher_is_better;
+	char *baseline, *compare_by;
+	Shard shard;
+	GPtrArray *limits; /* of Limit */
 
 	/* 0 for none. */
 	uint64_t timeout_ns, stop_timeout_ns;

@@ -5,7 +5,7 @@
 
 typedef struct {
 	char *name;
-	/* Its place among the plan's variants; the baseline is 0. */
+	/* Its place among the plan's variants. The first is a baseline. */
 	unsigned index;
 	/* The place of the one that it is compared with, which for a baseline is its own. */
 	unsigned baseline;

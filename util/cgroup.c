@@ -76,9 +76,10 @@ Cgroup *cgroup_of(pid_t pid, const char *controller)
 
 	find_name(cgroup, pid, controller);
 	/* A cgroup outside this process's cgroup namespace has a name that starts so. */
-	if (cgroup->name && !g_str_has_prefix(cgroup->name, "/.."))
-		find_mount(cgroup, controller);
-	if (cgroup->mount_point && g_str_has_suffix(cgroup->name, "/" CGROUP_OTHERS))
+	if (!cgroup->name || g_str_has_prefix(cgroup->name, "/.."))
+		return NULL;
+	find_mount(cgroup, controller);
+	if (g_str_has_suffix(cgroup->name, "/" CGROUP_OTHERS))
 		cgroup_ascend(cgroup);
 	return cgroup->mount_point ? g_steal_pointer(&cgroup) : NULL;
 }

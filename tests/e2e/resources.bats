@@ -1,9 +1,7 @@
 #!/usr/bin/env bats
 # Shared memory, and what is refused of limits. tests/guest/limits.bats has limits that are set.
 load common
-
-setup() { enter_work_dir; }
-teardown() { leave_work_dir; }
+load server
 
 # refused PATTERN LINE...
 refused() {
@@ -44,4 +42,27 @@ refused() {
 		pss=$(field "$run/results/default/pss_bytes" mean)
 		holds "$pss > 64 * 2^20 && $pss < 96 * 2^20"
 	done
+}
+
+@test "pss_bytes of PostgreSQL is the sum of its smaps_rollup files" {
+	need_postgres
+	share_programs
+	cat >spec.ini <<-'END'
+		iterations = 1
+		setup = initdb --no-sync -A trust -U bench data
+		command = postgres -D data -h 127.0.0.1 -p {port} -k '' -F -c autovacuum=off
+		primary = pss_bytes
+		[server]
+		ready = ready to accept connections
+		[load fill]
+		command = pgbench -h 127.0.0.1 -p {port} -U bench -i -s 2 postgres
+		[load reference]
+		delay = 200ms
+		command = for pid in $PERFMNT_PID $(pgrep -P $PERFMNT_PID); do cat /proc/$pid/smaps_rollup; done >rollups
+	END
+	as_known_user timeout 90 perfmnt run spec.ini -o r
+	theirs=$(awk '$1 == "Pss:" { sum += $2 * 1024 } END { print sum }' rollups)
+	ours=$(field r/results/default/pss_bytes mean)
+	echo "# pss_bytes $ours, smaps_rollup $theirs, rss_bytes $(field r/results/default/rss_bytes mean)"
+	holds "($ours / $theirs - 1) ^ 2 < 0.05 ^ 2"
 }

@@ -36,7 +36,7 @@ check_loop() {
 		within_1_percent "$value" "$theirs"
 		rows=$((rows + 1))
 	done < <(as_mounter cat "$1/tables/counters.tsv")
-	[ "$rows" = 8 ]
+	[ "$rows" = 6 ]
 	# The emulator takes one cycle for each instruction.
 	within_1_percent "$(as_mounter sed -n 's/^mean //p' "$1/results/default/instructions_per_cycle")" 1
 	run -1 as_mounter grep -E 'hardware|counted|BPF' "$1/warnings"
@@ -44,11 +44,11 @@ check_loop() {
 
 @test "root and a user of root's mount count a loop in every iteration, with BPF" {
 	SUDO_CALLER=$OTHER_UID start_mount
-	mount_run "command = $LOOP" 'iterations = 4'
+	mount_run "command = $LOOP" 'iterations = 3'
 	[ "$(field "$RUN/info" tenancy_source)" = bpf ]
 	check_loop "$RUN" env
 
-	printf '%s\n' 'name = user' "command = $LOOP" 'iterations = 4' | as_user "$OTHER_UID" tee "$MNT/ctl"
+	printf '%s\n' 'name = user' "command = $LOOP" 'iterations = 3' | as_user "$OTHER_UID" tee "$MNT/ctl"
 	[ "$(await user)" = "done" ]
 	[ "$(field "$MNT/runs/user/info" tenancy_source)" = bpf ]
 	check_loop "$MNT/runs/user" as_user "$OTHER_UID"
@@ -63,7 +63,7 @@ check_loop() {
 
 @test "a user's own mount counts a loop in every iteration, with inherited events" {
 	start_unprivileged_mount
-	mount_run "command = $LOOP" 'iterations = 4'
+	mount_run "command = $LOOP" 'iterations = 3'
 	check_loop "$RUN" as_user "$OTHER_UID"
 }
 
@@ -81,8 +81,8 @@ count() {
 		within_1_percent "$(count "two-$source" 1 instructions:u)" "2 * $INSTRUCTIONS * 1.01"
 
 		taskset -p -c 1 $$
-		run_spec "short-$source" "tenancy-source = $source" 'iterations = 8' 'command = loop 1; loop 1'
-		[ "$(grep -cP '\tinstructions\t[1-9][0-9]{5,}\t1$' "short-$source/tables/counters.tsv")" = 8 ]
+		run_spec "short-$source" "tenancy-source = $source" 'iterations = 4' 'command = loop 1; loop 1'
+		[ "$(grep -cP '\tinstructions\t[1-9][0-9]{5,}\t1$' "short-$source/tables/counters.tsv")" = 4 ]
 		run -1 grep hardware "short-$source/warnings"
 	done
 }

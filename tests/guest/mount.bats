@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# A mount on each kernel and architecture.
-# guest: --arch x86-64,arm64 --kernel 6.1,6.12 --cpus 2
+# A mount on each kernel. counters.bats has the same on arm64.
+# guest: --arch x86-64 --kernel 6.1,6.12 --cpus 2
 load ../e2e/common
 load ../e2e/mount
 

@@ -7,7 +7,10 @@ load ../cgroups
 load ../resources
 
 setup() { enter_work_dir; }
-teardown() { leave_work_dir; }
+teardown() {
+	[ ! -d "$CGROUPS/manager" ] || echo 1 >"$CGROUPS/manager/cgroup.kill"
+	leave_work_dir
+}
 
 @test "the Tomcat example runs in 256 MiB and half a CPU, and its JVM sees both" {
 	need java javac wrk

@@ -236,6 +236,8 @@ static bool prepare_command(Trial *trial, GError **error)
 	}
 	options.timeout_ns = settings->timeout_ns;
 	options.report_start = needs_pid(trial);
+	options.report_clocks =
+		g_str_equal(collector_set_tenancy_source(trial->collectors), "switch-records");
 	if (addons_env(trial->addons))
 		options.env = addons_env(trial->addons);
 	if ((settings->check || settings->same_output) && !copy_stdout(trial, &options, error))
@@ -353,6 +355,29 @@ static void warn_of_end(const Trial *trial, const LaunchReport *report)
 	warn_of_output(trial, process_stderr(trial->command), "stderr");
 }
 
+/* Switch records show a wait for a CPU only after a preemption. The kernel's own count has all. */
+static void add_wake_up_waits(Iteration *it, const LaunchReport *report)
+{
+	for (unsigned i = 0; report->main_runqueue_ns && i < it->threads->len; i++) {
+		const Thread *thread = it->threads->pdata[i];
+
+		if (thread->tid == report->pid && thread->preempted_ns < report->main_runqueue_ns)
+			metrics_set(it->metrics, METRIC_RUNQUEUE,
+				    metrics_get(it->metrics, METRIC_RUNQUEUE) +
+					    ns_to_seconds(report->main_runqueue_ns -
+							  thread->preempted_ns));
+	}
+}
+
+/* A name that is not reserved stands for what [metrics] says, if that has it. */
+static void yield_to_patterns(const Trial *trial)
+{
+	for (unsigned i = 0; i < trial->settings->metrics->len; i++)
+		metrics_set(trial->it->metrics,
+			    ((const MetricSettings *)trial->settings->metrics->pdata[i])->name,
+			    NAN);
+}
+
 void trial_collect(Trial *trial)
 {
 	const LaunchReport *report = process_report(trial->command);
@@ -365,16 +390,20 @@ void trial_collect(Trial *trial)
 	if (it->exit_code >= 0) {
 		it->start_ns = report->start_ns;
 		it->rss.peak_bytes = report->rss_peak_bytes;
-		metrics_set(it->metrics, "wall_seconds",
+		metrics_set(it->metrics, METRIC_WALL,
 			    ns_to_seconds(report->end_ns - report->start_ns));
-		metrics_set(it->metrics, "user_seconds", ns_to_seconds(report->user_ns));
-		metrics_set(it->metrics, "system_seconds", ns_to_seconds(report->system_ns));
-		metrics_set(it->metrics, "cpu_seconds",
+		metrics_set(it->metrics, METRIC_USER, ns_to_seconds(report->user_ns));
+		metrics_set(it->metrics, METRIC_SYSTEM, ns_to_seconds(report->system_ns));
+		metrics_set(it->metrics, METRIC_CPU,
 			    ns_to_seconds(report->user_ns + report->system_ns));
-		metrics_set(it->metrics, "rss_peak_bytes", (double)report->rss_peak_bytes);
+		metrics_set(it->metrics, METRIC_RSS_PEAK, (double)report->rss_peak_bytes);
+		metrics_set(it->metrics, METRIC_READ, (double)report->read_bytes);
+		metrics_set(it->metrics, METRIC_WRITE, (double)report->write_bytes);
 	}
 	trial_end_watch(trial, report->end_ns);
+	add_wake_up_waits(it, report);
 	trial->env = g_environ_unsetenv(trial->env, "PERFMNT_PID");
+	yield_to_patterns(trial);
 	metric_scan_apply(trial->scan, it->metrics, it);
 	warn_of_end(trial, report);
 }

@@ -48,6 +48,7 @@ Ledger *ledger_new(GRegex *jit_threads, GRegex *gc_threads)
 
 void ledger_reset(Ledger *ledger)
 {
+	ledger->exited_runqueue_ns = ledger->marked_ns = ledger->recent_ns = 0;
 	while (ledger->alive->len > 0)
 		ledger_exit(ledger, ledger->alive->pdata[0]);
 	g_ptr_array_set_size(ledger->tracks, 0);
@@ -210,8 +211,40 @@ static void fold_into_overflow(Ledger *ledger, const Track *track)
 	}
 }
 
+static Activity totals_of(const Track *track)
+{
+	return (Activity){ track->cpu_ns, MAX(track->runqueue_ns, track->preempted_ns),
+			   track->switches };
+}
+
+void ledger_mark(Ledger *ledger, uint64_t age_ns)
+{
+	ledger->recent_ns = age_ns - ledger->marked_ns;
+	ledger->marked_ns = age_ns;
+	for (unsigned i = 0; i < ledger->alive->len; i++) {
+		Track *track = ledger->alive->pdata[i];
+		Activity now = totals_of(track), then = track->marked;
+
+		track->recent =
+			(Activity){ now.cpu_ns - then.cpu_ns, now.runqueue_ns - then.runqueue_ns,
+				    now.switches - then.switches };
+		track->marked = now;
+	}
+}
+
+uint64_t ledger_runqueue_ns(const Ledger *ledger)
+{
+	uint64_t sum_ns = ledger->exited_runqueue_ns;
+
+	for (unsigned i = 0; i < ledger->alive->len; i++)
+		sum_ns += totals_of(ledger->alive->pdata[i]).runqueue_ns;
+	return sum_ns;
+}
+
 void ledger_exit(Ledger *ledger, Track *track)
 {
+	ledger->exited_runqueue_ns += totals_of(track).runqueue_ns;
+	track->recent = (Activity){ 0 };
 	Track *last = ledger->alive->pdata[ledger->alive->len - 1];
 
 	last->alive_index = track->alive_index;
@@ -295,6 +328,9 @@ static void publish_track(const Ledger *ledger, const Track *track, Iteration *i
 	memcpy(thread->name, track->name, sizeof(thread->name));
 	thread->role = track->role;
 	thread->cpu_ns = corrected_ns(track);
+	thread->recent = ledger->marked_ns ? track->recent : totals_of(track);
+	if (!counted)
+		thread->recent.runqueue_ns = thread->recent.switches = NOT_MEASURED;
 	thread->preempted_ns = counted ? track->preempted_ns : NOT_MEASURED;
 	thread->switches = counted ? track->switches : NOT_MEASURED;
 	thread->migrations = counted ? track->migrations : NOT_MEASURED;

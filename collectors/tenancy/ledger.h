@@ -21,6 +21,10 @@ typedef struct {
 	uint64_t born_ns;
 
 	uint64_t cpu_ns, preempted_ns, switches, migrations;
+	/* All its waits for a CPU, where the source knows more of them than @preempted_ns. */
+	uint64_t runqueue_ns;
+	/* Its totals at the latest ledger_mark(), and what they had gained since the one before. */
+	Activity marked, recent;
 	/* What the kernel's own clock has beyond @cpu_ns. It is spread over the stays. */
 	int64_t correction_ns;
 	/* -1 until it has run. */
@@ -60,6 +64,11 @@ typedef struct ledger {
 	/* Of CpuTally, by CPU. */
 	GArray *tallies;
 	uint64_t births, stays_kept;
+	/* Of the threads that have exited. */
+	uint64_t exited_runqueue_ns;
+	/* When ledger_mark() was last called, after the start; and how long after the call before.
+	 */
+	uint64_t marked_ns, recent_ns;
 	bool stays_dropped;
 	/* Where the threads past the limit end up, by role. */
 	Track *overflow[ROLE_GC + 1];
@@ -96,6 +105,9 @@ CpuTally ledger_tally(const Ledger *ledger, int cpu);
 /* Without a main_tid. */
 RoleTotal ledger_role_total(const Ledger *ledger, ThreadRole role);
 uint64_t ledger_cpu_ns(const Ledger *ledger);
+uint64_t ledger_runqueue_ns(const Ledger *ledger);
+/* Ends an interval, @age_ns after the start. What each thread did in it is published. */
+void ledger_mark(Ledger *ledger, uint64_t age_ns);
 /* Those with a living thread, as a new array of pid_t. */
 GArray *ledger_list_processes(const Ledger *ledger);
 /* Replaces it->threads. */

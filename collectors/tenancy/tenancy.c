@@ -174,6 +174,21 @@ static void set_role_metrics(const Ledger *ledger, Iteration *it)
 	metrics_set(it->metrics, "gc_cpu_seconds", gc.threads ? ns_to_seconds(gc.cpu_ns) : NAN);
 }
 
+static void set_runqueue_metric(const CollectorShared *shared)
+{
+	const Ledger *ledger = shared->ledger;
+
+	metrics_set(shared->it->metrics, METRIC_RUNQUEUE,
+		    ledger_is_whole(ledger) ? ns_to_seconds(ledger_runqueue_ns(ledger)) : NAN);
+	if (ledger_is_whole(ledger) && !ledger->kernel_clock)
+		warnings_add_or_note(shared->warnings,
+				     g_strcmp0(shared->options->primary, METRIC_RUNQUEUE) == 0,
+				     "runqueue",
+				     "without BPF, " METRIC_RUNQUEUE
+				     " has the waits after a wake-up only for a command's first "
+				     "thread; run as root, or on a root mount, for all of them");
+}
+
 static void warn_of_limits(const Ledger *ledger, Iteration *it)
 {
 	if (ledger->hides_threads)
@@ -209,10 +224,21 @@ static void tenancy_update(void *state, Update update)
 	if (!shared->options->tenancy)
 		return;
 	set_role_metrics(shared->ledger, shared->it);
-	if (update != UPDATE_SAMPLE)
-		ledger_publish(shared->ledger, shared->it);
-	if (update == UPDATE_FINAL)
-		warn_of_limits(shared->ledger, shared->it);
+	set_runqueue_metric(shared);
+
+	Iteration *it = shared->it;
+	uint64_t age_ns = (it->end_ns ? it->end_ns : clock_now_ns()) - it->start_ns;
+
+	if (update == UPDATE_SAMPLE) {
+		ledger_mark(shared->ledger, age_ns);
+		return;
+	}
+	it->recent_ns = shared->ledger->marked_ns ? shared->ledger->recent_ns : age_ns;
+	ledger_publish(shared->ledger, it);
+	if (update == UPDATE_FINAL) {
+		iteration_sum_programs(it);
+		warn_of_limits(shared->ledger, it);
+	}
 }
 
 const Collector tenancy_collector = {

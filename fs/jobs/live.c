@@ -5,7 +5,7 @@
 ViewGroup live_group_of(const char *name)
 {
 	static const char *const views[] = { "progress", "counters", "cpu", "tenancy",
-					     "jit",	 "rss",	     NULL };
+					     "jit",	 "rss",	     "top", NULL };
 	static const char *const results[] = { "brief",	       "summary", "results",
 					       "results.json", "gate",	  NULL };
 

@@ -31,6 +31,7 @@ Iteration *iteration_new(unsigned number, const char *variant, IterationKind kin
 		.counts = g_array_new(FALSE, FALSE, sizeof(Count)),
 		.threads = g_ptr_array_new_with_free_func(thread_free),
 		.series = g_array_new(FALSE, FALSE, sizeof(SeriesPoint)),
+		.programs = g_array_new(FALSE, FALSE, sizeof(ProgramTotal)),
 		.pulses = g_array_new(FALSE, FALSE, sizeof(Pulse)),
 		.rss = { NOT_MEASURED, NOT_MEASURED, NOT_MEASURED },
 		.warnings = warnings,
@@ -48,6 +49,7 @@ void iteration_free(Iteration *it)
 	g_array_unref(it->counts);
 	g_ptr_array_unref(it->threads);
 	g_array_unref(it->series);
+	g_array_unref(it->programs);
 	g_array_unref(it->pulses);
 	g_free(it);
 }
@@ -146,4 +148,47 @@ RoleTotal iteration_role_total(const Iteration *it, ThreadRole role)
 			total.preempted_ns += thread->preempted_ns;
 	}
 	return total;
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+	const ProgramTotal *a = left, *b = right;
+
+	return (a->cpu_ns < b->cpu_ns) - (a->cpu_ns > b->cpu_ns);
+}
+
+void iteration_sum_programs(Iteration *it)
+{
+	/* Each to a position in it->programs, plus one. */
+	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) by_pid = g_hash_table_new(NULL, NULL);
+
+	g_array_set_size(it->programs, 0);
+	/* First threads come first: those of an attached process are found in any order. */
+	for (unsigned i = 0; i < 2 * it->threads->len; i++) {
+		Thread *thread = it->threads->pdata[i % it->threads->len];
+
+		if ((thread->tid == thread->pid) != (i < it->threads->len))
+			continue;
+
+		void *position = g_hash_table_lookup(by_pid, GINT_TO_POINTER(thread->pid));
+		bool is_new = !position || thread->tid == thread->pid;
+
+		if (is_new && !(position = g_hash_table_lookup(by_name, thread->name))) {
+			ProgramTotal added = { .processes = 0 };
+
+			g_strlcpy(added.name, thread->name, sizeof(added.name));
+			g_array_append_val(it->programs, added);
+			position = GUINT_TO_POINTER(it->programs->len);
+			g_hash_table_insert(by_name, thread->name, position);
+		}
+
+		ProgramTotal *program =
+			&g_array_index(it->programs, ProgramTotal, GPOINTER_TO_UINT(position) - 1);
+
+		g_hash_table_insert(by_pid, GINT_TO_POINTER(thread->pid), position);
+		program->processes += is_new;
+		program->cpu_ns += thread->cpu_ns;
+	}
+	g_array_sort(it->programs, busiest_first);
 }

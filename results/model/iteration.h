@@ -61,6 +61,17 @@ typedef struct {
 	uint64_t end_ns;
 } Stay;
 
+/* What a thread did in some span of time. The last two may be NOT_MEASURED. */
+typedef struct {
+	uint64_t cpu_ns, runqueue_ns, switches;
+} Activity;
+
+/* The processes of one name, added up. */
+typedef struct {
+	char name[16];
+	uint64_t processes, cpu_ns;
+} ProgramTotal;
+
 typedef struct {
 	pid_t pid, tid;
 	/* The latest name, as raw bytes. */
@@ -74,6 +85,8 @@ typedef struct {
 	/* Of Stay, in order. It may hold only the first of them: @stay_count counts all. */
 	GArray *stays;
 	uint64_t stay_count;
+	/* Over the iteration's @recent_ns. It is not stored. */
+	Activity recent;
 } Thread;
 
 typedef struct {
@@ -107,6 +120,8 @@ typedef struct {
 	int64_t started_unix_us;
 	/* As a shell gives it, 128 + N after signal N; -1 if there is none. */
 	int exit_code;
+	/* The length of the latest `interval`, or until there is one, of the iteration so far. */
+	uint64_t recent_ns;
 	/* Why it failed, or NULL. Owned. */
 	char *failure;
 	/* It failed through no fault of its variant: the run ended, or it was disturbed. */
@@ -115,6 +130,7 @@ typedef struct {
 	GArray *metrics;    /* of Metric */
 	GArray *counts;	    /* of Count */
 	GPtrArray *threads; /* of Thread */
+	GArray *programs;   /* of ProgramTotal, the busiest first */
 	GArray *series;	    /* of SeriesPoint, in time order */
 	GArray *pulses;	    /* of Pulse, in order */
 	/* Each may be NOT_MEASURED. */
@@ -152,6 +168,9 @@ Thread *iteration_add_thread(Iteration *it, pid_t pid, pid_t tid);
 /* Valid until the next pulse is added. */
 Pulse *iteration_add_pulse(Iteration *it, const char *load, bool measured);
 RoleTotal iteration_role_total(const Iteration *it, ThreadRole role);
+
+/* Fills in it->programs from the threads. A process has the name of its first thread. */
+void iteration_sum_programs(Iteration *it);
 
 #define iteration_warn(it, topic, ...) \
 	warnings_add((it)->warnings, topic, (it)->number, __VA_ARGS__)

@@ -299,6 +299,11 @@ bool record_add(Record *record, Iteration *it, bool keep, GError **error)
 	return !keep || write_iteration_views(record, it, error);
 }
 
+void record_preview_series(Record *record, const Iteration *running)
+{
+	table_writer_preview_series(record->tables, running);
+}
+
 static void render_progress(const Progress *progress, GString *out)
 {
 	put_count(out, "done", progress->done);
@@ -313,6 +318,7 @@ void record_render_views(Record *record, const Iteration *running, FileSet *file
 	update_warnings(record, true);
 	render_progress(&record->progress, file_set_add(files, "progress"));
 	views_render(running ? running : record->latest, files);
+	views_show_top(running ? running : record->latest, file_set_add(files, "top"));
 }
 
 void record_render_results(Record *record, FileSet *files)

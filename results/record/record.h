@@ -46,12 +46,14 @@ void record_log(Record *record, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void record_set_progress(Record *record, const Progress *progress);
 /* Creates iterations/N if need be. The caller closes the result, which is -1 on error. */
 int record_iteration_dir(Record *record, unsigned number, GError **error);
+/* Lets series.tsv grow while @running, the iteration that is added next, goes on. */
+void record_preview_series(Record *record, const Iteration *running);
 /* Appends an ended iteration to the tables, and takes @it. With @keep it gets its views too. */
 bool record_add(Record *record, Iteration *it, bool keep, GError **error);
 
 /*
  * What a live run shows without storing it. The views are progress, counters, cpu/N/EVENT,
- * tenancy, jit and rss: of @running, or else of the latest measured iteration. The results are
+ * tenancy, jit, rss and top: of @running, or else of the latest measured iteration. The results are
  * summary, results/VARIANT/METRIC and results.json, so far.
  */
 void record_render_views(Record *record, const Iteration *running, FileSet *files);

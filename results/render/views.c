@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "results/render/numbers.h"
+#include "results/tables/columns.h"
 #include "results/tables/pairs.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -159,5 +160,42 @@ void views_show_info(const Iteration *it, GString *out)
 		g_autofree char *key = g_strdelimit(g_strdup(metric->name), " ", '_');
 
 		put_real(out, key, metric->value);
+	}
+}
+
+static int by_recent_cpu_time(const void *left, const void *right)
+{
+	const Thread *a = *(const Thread *const *)left, *b = *(const Thread *const *)right;
+
+	return (a->recent.cpu_ns < b->recent.cpu_ns) - (a->recent.cpu_ns > b->recent.cpu_ns);
+}
+
+/* @amount for each nanosecond of @span_ns, times @scale. */
+static void cell_rate(GString *out, uint64_t amount, uint64_t span_ns, double scale)
+{
+	cell_real(out, amount == NOT_MEASURED
+			       ? NAN
+			       : round(10 * scale * (double)amount / (double)span_ns) / 10);
+}
+
+void views_show_top(const Iteration *it, GString *out)
+{
+	g_autoptr(GPtrArray) busy = g_ptr_array_new();
+
+	g_string_append(out, "pid\ttid\tcpu_percent\twaiting_percent\tswitches_per_second\tname\n");
+	for (unsigned i = 0; it && i < it->threads->len; i++)
+		if (((const Thread *)it->threads->pdata[i])->recent.cpu_ns > 0)
+			g_ptr_array_add(busy, it->threads->pdata[i]);
+	g_ptr_array_sort(busy, by_recent_cpu_time);
+	for (unsigned i = 0; i < busy->len; i++) {
+		const Thread *thread = busy->pdata[i];
+
+		cell_index(out, thread->pid);
+		cell_index(out, thread->tid);
+		cell_rate(out, thread->recent.cpu_ns, it->recent_ns, 100);
+		cell_rate(out, thread->recent.runqueue_ns, it->recent_ns, 100);
+		cell_rate(out, thread->recent.switches, it->recent_ns, NS_PER_S);
+		cell_text(out, thread->name);
+		row_end(out);
 	}
 }

@@ -14,3 +14,5 @@ void views_show_info(const Iteration *it, GString *out);
 
 /* A metric's, an event's or a variant's name as one component of a path. The caller owns it. */
 char *views_file_name(const char *name);
+/* A table of the threads that were busy in the latest interval. @it may be NULL. */
+void views_show_top(const Iteration *it, GString *out);

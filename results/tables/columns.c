@@ -66,6 +66,13 @@ static const Column pulses[] = {
 	{ 0 },
 };
 
+static const Column programs[] = {
+	{ "program", COLUMN_COMM, offsetof(ProgramTotal, name) },
+	{ "processes", COLUMN_TOTAL, offsetof(ProgramTotal, processes) },
+	{ "cpu_ns", COLUMN_TOTAL, offsetof(ProgramTotal, cpu_ns) },
+	{ 0 },
+};
+
 static const Column iterations[] = {
 	{ "variant", COLUMN_TEXT, offsetof(Iteration, variant) },
 	{ "round", COLUMN_ORDINAL, offsetof(Iteration, round) },
@@ -120,6 +127,8 @@ const Table run_tables[TABLE_COUNT] = {
 	[TABLE_STAYS] = { "tables/stays.tsv", stays, true, 5, 0 },
 	[TABLE_SERIES] = { "tables/series.tsv", series, true, 4, offsetof(Iteration, series) },
 	[TABLE_PULSES] = { "tables/pulses.tsv", pulses, true, 7, 0 },
+	[TABLE_PROGRAMS] = { "tables/programs.tsv", programs, true, 0,
+			     offsetof(Iteration, programs) },
 	[TABLE_ITERATIONS] = { "tables/iterations.tsv", iterations, true, 11, 0 },
 	[TABLE_SAMPLES] = { "tables/samples.tsv", samples, true, 5, 0 },
 	[TABLE_VARIANTS] = { "tables/variants.tsv", variants, false, 3, 0 },

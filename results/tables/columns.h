@@ -56,6 +56,7 @@ typedef enum {
 	TABLE_STAYS,
 	TABLE_SERIES,
 	TABLE_PULSES,
+	TABLE_PROGRAMS,
 	TABLE_ITERATIONS,
 	TABLE_SAMPLES,
 	/* These are written whole. */

@@ -13,6 +13,8 @@ struct table_writer {
 	off_t sizes[APPENDED_TABLES];
 	GString *rows[APPENDED_TABLES];
 	GChecksum *samples_digest;
+	/* The time of the latest point that has been previewed, or 0. */
+	uint64_t previewed_ns;
 };
 
 static void put_row(TableWriter *writer, TableId table, const Iteration *it, const void *row)
@@ -127,6 +129,22 @@ void table_writer_free(TableWriter *writer)
 	g_free(writer);
 }
 
+void table_writer_preview_series(TableWriter *writer, const Iteration *running)
+{
+	const SeriesPoint *points = (const void *)running->series->data;
+	GString *rows = writer->rows[TABLE_SERIES];
+	unsigned first = running->series->len;
+
+	while (first > 0 && points[first - 1].time_ns > writer->previewed_ns)
+		first--;
+	for (unsigned i = first; i < running->series->len; i++) {
+		put_row(writer, TABLE_SERIES, running, &points[i]);
+		writer->previewed_ns = points[i].time_ns;
+	}
+	io_write_all(writer->fds[TABLE_SERIES], rows->str, rows->len);
+	g_string_truncate(rows, 0);
+}
+
 bool table_writer_append(TableWriter *writer, const Iteration *it, GError **error)
 {
 	for (TableId table = 0; table < APPENDED_TABLES; table++)
@@ -137,6 +155,20 @@ bool table_writer_append(TableWriter *writer, const Iteration *it, GError **erro
 	put_pulses(writer, it);
 	put_row(writer, TABLE_ITERATIONS, it, it);
 	put_samples(writer, it);
+
+	/* The series is written over its preview, which is longer if the series has been thinned.
+	 */
+	int series_fd = writer->fds[TABLE_SERIES];
+	off_t start = writer->sizes[TABLE_SERIES];
+
+	if (writer->previewed_ns &&
+	    (lseek(series_fd, start, SEEK_SET) < 0 ||
+	     ftruncate(series_fd, start + (off_t)writer->rows[TABLE_SERIES]->len) < 0)) {
+		fail_errno(error, "cannot write %s", table_path(TABLE_SERIES));
+		roll_back(writer);
+		return false;
+	}
+	writer->previewed_ns = 0;
 	return write_rows(writer, error);
 }
 

@@ -10,6 +10,8 @@ TableWriter *table_writer_new(int dir_fd, GError **error);
 void table_writer_free(TableWriter *writer);
 /* Iterations come in rising order. One write for each table that gets rows. */
 bool table_writer_append(TableWriter *writer, const Iteration *it, GError **error);
+/* Lets series.tsv show the points so far of @running, which is appended next. May fail unseen. */
+void table_writer_preview_series(TableWriter *writer, const Iteration *running);
 /* The SHA-256 of samples.tsv so far, in hexadecimal. The caller owns it. */
 char *table_writer_samples_digest(const TableWriter *writer);
 

@@ -172,6 +172,7 @@ static void watch_until_over(Observation *observation)
 			look_ns = now_ns + CLAMP(took_ns * LOOK_SHARE, LOOK_EVERY_NS, 2 * NS_PER_S);
 		}
 		context_wait(MIN(look_ns, end_ns));
+		record_preview_series(trial->context->record, trial->it);
 	}
 }
 

@@ -124,6 +124,7 @@ static void write_request(Process *process, const ProcessOptions *options, char 
 		.timeout_ns = options->timeout_ns,
 		.stop_timeout_ns = options->stop_timeout_ns,
 		.report_start = options->report_start,
+		.report_clocks = options->report_clocks,
 		.keep_leftovers = options->keep_leftovers,
 
 		.needs_cpus = options->subject != NULL,

@@ -45,6 +45,8 @@ typedef struct {
 	uint64_t stop_timeout_ns;
 	/* Whether process_report() is to have the pid and the start before the end. */
 	bool report_start;
+	/* Whether it is to have the clocks of the first thread. */
+	bool report_clocks;
 	/* What outlives the command is left to the launcher's end, instead of being stopped. */
 	bool keep_leftovers;
 } ProcessOptions;

@@ -11,6 +11,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -31,6 +32,8 @@
 
 #define NEVER UINT64_MAX
 #define PAUSES (WSTOPPED | WCONTINUED)
+/* The unit of I/O in struct rusage. */
+#define BLOCK_BYTES 512
 #define RESCAN_NS (100 * NS_PER_MS)
 /* How long a process may take to die of SIGKILL, freeing its memory, before it is given up. */
 #define KILL_PATIENCE_NS (30 * NS_PER_S)
@@ -245,6 +248,23 @@ static uint64_t timeval_ns(struct timeval time)
 	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
+/* A process keeps them until it is reaped. */
+static void read_clocks(LaunchReport *report)
+{
+	char text[80], *next = text;
+
+	snprintf(text, sizeof(text), "/proc/%d/schedstat", report->pid);
+
+	int fd = open(text, O_RDONLY | O_CLOEXEC);
+	ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof(text) - 1);
+
+	text[size < 0 ? 0 : size] = '\0';
+	report->main_cpu_ns = strtoull(next, &next, 10);
+	report->main_runqueue_ns = strtoull(next, NULL, 10);
+	if (fd >= 0)
+		close(fd);
+}
+
 /* Reaps all that has ended. False once there is no child left. */
 static bool reap(Launch *launch)
 {
@@ -272,10 +292,14 @@ static bool reap(Launch *launch)
 		/* The clock is read first, as releasing a process takes time too. */
 		if (is_command || report->stopped || report->timed_out)
 			report->end_ns = clock_now_ns();
+		if (is_command && launch->request.report_clocks)
+			read_clocks(report);
 		if (wait4(ended.si_pid, &status, __WALL, &usage) < 0)
 			return false;
 		report->user_ns += timeval_ns(usage.ru_utime);
 		report->system_ns += timeval_ns(usage.ru_stime);
+		report->read_bytes += (uint64_t)usage.ru_inblock * BLOCK_BYTES;
+		report->write_bytes += (uint64_t)usage.ru_oublock * BLOCK_BYTES;
 		if ((uint64_t)usage.ru_maxrss * 1024 > report->rss_peak_bytes)
 			report->rss_peak_bytes = (uint64_t)usage.ru_maxrss * 1024;
 		if (is_command) {

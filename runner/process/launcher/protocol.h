@@ -35,6 +35,8 @@ typedef struct {
 	/* Telling of the start costs the command a little time, so it is done only on request. */
 	uint32_t report_start;
 	uint32_t keep_leftovers;
+	/* The same for reading the clocks of its first thread at its end. */
+	uint32_t report_clocks;
 
 	/* Whether it is a fault to get fewer CPUs than were asked for. */
 	uint32_t needs_cpus;
@@ -80,5 +82,7 @@ typedef struct {
 	char leftover_name[20];
 	uint64_t start_ns, end_ns;
 	/* Over everything that was reaped. */
-	uint64_t user_ns, system_ns, rss_peak_bytes;
+	uint64_t user_ns, system_ns, rss_peak_bytes, read_bytes, write_bytes;
+	/* How long the command's first thread ran, and waited for a CPU. 0 if that was not read. */
+	uint64_t main_cpu_ns, main_runqueue_ns;
 } LaunchReport;

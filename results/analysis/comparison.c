@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "results/model/metric.h"
+#include "results/model/scale.h"
 
 const char *verdict_name(Verdict verdict)
 {
@@ -122,6 +123,35 @@ static void set_difference(Comparison *comparison, Estimate estimate, double bas
 				    comparison->method.precision * fabs(baseline_mean));
 }
 
+/* Whether each benchmark of @variant ran in all @count of its iterations, and is one of @other's.
+ */
+static bool has_only_benchmarks_of(const VariantData *variant, unsigned count,
+				   const VariantData *other)
+{
+	for (unsigned i = 0; i < variant->samples.in_order->len; i++) {
+		const Samples *samples = variant->samples.in_order->pdata[i];
+
+		if (run_data_is_benchmark(variant->run, samples->metric) &&
+		    (samples->values->len != count ||
+		     !sample_set_find(&other->samples, samples->metric)))
+			return false;
+	}
+	return true;
+}
+
+static const char *find_mismatch(const Comparison *comparison)
+{
+	const VariantData *ours = comparison->variant, *theirs = comparison->baseline;
+
+	if (scale_is_mixed(ours->run->info, theirs->run->info, comparison->metric))
+		return "its samples are in different units; capture the unit in a second group";
+	if (g_str_equal(comparison->metric, METRIC_GEOMEAN) &&
+	    (!has_only_benchmarks_of(ours, comparison->n, theirs) ||
+	     !has_only_benchmarks_of(theirs, comparison->baseline_n, ours)))
+		return "the two sides have different benchmarks";
+	return NULL;
+}
+
 Comparison comparison_make(const VariantData *variant, const VariantData *baseline,
 			   const char *metric, CompareMethod method)
 {
@@ -141,7 +171,7 @@ Comparison comparison_make(const VariantData *variant, const VariantData *baseli
 	comparison.geomean = comparison.baseline_geomean = comparison.standard_error = NAN;
 	comparison.ratio = comparison.low = comparison.high = NAN;
 	comparison.difference = comparison.difference_low = comparison.difference_high = NAN;
-	if (!a || !b)
+	if (!a || !b || (comparison.mismatch = find_mismatch(&comparison)))
 		return comparison;
 
 	bool positive = samples_statistics(a).min > 0 && samples_statistics(b).min > 0;
@@ -165,8 +195,21 @@ const VariantData *comparison_baseline(const VariantData *variant, const RunData
 	return earlier ? run_data_variant(earlier, variant->name) : variant->baseline;
 }
 
-CompareMethod comparison_method(const RunData *data, const RunData *earlier,
-				G_GNUC_UNUSED const char *metric)
+/* The most benchmarks that a variant has. What a harness reports is tested once for each. */
+static unsigned count_benchmarks(const RunData *data, const char *metric)
+{
+	unsigned most = 1;
+
+	if (!run_data_has_harness(data) || metric_find(metric))
+		return 1;
+	for (unsigned i = 0; i < data->variants->len; i++)
+		most = MAX(
+			most,
+			((const VariantData *)data->variants->pdata[i])->samples.benchmark_names);
+	return most;
+}
+
+CompareMethod comparison_method(const RunData *data, const RunData *earlier, const char *metric)
 {
 	CompareMethod method = {
 		.paired = !earlier && run_data_is_interleaved(data),
@@ -180,6 +223,7 @@ CompareMethod comparison_method(const RunData *data, const RunData *earlier,
 	/* A shard shares its chance of a false alarm with the rest of the suite. */
 	if (data->criteria.shard.count)
 		method.family = MAX(method.family, data->criteria.shard.comparisons);
+	method.family *= count_benchmarks(data, metric);
 	return method;
 }
 
@@ -236,6 +280,31 @@ GArray *comparison_list_for(const RunData *data, const RunData *earlier, const c
 		if (baseline) {
 			Comparison comparison = comparison_make(variant, baseline, metric, method);
 
+			g_array_append_val(list, comparison);
+		}
+	}
+	return list;
+}
+
+GArray *comparison_list_benchmarks(const RunData *data, const RunData *earlier)
+{
+	GArray *list = g_array_new(FALSE, FALSE, sizeof(Comparison));
+
+	for (unsigned i = 0; i < data->variants->len; i++) {
+		const VariantData *variant = data->variants->pdata[i];
+		const VariantData *baseline = comparison_baseline(variant, earlier);
+		g_autoptr(GPtrArray) metrics =
+			baseline ? metric_list(METRIC_GEOMEAN, variant, baseline) : NULL;
+
+		for (unsigned j = 0; metrics && j < metrics->len; j++) {
+			const char *metric = metrics->pdata[j];
+
+			if (!run_data_is_benchmark(data, metric))
+				continue;
+
+			Comparison comparison =
+				comparison_make(variant, baseline, metric,
+						comparison_method(data, earlier, metric));
 			g_array_append_val(list, comparison);
 		}
 	}

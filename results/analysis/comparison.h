@@ -42,6 +42,8 @@ typedef struct {
 	/* Where a value is not above 0 there is no ratio, and the verdict is about this. */
 	double difference, difference_low, difference_high;
 	bool higher_is_better;
+	/* Why the two sides are not on one scale, and so have no verdict; or NULL. Static. */
+	const char *mismatch;
 } Comparison;
 
 /*
@@ -53,6 +55,8 @@ CompareMethod comparison_method(const RunData *data, const RunData *earlier, con
 const VariantData *comparison_baseline(const VariantData *variant, const RunData *earlier);
 /* Of Comparison: one for each variant that is compared, in order. */
 GArray *comparison_list_for(const RunData *data, const RunData *earlier, const char *metric);
+/* Of Comparison: the same for each benchmark of a harness that either side has. */
+GArray *comparison_list_benchmarks(const RunData *data, const RunData *earlier);
 /* Of Comparison: every variant with its baseline, on each metric that either has. */
 GArray *comparison_list(const RunData *data);
 

@@ -1,4 +1,5 @@
 #include "results/analysis/gate.h"
+#include "results/model/scale.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,7 +16,8 @@ static bool pattern_matches(const char *pattern, const char *metric)
 {
 	const MetricInfo *info = metric_find(metric);
 
-	return g_pattern_match_simple(pattern, metric) && (!info || info->needs & (NEEDS_LOAD | NEEDS_SPIKES));
+	return g_pattern_match_simple(pattern, metric) &&
+	       (!info || info->needs & (NEEDS_LOAD | NEEDS_SPIKES));
 }
 
 static void add_checks(GArray *checks, GateCheck check)
@@ -33,9 +35,15 @@ static void add_checks(GArray *checks, GateCheck check)
 	}
 }
 
-static void list_checks(GArray *checks, const RunData *data, const RunData *earlier, const Limit *limit)
+static void list_checks(GArray *checks, const RunData *data, const RunData *earlier,
+			const Limit *limit)
 {
-	GateCheck blank = { .limit = limit, .metric = limit->metric, .value = NAN, .low = NAN, .high = NAN, .outcome = GATE_UNDECIDED };
+	GateCheck blank = { .limit = limit,
+			    .metric = limit->metric,
+			    .value = NAN,
+			    .low = NAN,
+			    .high = NAN,
+			    .outcome = GATE_UNDECIDED };
 	unsigned before = checks->len;
 
 	for (unsigned i = 0; i < data->variants->len; i++) {
@@ -66,6 +74,8 @@ static void judge_absolute(GateCheck *check, CompareMethod method)
 	double excess = check->limit->kind == LIMIT_BELOW ? mean.mean - limit : limit - mean.mean;
 
 	check->of = CHECK_MEAN;
+	if (scale_is_mixed(check->variant->run->info, check->variant->run->info, check->metric))
+		return;
 	check->value = mean.mean;
 	check->low = mean.mean - margin;
 	check->high = mean.mean + margin;
@@ -79,7 +89,8 @@ static void judge_absolute(GateCheck *check, CompareMethod method)
 
 static void judge_relative(GateCheck *check, CompareMethod method)
 {
-	Comparison comparison = comparison_make(check->variant, check->baseline, check->metric, method);
+	Comparison comparison =
+		comparison_make(check->variant, check->baseline, check->metric, method);
 	/* The least and the most that the limit can come to, and what is no change. */
 	double least = check->limit->value, most = least, none = 1;
 
@@ -101,7 +112,8 @@ static void judge_relative(GateCheck *check, CompareMethod method)
 
 	double best = comparison.higher_is_better ? none - check->high : check->low - none;
 	double worst = comparison.higher_is_better ? none - check->low : check->high - none;
-	check->has_failures = variant_failed_share(check->variant) > variant_failed_share(check->baseline);
+	check->has_failures =
+		variant_failed_share(check->variant) > variant_failed_share(check->baseline);
 	check->badness = worst - least;
 	/* A ratio that is exactly at the limit must not miss it by rounding. */
 	if (worst <= least + none * 1e-12)
@@ -113,7 +125,8 @@ static void judge_relative(GateCheck *check, CompareMethod method)
 /* All the checks share one chance of a wrong outcome, with those of a suite's other shards. */
 static unsigned family_size(const RunData *data, unsigned checks)
 {
-	double share = MIN(1, (double)MAX(run_data_compared(data), 1) / MAX(data->criteria.shard.comparisons, 1));
+	double share = MIN(1, (double)MAX(run_data_compared(data), 1) /
+				      MAX(data->criteria.shard.comparisons, 1));
 
 	return data->criteria.shard.count ? (unsigned)ceil(checks / share - 1e-9) : checks;
 }

@@ -31,6 +31,11 @@ Samples *sample_set_find(const SampleSet *set, const char *metric)
 	return g_hash_table_lookup(set->by_metric, metric);
 }
 
+static bool is_benchmark_name(const char *metric)
+{
+	return g_str_has_suffix(metric, "_seconds") && !metric_find(metric);
+}
+
 static Samples *sample_set_start(SampleSet *set, const char *metric)
 {
 	Samples *samples = g_new0(Samples, 1);
@@ -38,6 +43,7 @@ static Samples *sample_set_start(SampleSet *set, const char *metric)
 	samples->metric = metric;
 	samples->values = g_array_new(FALSE, FALSE, sizeof(double));
 	samples->positions = g_array_new(FALSE, FALSE, sizeof(unsigned));
+	set->benchmark_names += is_benchmark_name(metric);
 	g_ptr_array_add(set->in_order, samples);
 	g_hash_table_insert(set->by_metric, (char *)metric, samples);
 	return samples;
@@ -336,7 +342,18 @@ bool run_data_higher_is_better(const RunData *data, const char *metric)
 	const char *const *listed = (const char *const *)data->criteria.higher_is_better;
 
 	return metric_has_trait(metric, TRAIT_HIGHER_IS_BETTER) ||
-	       (listed && g_strv_contains(listed, metric));
+	       (listed && g_strv_contains(listed, metric)) ||
+	       (g_str_has_suffix(metric, "_per_second") && run_data_has_harness(data));
+}
+
+bool run_data_has_harness(const RunData *data)
+{
+	return pairs_get(data->info, "harness");
+}
+
+bool run_data_is_benchmark(const RunData *data, const char *metric)
+{
+	return is_benchmark_name(metric) && run_data_has_harness(data);
 }
 
 int64_t timestamp_parse_us(const char *text)

@@ -34,6 +34,8 @@ typedef struct {
 	/* Of Samples, in the order in which they were first seen. */
 	GPtrArray *in_order;
 	GHashTable *by_metric;
+	/* How many have a name that a benchmark's time could have. */
+	unsigned benchmark_names;
 } SampleSet;
 
 /* The same pulse of every measured iteration. */
@@ -110,6 +112,9 @@ const char *run_data_primary(const RunData *data);
 double run_data_precision(const RunData *data);
 bool run_data_is_interleaved(const RunData *data);
 bool run_data_higher_is_better(const RunData *data, const char *metric);
+/* Whether the spec has `format`; and whether @metric is then the time of one of its benchmarks. */
+bool run_data_has_harness(const RunData *data);
+bool run_data_is_benchmark(const RunData *data, const char *metric);
 /* From `started` to `ended`, or NaN. */
 double run_data_seconds(const RunData *data);
 

@@ -2,11 +2,10 @@
 
 #include <string.h>
 
-#include "results/model/metric.h"
 #include "util/quantity.h"
 
-#define FIRST_KEY "unit."
-#define OTHER_KEY "other_unit."
+#define FIRST_KEY "printed_unit."
+#define OTHER_KEY "other_printed_unit."
 /* A line of `info` has a value. */
 #define NO_UNIT "-"
 
@@ -58,18 +57,12 @@ static const char *find(const Pairs *info, const char *prefix, const char *metri
 	return g_strcmp0(unit, NO_UNIT) == 0 ? "" : unit;
 }
 
-/* The unit of a harness's geometric mean stands for the set of its benchmarks. */
-static bool differ(const char *metric, const char *a, const char *b)
-{
-	return g_str_equal(metric, METRIC_GEOMEAN) ? !g_str_equal(a, b) : scale_units_differ(a, b);
-}
-
 const char *scale_note(Warnings *warnings, const char *metric, const char *unit)
 {
 	note(warnings, FIRST_KEY, metric, unit);
 
 	const char *first = find(warnings_notes(warnings), FIRST_KEY, metric);
-	if (!differ(metric, first, unit))
+	if (!scale_units_differ(first, unit))
 		return NULL;
 	note(warnings, OTHER_KEY, metric, unit);
 	return first;
@@ -81,5 +74,5 @@ bool scale_is_mixed(const Pairs *info, const Pairs *other_info, const char *metr
 	const char *theirs = find(other_info, FIRST_KEY, metric);
 
 	return find(info, OTHER_KEY, metric) || find(other_info, OTHER_KEY, metric) ||
-	       (ours && theirs && differ(metric, ours, theirs));
+	       (ours && theirs && scale_units_differ(ours, theirs));
 }

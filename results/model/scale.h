@@ -1,6 +1,6 @@
 /*
- * Whether the samples of a metric from a program's output are on one scale. `info` has unit.METRIC,
- * the unit of the first sample, and other_unit.METRIC once a sample has had another.
+ * Whether the samples of a metric of [metrics] are on one scale. `info` has the first sample's
+ * printed_unit.METRIC, and other_printed_unit.METRIC once a sample has had another.
  */
 #pragma once
 #include "results/model/warnings.h"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "results/model/metric.h"
+#include "results/render/benchmark-verdict.h"
 #include "results/render/gate-text.h"
 #include "results/render/text-grid.h"
 #include "results/render/verdict.h"
@@ -20,6 +21,8 @@ typedef struct {
 	const RunData *runs[2];
 	unsigned run_count;
 	GString *out;
+	/* Each benchmark of a harness is compared, in place of their geometric mean. */
+	bool by_benchmark;
 } CompareText;
 
 /* In Markdown each line is an item of a list. */
@@ -166,21 +169,35 @@ static void say_verdicts(const CompareText *page, const GArray *comparisons)
 	}
 }
 
+static void say_benchmarks(const CompareText *page, const GArray *comparisons)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+
+	benchmark_verdict_sentences(comparisons, lines);
+	for (unsigned i = 0; i < lines->len; i++)
+		say(page, "%s", (const char *)lines->pdata[i]);
+}
+
+/* @comparisons are of one metric, or else of a harness's benchmarks. */
 static void show_table(const CompareText *page, const GArray *comparisons)
 {
 	static const char *const headings[] = { "geomean",	"n",	  "baseline", "n", "ratio",
 						"95% interval", "verdict" };
-	const char *metric = g_array_index(comparisons, Comparison, 0).metric;
+	const Comparison *first = &g_array_index(comparisons, Comparison, 0);
+	bool one_variant = first->variant == first[comparisons->len - 1].variant;
 	g_autoptr(TextGrid) grid = text_grid_new();
 
-	text_grid_row(grid, metric);
+	text_grid_row(grid, page->by_benchmark ? "benchmark" : first->metric);
 	for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
 		text_grid_cell(grid, headings[i]);
 	text_grid_align_left(grid, G_N_ELEMENTS(headings));
 	for (unsigned i = 0; i < comparisons->len; i++) {
 		const Comparison *comparison = &g_array_index(comparisons, Comparison, i);
+		const char *metric = comparison->metric,
+			   *title = variant_title(comparison->variant);
+		g_autofree char *both = g_strconcat(title, ": ", metric, NULL);
 
-		text_grid_row(grid, variant_title(comparison->variant));
+		text_grid_row(grid, !page->by_benchmark ? title : one_variant ? metric : both);
 		text_grid_cell(grid, metric_format(metric, comparison->geomean).text);
 		text_grid_cellf(grid, "%zu", comparison->n);
 		text_grid_cell(grid, metric_format(metric, comparison->baseline_geomean).text);
@@ -271,6 +288,11 @@ static void say_warnings(const CompareText *page, const RunData *run)
 /* Why @comparison does not pass --max-regression, or NULL. What cannot be judged does not. */
 static char *find_regression(const Comparison *comparison, double limit)
 {
+	/* A benchmark that is new cannot have become slower. */
+	if (comparison->baseline_n == 0 && comparison->n > 0 &&
+	    comparison->baseline->samples.benchmark_names > 0 &&
+	    run_data_is_benchmark(comparison->variant->run, comparison->metric))
+		return NULL;
 	if (isnan(comparison->ratio))
 		return g_strdup_printf("has no ratio for %s", comparison->metric);
 	if (isnan(comparison->low))
@@ -342,16 +364,27 @@ bool compare_runs(const CompareRequest *request, GString *out, GateOutcome *outc
 {
 	const RunData *first = request->earlier ? request->earlier : request->run;
 	const CompareText page = {
-		request, { first, request->run }, request->earlier ? 2 : 1, out
+		request,
+		{ first, request->run },
+		request->earlier ? 2 : 1,
+		out,
+		!request->metrics && run_data_has_harness(request->run) &&
+			g_str_equal(run_data_primary(first), METRIC_GEOMEAN),
 	};
-	const char *const primary[] = { run_data_primary(first), NULL };
+	const char *const primary[] = { page.by_benchmark ? "any benchmark"
+							  : run_data_primary(first),
+					NULL };
 	const char *const *metrics = request->metrics ? request->metrics : primary;
 	g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 
 	if (!check_request(&page, error))
 		return false;
 	say_states(&page);
-	for (unsigned i = 0; metrics[i]; i++) {
+	if (page.by_benchmark) {
+		g_ptr_array_add(lists, comparison_list_benchmarks(request->run, request->earlier));
+		say_benchmarks(&page, lists->pdata[0]);
+	}
+	for (unsigned i = 0; metrics[i] && !page.by_benchmark; i++) {
 		g_ptr_array_add(lists,
 				comparison_list_for(request->run, request->earlier, metrics[i]));
 		say_verdicts(&page, lists->pdata[i]);

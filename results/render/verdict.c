@@ -4,103 +4,11 @@
 #include <string.h>
 
 #include "results/model/metric.h"
+#include "results/render/benchmark-verdict.h"
 #include "results/render/gate-text.h"
 
 /* With more variants than this, the headlines name only the best and the worst. */
 #define SENTENCES_MAX 6
-/* From this factor on, "2.5x faster" reads better than a percentage. */
-#define FACTOR_LEAST 1.5
-
-/* Enough to tell the two ends apart, and at least @least. */
-static int places_for(double low, double high, int least)
-{
-	double width = fabs(high - low);
-
-	return width > 0 && isfinite(width) ? CLAMP((int)ceil(-log10(width)), least, least + 2)
-					    : least;
-}
-
-static Label format_range(Label low, Label high, const char *unit)
-{
-	Label label = { "NA" };
-
-	if (strcmp(low.text, "NA") != 0)
-		g_snprintf(label.text, sizeof(label.text), "%s%s to %s%s", low.text, unit,
-			   high.text, unit);
-	return label;
-}
-
-/* Three or four digits. */
-static int places_of_ratio(double ratio)
-{
-	if (ratio > 0 && ratio < 0.1)
-		return (int)ceil(-log10(ratio)) + 2;
-	return ratio >= 100 ? 0 : ratio >= 10 ? 1 : ratio >= 2 ? 2 : 3;
-}
-
-static Label format_ratio(const Comparison *comparison, double ratio)
-{
-	return format_fixed(ratio,
-			    places_for(comparison->low, comparison->high, places_of_ratio(ratio)));
-}
-
-static Label format_difference(const Comparison *comparison, double difference)
-{
-	Label label;
-
-	g_snprintf(label.text, sizeof(label.text), "%s%s", difference > 0 ? "+" : "",
-		   metric_format(comparison->metric, difference).text);
-	return label;
-}
-
-Label verdict_ratio(const Comparison *comparison)
-{
-	return isnan(comparison->difference)
-		       ? format_ratio(comparison, comparison->ratio)
-		       : format_difference(comparison, comparison->difference);
-}
-
-Label verdict_interval(const Comparison *comparison)
-{
-	if (!isnan(comparison->difference))
-		return format_range(format_difference(comparison, comparison->difference_low),
-				    format_difference(comparison, comparison->difference_high), "");
-	return format_range(format_ratio(comparison, comparison->low),
-			    format_ratio(comparison, comparison->high), "");
-}
-
-void verdict_size(const Comparison *comparison, Label *size, Label *range)
-{
-	bool up = comparison->ratio > 1;
-	double factor = up ? comparison->ratio : 1 / comparison->ratio;
-	double ends[] = { up ? comparison->low : comparison->high, comparison->ratio,
-			  up ? comparison->high : comparison->low };
-	bool as_factor = factor >= FACTOR_LEAST;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(ends); i++)
-		ends[i] = as_factor ? (up ? ends[i] : 1 / ends[i]) : fabs(ends[i] - 1) * 100;
-
-	int places = places_for(ends[0], ends[2], as_factor && factor < 10 ? 2 : 1);
-	*size = format_fixed(ends[1], places);
-	g_strlcat(size->text, as_factor ? "x" : "%", sizeof(size->text));
-	*range = format_range(format_fixed(ends[0], places), format_fixed(ends[2], places),
-			      as_factor ? "" : "%");
-}
-
-char *verdict_change(const Comparison *comparison, bool with_interval)
-{
-	bool up = comparison->verdict == VERDICT_HIGHER;
-	bool is_time =
-		strcmp(comparison->metric, METRIC_WALL) == 0 && !comparison->higher_is_better;
-	const char *word = is_time ? (up ? "slower" : "faster") : verdict_name(comparison->verdict);
-	Label size, range;
-
-	if ((!up && comparison->verdict != VERDICT_LOWER) || isnan(comparison->ratio))
-		return g_strdup(verdict_name(comparison->verdict));
-	verdict_size(comparison, &size, &range);
-	return with_interval ? g_strdup_printf("%s %s (%s)", size.text, word, range.text)
-			     : g_strdup_printf("%s %s", size.text, word);
-}
 
 static char *say_difference(const Comparison *comparison, const char *name,
 			    const char *baseline_name, bool higher_is_better)
@@ -165,6 +73,8 @@ static char *say_why_not(const Comparison *comparison, const char *name, const c
 
 	if (!ours || !theirs)
 		why = g_strdup_printf("%s has no measured %s", ours ? baseline_name : name, metric);
+	else if (comparison->mismatch)
+		why = g_strdup_printf("%s has no verdict, as %s", metric, comparison->mismatch);
 	else if (comparison->n == 0)
 		why = g_strdup_printf("no round has %s for both", metric);
 	return g_strdup_printf("%s cannot be compared with %s: %s", name, baseline_name,
@@ -322,6 +232,19 @@ static void add_comparisons(const RunData *data, GPtrArray *lines)
 		add_worse(comparisons, lines);
 }
 
+/* A mean can hide the one benchmark that got slower, so it comes after them. */
+static void add_benchmarks(const RunData *data, GPtrArray *lines)
+{
+	g_autoptr(GArray) comparisons = comparison_list_benchmarks(data, NULL);
+	bool by_mean = g_str_equal(run_data_primary(data), METRIC_GEOMEAN);
+
+	if (!by_mean)
+		add_comparisons(data, lines);
+	benchmark_verdict_sentences(comparisons, lines);
+	if (by_mean)
+		add_comparisons(data, lines);
+}
+
 GPtrArray *verdict_headlines(const RunData *data)
 {
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
@@ -341,6 +264,8 @@ GPtrArray *verdict_headlines(const RunData *data)
 							: "no measured iteration has ended yet"));
 	else if (data->variants->len == 1)
 		g_ptr_array_add(lines, say_single(data));
+	else if (run_data_has_harness(data))
+		add_benchmarks(data, lines);
 	else
 		add_comparisons(data, lines);
 	if (gate)

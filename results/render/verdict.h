@@ -2,7 +2,7 @@
 #pragma once
 #include "results/analysis/comparison.h"
 #include "results/analysis/suite.h"
-#include "util/units.h"
+#include "results/render/verdict-numbers.h"
 
 /* Each sentence holds users' names as they are, so whoever shows it must escape it. */
 
@@ -17,11 +17,3 @@ GPtrArray *verdict_headlines(const RunData *data);
 char *verdict_outline(const RunData *data);
 /* For variants that were not interleaved; or else NULL. */
 const char *verdict_drift_caution(const RunData *data);
-
-/* Of a ratio: "3.10x" and "2.90 to 3.31", or "4.2%" and "3.1% to 5.3%"; always away from 1. */
-void verdict_size(const Comparison *comparison, Label *size, Label *range);
-/* In a word or two: "3.10x slower", "4.2% lower", "same" or "unclear". The caller owns it. */
-char *verdict_change(const Comparison *comparison, bool with_interval);
-/* The ratio, or else the difference with its sign; and "LOW to HIGH", with digits that differ. */
-Label verdict_ratio(const Comparison *comparison);
-Label verdict_interval(const Comparison *comparison);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "results/model/metric.h"
-#include "results/model/scale.h"
 #include "results/readers/harnesses/harness.h"
 #include "util/error.h"
 
@@ -18,8 +17,8 @@ struct harness_output {
 typedef struct {
 	/* Of Metric. */
 	GArray *metrics;
-	/* The names of the times, and the sum of their logarithms. */
-	GPtrArray *timed;
+	/* How many of them are times, and the sum of those times' logarithms. */
+	unsigned times;
 	double log_sum;
 } HarnessMetrics;
 
@@ -52,41 +51,16 @@ static void take_metric(void *data, const char *name, double value, bool is_time
 
 	g_array_append_val(found->metrics, metric);
 	if (is_time) {
-		g_ptr_array_add(found->timed, (char *)metric.name);
+		found->times++;
 		found->log_sum += log(value);
 	}
-}
-
-static int by_name(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-/* A mean over other benchmarks is on another scale, so the set of names serves as its unit. */
-static void check_same_benchmarks(Iteration *it, GPtrArray *timed)
-{
-	g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
-
-	g_ptr_array_sort(timed, by_name);
-	for (unsigned i = 0; i < timed->len; i++)
-		g_checksum_update(hash, timed->pdata[i], (gssize)strlen(timed->pdata[i]) + 1);
-
-	g_autofree char *unit =
-		g_strdup_printf("%u benchmarks, %.8s", timed->len, g_checksum_get_string(hash));
-	if (scale_note(it->warnings, METRIC_GEOMEAN, unit))
-		iteration_warn(
-			it, "benchmarks",
-			"the harness reported other benchmarks than at first, so " METRIC_GEOMEAN
-			" has no verdict; each benchmark that both sides have "
-			"still has its own");
 }
 
 bool harness_output_apply(const HarnessOutput *output, const char *format, Iteration *it,
 			  GError **error)
 {
 	g_autoptr(GArray) metrics = g_array_new(FALSE, FALSE, sizeof(Metric));
-	g_autoptr(GPtrArray) timed = g_ptr_array_new();
-	HarnessMetrics found = { metrics, timed, 0 };
+	HarnessMetrics found = { .metrics = metrics };
 
 	if (output->too_large)
 		return fail(error, EFBIG,
@@ -110,10 +84,7 @@ bool harness_output_apply(const HarnessOutput *output, const char *format, Itera
 	for (unsigned i = 0; i < metrics->len; i++)
 		if (isnan(metrics_get(own, g_array_index(metrics, Metric, i).name)))
 			g_array_append_val(it->metrics, g_array_index(metrics, Metric, i));
-	if (timed->len > 0 && isnan(metrics_get(own, METRIC_GEOMEAN))) {
-		metrics_set(it->metrics, METRIC_GEOMEAN, exp(found.log_sum / timed->len));
-		if (it->kind == KIND_MEASURED)
-			check_same_benchmarks(it, timed);
-	}
+	if (found.times > 0 && isnan(metrics_get(own, METRIC_GEOMEAN)))
+		metrics_set(it->metrics, METRIC_GEOMEAN, exp(found.log_sum / found.times));
 	return true;
 }

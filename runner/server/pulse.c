@@ -91,8 +91,10 @@ static void add_server_metrics(PulseRun *run)
 		const Metric *total = &g_array_index(it->metrics, Metric, i);
 		double before = metrics_get(run->before, total->name);
 
-		if (metric_has_trait(total->name, TRAIT_LEVEL))
+		if (metric_has_trait(total->name, TRAIT_LEVEL)) {
+			metrics_set(run->pulse->metrics, total->name, total->value);
 			continue;
+		}
 		if (isnan(before) && metric_has_trait(total->name, TRAIT_STARTS_ABSENT))
 			before = 0;
 		if (isnan(before))

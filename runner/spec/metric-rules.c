@@ -38,6 +38,7 @@ static const char *find_unmet(const Settings *settings, MetricNeeds needs)
 		{ NEEDS_LIMIT, settings->memory_limit_bytes || settings->cpu_limit,
 		  "it needs \"memory-limit\" or \"cpu-limit\"; set one, or choose rss_peak_bytes" },
 		{ NEEDS_CPU_LIMIT, settings->cpu_limit, "it needs \"cpu-limit\"; set that" },
+		{ NEEDS_FORMAT, settings->format, "it needs \"format\"; name the harness" },
 		{ NEEDS_SAMPLING, settings->collect,
 		  "\"collect = none\" leaves it out; drop that" },
 		{ NEEDS_COUNTERS, settings->collect & COLLECT_COUNTERS,
@@ -83,7 +84,8 @@ static bool check_named(const Spec *spec, const Settings *settings, const char *
 	const Entry *entry = section_entry(spec_section(spec, SECTION_RUN), key);
 	const MetricInfo *info = metric_find(name);
 
-	if (!entry || settings_define_metric(settings, name))
+	/* The names of benchmarks are known only once the harness has run. */
+	if (!entry || settings_define_metric(settings, name) || (settings->format && !info))
 		return true;
 	/* If any variant has a limit, all get a cgroup. */
 	if (info && (info->needs & (NEEDS_LIMIT | NEEDS_CPU_LIMIT)) &&

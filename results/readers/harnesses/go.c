@@ -86,8 +86,9 @@ static bool check_nothing_awaited(const GoOutput *go, GError **error)
 	       fail(error, EINVAL, "%.100s has no result up to here", go->name->str);
 }
 
-static bool read_line(GoOutput *go, char *text, GError **error)
+static bool read_line(GoOutput *go, const Line *line, GError **error)
 {
+	char *text = line->text;
 	size_t length = measure_name(text);
 	char *rest = text + length;
 
@@ -101,7 +102,8 @@ static bool read_line(GoOutput *go, char *text, GError **error)
 		if (!check_nothing_awaited(go, error))
 			return false;
 		g_string_append_len(g_string_truncate(go->name, 0), text, (gssize)length);
-		go->awaits_numbers = length > strlen(PREFIX) && strchr(rest, '\t');
+		go->awaits_numbers =
+			length > strlen(PREFIX) && (strchr(rest, '\t') || line->unfinished);
 	}
 	if (go->name->len == 0 || (length == 0 && !strstr(rest, "ns/op")))
 		return true;
@@ -160,7 +162,7 @@ static bool read_text(Reader *reader, Benchmarks *benchmarks, GError **error)
 	GoOutput go = { benchmarks, package, name, false };
 
 	for (Line line; reader_next_line(reader, &line);)
-		if (!read_line(&go, line.text, error))
+		if (!read_line(&go, &line, error))
 			return false;
 	strip_gomaxprocs(benchmarks);
 	return check_nothing_awaited(&go, error);

@@ -286,7 +286,9 @@ static void write_defaults(const BenchWriter *writer)
 	/* Not /dev/null, which some programs notice, and then skip their work. */
 	if (!draft_has(draft, "run", "output-limit"))
 		set_default(draft, "output", "pipe");
+	/* Directories of iterations, and counts for each CPU, would be most of the run's files. */
 	set_default(draft, "keep-iterations", "0");
+	set_default(draft, "collect", "totals, tenancy, memory");
 }
 
 static bool write_all(BenchWriter *writer, GError **error)

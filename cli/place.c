@@ -92,6 +92,7 @@ static bool open_empty(Place *place, GError **error)
 		return fail(error, EEXIST,
 			    "%s is not empty; remove it, or choose another directory with -o",
 			    place->path);
+	store_mark_unsupervised(place->dir_fd);
 	place->real_path = realpath(place->path, NULL);
 	return place->real_path || fail_errno(error, "cannot find %s", place->path);
 }

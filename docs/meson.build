@@ -6,7 +6,7 @@ man_page = find_program('../scripts/man-page')
 
 # The name, the section, what it is, and the pages that it is made of.
 man_pages = [
-  ['perfmnt', '1', 'run benchmarks, and read their results as files', ['commands.md']],
+  ['perfmnt', '1', 'measure and compare commands, and keep the results as files', ['commands.md']],
   ['perfmnt-spec', '5', 'what perfmnt runs, and how it measures it', ['spec.md']],
   ['perfmnt', '7', 'the files of the mount, and of a run', ['mount.md', 'files.md']],
 ]

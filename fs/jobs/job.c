@@ -377,8 +377,16 @@ RunEntry *job_submit(DaemonState *daemon, const JobRequest *request, const char 
 
 void jobs_recover_unfinished(DaemonState *daemon)
 {
-	catalog_foreach(entry, daemon->catalog) {
-		if (!state_is_final(entry->state))
+	Catalog *catalog = daemon->catalog;
+
+	for (RunEntry *entry = catalog_after(catalog, 0), *next; entry; entry = next) {
+		next = catalog_after(catalog, entry->serial);
+		if (state_is_final(entry->state))
+			continue;
+		/* It is found again once it has ended. */
+		if (store_is_unsupervised(catalog->store, entry->name))
+			catalog_remove(catalog, entry);
+		else
 			need_recovery(
 				job_new(daemon, entry,
 					&(Identity){ .uid = entry->uid, .gid = entry->gid }),

@@ -276,6 +276,20 @@ bool store_has(const Store *store, const char *name)
 	return fd >= 0 || errno == ELOOP || errno == EXDEV;
 }
 
+/* This kind of lock is apart from the flock() that every writer holds, and can be asked about. */
+void store_mark_unsupervised(int dir_fd)
+{
+	fcntl(dir_fd, F_OFD_SETLK, &(struct flock){ .l_type = F_RDLCK });
+}
+
+bool store_is_unsupervised(const Store *store, const char *name)
+{
+	auto_close int fd = open_beneath(store->fd, name, O_RDONLY | O_DIRECTORY);
+	struct flock lock = { .l_type = F_WRLCK };
+
+	return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 static bool unlink_visited(G_GNUC_UNUSED void *data, int dir_fd, const struct dirent64 *item)
 {
 	unlinkat(dir_fd, item->d_name, 0);

@@ -31,6 +31,12 @@ bool store_check_path(const Store *store, GError **error);
 uint64_t store_take_number(Store *store, GError **error);
 /* Whether anything at all has that name. */
 bool store_has(const Store *store, const char *name);
+/*
+ * A run that a command writes, and no daemon supervises, is marked for as long as the @dir_fd of
+ * the first call is open. A daemon leaves such a run alone.
+ */
+void store_mark_unsupervised(int dir_fd);
+bool store_is_unsupervised(const Store *store, const char *name);
 /* The run appears whole or not at all. @files has no directories. */
 bool store_create_run(Store *store, const char *name, uid_t uid, gid_t gid, const FileSet *files,
 		      GError **error);

@@ -185,6 +185,8 @@ print(listener.recv(100).decode())' >notified 3>&- &
 	# Only an example may be wider, as it cannot be broken.
 	diff /dev/null <(sed -nE '/^.{81}/s/^ +//p' page.? |
 		grep -vxFf <(sed 's/^[[:space:]]*//' "$ROOT"/docs/*.md))
+	grep -A2 -x SYNOPSIS page.1 | grep -qF 'perfmnt bench [OPTIONS] COMMAND...'
+	grep -A9 -x EXAMPLES page.1 | grep -q 'perfmnt .*gzip'
 	grep -A1 -xE ' +--keys' page.1 | grep -q 'every key'
 	grep -qxE ' +stop-timeout \(default: 10s\)' page.5
 	grep -q 'samples\.tsv' page.7
@@ -211,13 +213,17 @@ completions() {
 	cat completed
 }
 
-# TYPED|COMPLETED for every command and option that --help lists.
+# TYPED|COMPLETED for every command and option that --help lists. One that starts as another does
+# cannot be completed from its start.
 cases_from_help() {
 	local command option
 	for command in $(listed_commands); do
 		echo "perfmnt ${command%?}|perfmnt $command"
+		listed_options "$command" >options
+		[ "$command" != bench ] || perfmnt check --keys | awk '$1 == "run" { print "--" $2 }' >>options
 		for option in $(listed_options "$command"); do
-			echo "perfmnt $command ${option%?}|perfmnt $command $option"
+			(($(sort -u options | grep -c -e "^${option%?}") > 1)) ||
+				echo "perfmnt $command ${option%?}|perfmnt $command $option"
 		done
 	done
 }
@@ -226,10 +232,22 @@ completes_in() {
 	need "$1" script
 	mkdir data
 	touch data.ini bench.ini
+	perfmnt -r1 --name nightly true >/dev/null
 	cases_from_help >cases
 	cat >>cases <<-'EOF'
 		perfmnt --ver|perfmnt --version
 		perfmnt wor|perfmnt wor
+		perfmnt help rer|perfmnt help rerun
+		perfmnt --warm|perfmnt --warmup
+		perfmnt -N --stop-tim|perfmnt -N --stop-timeout
+		perfmnt bench --style noc|perfmnt bench --style nocolor
+		perfmnt bench --input ben|perfmnt bench --input bench.ini
+		perfmnt bench sha512s|perfmnt bench sha512sum
+		perfmnt run bench.ini --set keep-it|perfmnt run bench.ini --set keep-iterations
+		perfmnt check --set profile.freq|perfmnt check --set profile.frequency
+		perfmnt show nig|perfmnt show nightly
+		perfmnt export las|perfmnt export last
+		perfmnt export --format gi|perfmnt export --format github-benchmark
 		perfmnt run ben|perfmnt run bench.ini
 		perfmnt run bench.ini -o da|perfmnt run bench.ini -o data
 		perfmnt mount da|perfmnt mount data

@@ -126,6 +126,18 @@ static const char *find_commit(const Pairs *info)
 	return commit;
 }
 
+static void append_pairs(GString *out, const Pairs *info, const char *prefix)
+{
+	for (unsigned i = 0; i < info->len; i++) {
+		const Pair *pair = &g_array_index(info, Pair, i);
+
+		if (g_str_has_prefix(pair->key, prefix)) {
+			append_cell(out, pair->key);
+			append_cell(out, pair->value);
+		}
+	}
+}
+
 static void append_facts(GString *out, int run_fd)
 {
 	static const char *const keys[] = { "ended",	 "series", "primary",
@@ -138,19 +150,13 @@ static void append_facts(GString *out, int run_fd)
 	g_string_append(out, "\nhost");
 	for (const char *const *key = digest_host_keys; *key; key++)
 		append_cell(out, pairs_get(host, *key));
-	g_string_append(out, "\nlabels");
-	for (unsigned i = 0; i < info->len; i++) {
-		const Pair *pair = &g_array_index(info, Pair, i);
-
-		if (g_str_has_prefix(pair->key, "label.")) {
-			append_cell(out, pair->key);
-			append_cell(out, pair->value);
-		}
-	}
+	append_pairs(g_string_append(out, "\nlabels"), info, "label.");
 	if (find_commit(info)) {
 		append_cell(out, "commit");
 		append_cell(out, find_commit(info));
 	}
+	append_pairs(g_string_append(out, "\nunits"), info, "unit.");
+	append_pairs(out, info, "other_unit.");
 	g_string_append_c(out, '\n');
 }
 

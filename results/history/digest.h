@@ -4,6 +4,7 @@
  *   STAMP, ended, series, primary, precision, shard, higher_is_better
  *   "host", and a value for each of digest_host_keys
  *   "labels", and the key and value of each label and of the commit
+ *   "units", and the same of what results/model/scale.h keeps in `info`
  *   variant, metric, mean, low, high     (a line for each result)
  *
  * An empty line ends it. A run has a file for each result, so digests are kept in a cache.

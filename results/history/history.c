@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "results/model/metric.h"
+#include "results/model/scale.h"
 #include "util/text.h"
 
 #define DEFAULT_PRECISION 0.01
@@ -101,6 +102,7 @@ static void parse_facts(HistoryRun *run)
 	char *facts = skip_cells(strsep(&run->results, "\n"), 1);
 	char *host = skip_cells(strsep(&run->results, "\n"), 1);
 	char *labels = skip_cells(strsep(&run->results, "\n"), 1);
+	char *units = skip_cells(strsep(&run->results, "\n"), 1);
 	GPtrArray *cells = g_ptr_array_new();
 
 	run->ended = take_cell(&facts);
@@ -110,6 +112,7 @@ static void parse_facts(HistoryRun *run)
 	run->shard = take_cell(&facts);
 	run->higher_is_better = take_cell(&facts);
 	run->host = host ? host : "";
+	run->units = units ? units : "";
 	while (labels) {
 		g_ptr_array_add(cells, (char *)take_cell(&labels));
 		g_ptr_array_add(cells, (char *)take_cell(&labels));
@@ -171,6 +174,7 @@ static HistoryLine *line_of(History *history, GHashTable *lines, char *key)
 		.metric = g_strdup(skip_cells(key, 1)),
 		.results = g_array_new(FALSE, FALSE, sizeof(unsigned)),
 		.means = g_array_new(FALSE, FALSE, sizeof(double)),
+		.changes = g_array_new(FALSE, FALSE, sizeof(ChangePoint)),
 	};
 	g_hash_table_insert(lines, key, line);
 	g_ptr_array_add(history->lines, line);
@@ -215,6 +219,52 @@ static bool is_diagnostic(const char *metric)
 	return g_str_equal(metric, METRIC_FOREIGN_CPU) || g_str_equal(metric, METRIC_OVERHEAD);
 }
 
+static Pairs *parse_units(const HistoryRun *run)
+{
+	g_autofree char *copy = g_strdup(run->units);
+	Pairs *units = pairs_new();
+
+	/* The keys stay escaped, as the name of a line's metric is. */
+	for (char *rest = copy; rest;) {
+		const char *key = take_cell(&rest);
+		char *unit = rest ? strsep(&rest, "\t") : NULL;
+
+		if (unit)
+			pairs_append(units, key, text_unescape(unit));
+	}
+	return units;
+}
+
+/* Whether the mean of that @index was printed in another unit than the one before it. */
+static bool changes_scale(const History *history, const HistoryLine *line, size_t index)
+{
+	const HistoryRun *a = history_result(history, line, index - 1)->run;
+	const HistoryRun *b = history_result(history, line, index)->run;
+
+	if (g_str_equal(a->units, b->units) && !strstr(a->units, "other_unit."))
+		return false;
+
+	g_autoptr(GArray) ours = parse_units(a), theirs = parse_units(b);
+
+	return scale_is_mixed(ours, theirs, line->metric);
+}
+
+static void find_changes(const History *history, HistoryLine *line, double min_size)
+{
+	for (size_t start = 0, end = 1; end <= line->means->len; end++) {
+		if (end < line->means->len && !changes_scale(history, line, end))
+			continue;
+
+		g_autoptr(GArray) changes = change_points_find(
+			&g_array_index(line->means, double, start), end - start, min_size);
+
+		for (unsigned i = 0; i < changes->len; i++)
+			g_array_index(changes, ChangePoint, i).index += start;
+		g_array_append_vals(line->changes, changes->data, changes->len);
+		start = end;
+	}
+}
+
 void history_analyse(History *history)
 {
 	g_autoptr(GHashTable) lines = g_hash_table_new(g_str_hash, g_str_equal);
@@ -237,9 +287,8 @@ void history_analyse(History *history)
 	for (unsigned i = 0; i < history->lines->len; i++) {
 		HistoryLine *line = history->lines->pdata[i];
 
-		line->changes = change_points_find(
-			(const double *)line->means->data,
-			is_diagnostic(line->metric) ? 0 : line->means->len, min_size);
+		if (!is_diagnostic(line->metric))
+			find_changes(history, line, min_size);
 	}
 }
 

@@ -9,6 +9,8 @@ typedef struct {
 	double precision;
 	/* A cell for each of digest_host_keys, with tabs between them. */
 	const char *host;
+	/* Keys and values of `info` that give the units of printed metrics, likewise. */
+	const char *units;
 	/* The key and the value of each label, and of `commit`, and then NULL. */
 	const char **labels;
 	/* Its place among the runs, and on the axis, where the shards of a suite share one. */

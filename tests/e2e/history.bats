@@ -89,6 +89,11 @@ changed_runs() { tail -n +2 "$@" | cut -f 1 | xargs; }
 	[[ $output == *c-4* && $output != *host* ]]
 }
 
+@test "a step from one printed unit to another is no change" {
+	series store s {950,950,950,990,990,990},unit.wall_seconds=us {1.2,1.2,1.2,1.5,1.5,1.5},unit.wall_seconds=ms
+	[ "$(perfmnt history s | changed_runs)" = "s-4 s-10" ]
+}
+
 @test "the shards of a suite count as one run" {
 	suite() { echo "$1,shard="{1..4}/4; }
 	# shellcheck disable=SC2046

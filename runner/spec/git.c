@@ -17,20 +17,17 @@ char **git_forget_repository(char **env)
 	return env;
 }
 
-char *git_output(const char *dir, const char *const *env, GError **error, ...)
+char *git_outputv(const char *dir, const char *const *env, const char *const *arguments,
+		  GError **error)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_auto(GStrv) own_env = git_forget_repository(g_strdupv((char **)env));
 	g_autofree char *output = NULL, *complaint = NULL;
 	g_autoptr(GError) fault = NULL;
-	va_list args;
 	int status;
 
 	g_strv_builder_add_many(builder, "git", "-C", dir, NULL);
-	va_start(args, error);
-	for (const char *arg; (arg = va_arg(args, const char *));)
-		g_strv_builder_add(builder, arg);
-	va_end(args);
+	g_strv_builder_addv(builder, (const char **)arguments);
 
 	g_auto(GStrv) argv = g_strv_builder_end(builder);
 
@@ -48,6 +45,19 @@ char *git_output(const char *dir, const char *const *env, GError **error, ...)
 	if (g_str_has_suffix(output, "\n"))
 		output[strlen(output) - 1] = '\0';
 	return g_steal_pointer(&output);
+}
+
+char *git_output(const char *dir, const char *const *env, GError **error, ...)
+{
+	g_autoptr(GPtrArray) arguments = g_ptr_array_new();
+	va_list args;
+
+	va_start(args, error);
+	for (char *argument; (argument = va_arg(args, char *));)
+		g_ptr_array_add(arguments, argument);
+	va_end(args);
+	g_ptr_array_add(arguments, NULL);
+	return git_outputv(dir, env, (const char *const *)arguments->pdata, error);
 }
 
 char *git_commit_of(const char *dir, const char *const *env, const char *revision, GError **error)

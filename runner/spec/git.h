@@ -10,5 +10,8 @@ char **git_forget_repository(char **env);
  */
 char *git_output(const char *dir, const char *const *env, GError **error,
 		 ...) G_GNUC_NULL_TERMINATED;
+/* The same for an array of @arguments. */
+char *git_outputv(const char *dir, const char *const *env, const char *const *arguments,
+		  GError **error);
 /* The full hash of the commit that @revision names. The caller owns it. NULL on error. */
 char *git_commit_of(const char *dir, const char *const *env, const char *revision, GError **error);

@@ -68,6 +68,14 @@ static void write_gate(Draft *draft, const GArray *limits)
 	}
 }
 
+/* Abbreviated, since it is also the variant's name. */
+static void write_revision(Draft *draft, const CommitRange *range, const char *commit)
+{
+	g_autofree char *hash = commit_range_show(range, commit, "%h");
+
+	draft_add(draft, "run", "revision", hash, DEFAULTS);
+}
+
 static Draft *write_spec(const Bisection *bisection, const char *baseline, const char *commit,
 			 GError **error)
 {
@@ -89,8 +97,8 @@ static Draft *write_spec(const Bisection *bisection, const char *baseline, const
 		     "--set: bisect chooses the revisions, and takes limits as --gate");
 		return NULL;
 	}
-	draft_add(draft, "run", "revision", baseline, DEFAULTS);
-	draft_add(draft, "run", "revision", commit, DEFAULTS);
+	write_revision(draft, &bisection->range, baseline);
+	write_revision(draft, &bisection->range, commit);
 	write_gate(draft, bisection->limits);
 	return g_steal_pointer(&draft);
 }
@@ -244,7 +252,7 @@ static bool narrow(Bisection *bisection, GError **error)
 	     undecided < UNDECIDED_STEPS_MAX && (next = commit_range_next(range));) {
 		g_autoptr(GError) failure = NULL;
 		CommitMark mark = COMMIT_SKIPPED;
-		BisectStep step;
+		BisectStep step = { 0 };
 
 		if (measure(bisection, range->good->pdata[0], next, &step, &failure)) {
 			say_step(next, &step);
@@ -284,7 +292,7 @@ static int confirm(Bisection *bisection, const char *last)
 	g_autofree char *parents = commit_range_show(range, range->bad, "%P");
 	const char *parent = g_strdelimit(parents, " ", '\0');
 	g_autoptr(GError) error = NULL;
-	BisectStep step;
+	BisectStep step = { 0 };
 
 	halve_relative_limits(bisection);
 	/* On a side branch the parent has not been tried, and may not build. */
@@ -316,11 +324,12 @@ static int bisect(Bisection *bisection)
 	const CommitRange *range = &bisection->range;
 	g_autofree char *last = g_strdup(range->bad);
 	g_autoptr(GError) error = NULL;
-	BisectStep step;
+	BisectStep step = { 0 };
 
 	say("%u commits to search, each held against %.12s", g_strv_length(range->suspects),
 	    (const char *)range->good->pdata[0]);
-	if (!measure(bisection, range->good->pdata[0], last, &step, &error))
+	measure(bisection, range->good->pdata[0], last, &step, &error);
+	if (error)
 		return stop_for(range, error);
 	say_step(last, &step);
 	if (step.outcome != GATE_FAIL)
@@ -339,7 +348,8 @@ static int bisect(Bisection *bisection)
 	if (!bisection->gates && !isnan(step.ratio))
 		add_relative_limit(g_array_set_size(bisection->limits, 0), step.metric,
 				   fabs(sqrt(step.ratio) - 1));
-	if (!narrow(bisection, &error))
+	narrow(bisection, &error);
+	if (error)
 		return stop_for(range, error);
 	if (range->suspects[1])
 		return give_up(range, "cannot tell which of these commits is the first bad one",

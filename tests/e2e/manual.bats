@@ -44,6 +44,7 @@ run_page() {
 		sed "s|@MNT@|$MNT|g; s|@STORE@|$STORE|g" "$WORK/examples" |
 			cat "$BATS_TEST_DIRNAME/manual-page.bash" - >"$WORK/script"
 		env -C "$WORK/home" -u SUDO_UID HOME="$WORK/home" MNT="$MNT" STORE="$STORE" \
+			PERFMNT_STORE="$WORK/own-store" \
 			timeout -k 5 300 bash "$WORK/script" </dev/null >"$name.log" 2>&1 &
 		pid=$!
 		wait "$pid" || name=

@@ -152,11 +152,15 @@ static int bench_main(const Command *command, int argc, char **argv)
 
 	if (!bench_options_parse(&options, command, argc, argv, &error) ||
 	    !read_style(&output, &error) || !check_exports(&options, &error) ||
-	    !(draft = bench_spec_write(&options, &error)) ||
-	    !spec_file_from_draft(&file, draft, NULL, &error))
+	    !(draft = bench_spec_write(&options, &error)))
 		return command_fail(STATUS_USAGE, "%s", error->message);
-	if (bench_option(&options, "print-spec"))
+
+	bool can_run = spec_file_from_draft(&file, draft, NULL, &error);
+	/* A mount may be able to set limits that this process cannot. */
+	if (file.plan && bench_option(&options, "print-spec"))
 		return command_print(spec_text(file.spec));
+	if (!can_run)
+		return command_fail(STATUS_USAGE, "%s", error->message);
 
 	return execute(&file,
 		       &(Execution){

@@ -12,6 +12,8 @@ from typing import Iterator, Sequence
 from harness import BUILD, CPUS, ROOT, WORKLOADS, Missing, Row, bound_row, need, ratio_row, rounds
 
 PINNED = ["taskset", "-c", str(CPUS[-1])]
+# As perfmnt starts commands. The scheduler shares a busy CPU out by session.
+OWN_SESSION = ["setsid", "--wait"]
 OTHER_USER = ["setpriv", "--reuid", "60001", "--regid", "60001", "--clear-groups"]
 UNPRIVILEGED = OTHER_USER if os.geteuid() == 0 else []
 RIGHTS = {"BPF": [], "without root": UNPRIVILEGED} if UNPRIVILEGED else {"without root": []}
@@ -65,8 +67,8 @@ def bench_ping_pong() -> Iterator[Row]:
     times = rounds(
         500,
         {
-            "bare": lambda: float(output([*PINNED, *PING_PONG])),
-            "perf": lambda: float(output(["perf", "stat", *PINNED, *PING_PONG])),
+            "bare": lambda: float(output([*OWN_SESSION, *PINNED, *PING_PONG])),
+            "perf": lambda: float(output([*OWN_SESSION, "perf", "stat", *PINNED, *PING_PONG])),
             **{name: lambda name=name: watched(name) for name in RIGHTS},
         },
     )
@@ -105,8 +107,8 @@ def bench_user_of_root_mount() -> Iterator[Row]:
         times = rounds(
             500,
             {
-                "bare": lambda: float(output([*PINNED, *PING_PONG])),
-                "perf": lambda: float(output(["perf", "stat", *PINNED, *PING_PONG])),
+                "bare": lambda: float(output([*OWN_SESSION, *PINNED, *PING_PONG])),
+                "perf": lambda: float(output([*OWN_SESSION, "perf", "stat", *PINNED, *PING_PONG])),
                 "ours": submitted,
             },
         )

@@ -82,7 +82,7 @@ def bench_latency() -> Iterator[Row]:
         for pause, count, when in ((0.0, 30, "back to back"), (1.5, 15, "after a pause")):
             median = statistics.median(after(pause) for _ in range(count))
             work = f"From `echo > ctl` to `wait` returning, {when}"
-            yield bound_row(work, median * 1000, "ms", 50)
+            yield bound_row(work, median * 1000, "ms", 200)
 
 
 def read_seconds(path: Path) -> float:

@@ -283,6 +283,11 @@ static void write_defaults(const BenchWriter *writer)
 	/* One command's cleanup is to come before the next command's first run. */
 	if (draft_has(draft, "run", "cleanup") && variants > 1)
 		set_default(draft, "order", "grouped");
+	/* The error for different output points to the first iteration of each variant. */
+	if (draft_has(draft, "run", "same-output")) {
+		set_default(draft, "output", "keep");
+		set_default(draft, "keep-iterations", units_exact(variants).text);
+	}
 	/* Not /dev/null, which some programs notice, and then skip their work. */
 	if (!draft_has(draft, "run", "output-limit"))
 		set_default(draft, "output", "pipe");

@@ -99,6 +99,8 @@ static void describe_run(Run *run)
 	}
 	put_info(run, "seed", g_strdup_printf("%" PRIu64, run->seed));
 	plan_fill_criteria(run->context.plan, record_criteria(record));
+	if (settings->format)
+		record_set_info(record, "harness", settings->format);
 }
 
 static void describe_variant(Run *run, const Variant *variant, const char *title)

@@ -56,6 +56,12 @@ const char *brief_metric_word(const char *metric)
 	return metric;
 }
 
+char *brief_name_in_sentence(const RunData *data, unsigned index)
+{
+	return data->variants->len > 1 ? g_strdup_printf("#%u", index + 1)
+				       : g_strdup("the command");
+}
+
 static const char *info_of_variant(const RunData *data, const char *key, unsigned index)
 {
 	g_autofree char *numbered = g_strdup_printf("%s.%u", key, index + 1);
@@ -70,10 +76,10 @@ const char *brief_found_program(const RunData *data, unsigned index)
 	const char *program = in_shell ? in_shell : info_of_variant(data, "program", index);
 	const char *name = program ? strrchr(program, '/') : NULL;
 
-	/* A command that has "/NAME" in it gave the path itself. */
-	return name && strstr(variant->command, name + 1) && !strstr(variant->command, name)
-		       ? program
-		       : NULL;
+	g_auto(GStrv) command_words = g_strsplit_set(variant->command, " \t\n;&|()'\"", -1);
+
+	return name && g_strv_contains((const char *const *)command_words, name + 1) ? program
+										     : NULL;
 }
 
 static bool is_measured(const RunData *data, const char *metric)
@@ -91,7 +97,39 @@ static void add_metric(GPtrArray *metrics, const RunData *data, const char *metr
 		g_ptr_array_add(metrics, (char *)g_intern_string(metric));
 }
 
-/* At most @max: the primary one, those with a limit, and then the usual ones. */
+/* An event that is counted in user mode alone has a suffix. */
+static bool has_event(const GPtrArray *metrics, const char *event)
+{
+	for (unsigned i = 0; i < metrics->len; i++)
+		if (g_str_has_prefix(metrics->pdata[i], event))
+			return true;
+	return false;
+}
+
+/*
+ * Those of [metrics] and `events`. A run that has the default events shows none of them, unless it
+ * watches no process, and so has nothing else.
+ */
+static void add_chosen_metrics(GPtrArray *metrics, const RunData *data, unsigned max)
+{
+	static const char *const unasked[] = { "task-clock",  "context-switches", "cpu-migrations",
+					       "page-faults", "cycles",		  "instructions",
+					       NULL };
+	g_autoptr(GPtrArray) all =
+		metric_list(run_data_primary(data), data->variants->pdata[0], NULL);
+	bool skips_unasked = is_measured(data, METRIC_CPU) && has_event(all, "task-clock") &&
+			     has_event(all, "page-faults");
+
+	for (unsigned i = 0; i < all->len; i++) {
+		g_autofree char *event = g_strndup(all->pdata[i], strcspn(all->pdata[i], ":"));
+
+		if (!metric_find(all->pdata[i]) &&
+		    !(skips_unasked && g_strv_contains(unasked, event)))
+			add_metric(metrics, data, all->pdata[i], max);
+	}
+}
+
+/* At most @max: the primary one, those with a limit, the usual ones, and then the user's own. */
 static GPtrArray *choose_metrics(const RunData *data, unsigned max)
 {
 	const char *const *usual = is_measured(data, METRIC_STARTUP)		       ? of_server
@@ -106,6 +144,8 @@ static GPtrArray *choose_metrics(const RunData *data, unsigned max)
 			add_metric(metrics, data, g_array_index(limits, Limit, i).metric, max);
 	for (; *usual; usual++)
 		add_metric(metrics, data, *usual, max);
+	if (data->variants->len)
+		add_chosen_metrics(metrics, data, max);
 	return metrics;
 }
 
@@ -135,7 +175,7 @@ static void put_mean(const Figures *figures, const char *metric, const Statistic
 		screen_put(figures->screen, TONE_FAINT, text);
 }
 
-static bool differs(const Comparison *comparison)
+bool brief_differs(const Comparison *comparison)
 {
 	return comparison->verdict == VERDICT_HIGHER || comparison->verdict == VERDICT_LOWER;
 }
@@ -148,11 +188,12 @@ static void put_change(const Figures *figures, const VariantData *variant, const
 	Comparison comparison = comparison_in_run(figures->data, variant, metric);
 	g_autofree char *change = verdict_change(&comparison, false);
 
-	screen_put(figures->screen,
-		   !differs(&comparison)	      ? TONE_FAINT
-		   : comparison_is_worse(&comparison) ? TONE_BAD
-						      : TONE_GOOD,
-		   change);
+	if (comparison.verdict != VERDICT_NA)
+		screen_put(figures->screen,
+			   !brief_differs(&comparison)	      ? TONE_FAINT
+			   : comparison_is_worse(&comparison) ? TONE_BAD
+							      : TONE_GOOD,
+			   change);
 }
 
 /* What the mean is made of, or else the least and the greatest value. */
@@ -317,7 +358,7 @@ static bool differs_anywhere(const RunData *data, const char *metric)
 	g_autoptr(GArray) comparisons = comparison_list_for(data, NULL, metric);
 
 	for (unsigned i = 0; i < comparisons->len; i++)
-		if (differs(&g_array_index(comparisons, Comparison, i)))
+		if (brief_differs(&g_array_index(comparisons, Comparison, i)))
 			return true;
 	return false;
 }

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "results/analysis/gate.h"
 #include "results/model/metric.h"
 #include "results/render/brief-figures.h"
+#include "results/render/brief-verdict.h"
 #include "results/render/verdict.h"
 #include "util/io.h"
 
@@ -17,8 +17,6 @@
 #define SENTENCE_LINES_MAX 3
 #define WHY_LINES_MAX 4
 #define WHY_BYTES_MAX (1 << 20)
-/* A sentence calls a variant with a longer title by its number. */
-#define TITLE_WIDTH_MAX 26
 /* How much longer than all others a first iteration must take to suggest a warmup. */
 #define COLD_START_FACTOR 1.25
 
@@ -42,17 +40,11 @@ static bool is_about_detail(const RunData *data, const char *warning)
 	return false;
 }
 
-static char *name_in_sentence(const RunData *data, unsigned index)
-{
-	return data->variants->len > 1 ? g_strdup_printf("#%u", index + 1)
-				       : g_strdup("the command");
-}
-
 /* With `ok-exit`, a command that fails at once can pass for a fast one. */
 static char *note_statuses(const RunData *data, unsigned index)
 {
 	const GArray *measured = ((const VariantData *)data->variants->pdata[index])->measured;
-	g_autofree char *name = name_in_sentence(data, index);
+	g_autofree char *name = brief_name_in_sentence(data, index);
 	unsigned count = 0;
 	int status = 0;
 
@@ -77,11 +69,11 @@ static char *note_cold_start(const RunData *data, unsigned index)
 	const VariantData *variant = data->variants->pdata[index];
 	Samples *samples = sample_set_find(&variant->samples, METRIC_WALL);
 	Statistics stats = samples_statistics(samples);
-	g_autofree char *name = name_in_sentence(data, index);
+	g_autofree char *name = brief_name_in_sentence(data, index);
 	double others = 0;
 
 	if (stats.n < 5 || data->of_kind[KIND_WARMUP] ||
-	    strcmp(run_data_primary(data), METRIC_WALL))
+	    strcmp(run_data_primary(data), METRIC_WALL) != 0)
 		return NULL;
 	for (unsigned i = 1; i < samples->values->len; i++)
 		others = MAX(others, g_array_index(samples->values, double, i));
@@ -215,73 +207,6 @@ static void put_footer(Screen *screen, const RunData *data, const char *location
 	screen_end_line(screen);
 }
 
-static int compare_title_lengths(const void *a, const void *b)
-{
-	size_t x = strlen(variant_title(*(VariantData *const *)a));
-	size_t y = strlen(variant_title(*(VariantData *const *)b));
-
-	return (x < y) - (x > y);
-}
-
-/* Puts numbers in place of long titles, and a word in place of the primary metric's name. */
-static char *shorten_sentence(const RunData *data, const char *sentence)
-{
-	g_autoptr(GPtrArray) variants = lineup_new(data, LINEUP_BY_PARAMETERS);
-	const char *primary = run_data_primary(data);
-	GString *text = g_string_new(sentence);
-
-	/* One title may be a part of a longer one. */
-	g_ptr_array_sort(variants, compare_title_lengths);
-	for (unsigned i = 0; i < variants->len; i++) {
-		unsigned index;
-
-		if (screen_width(variant_title(variants->pdata[i])) <= TITLE_WIDTH_MAX)
-			continue;
-		g_ptr_array_find(data->variants, variants->pdata[i], &index);
-
-		g_autofree char *name = name_in_sentence(data, index);
-		g_string_replace(text, variant_title(variants->pdata[i]), name, 0);
-	}
-	g_string_replace(text, primary, brief_metric_word(primary), 1);
-	return g_string_free(text, FALSE);
-}
-
-static Tone choose_last_tone(const RunData *data)
-{
-	static const Tone of_gate[] = {
-		[GATE_PASS] = TONE_GOOD, [GATE_UNDECIDED] = TONE_CAUTION, [GATE_FAIL] = TONE_BAD
-	};
-	g_autoptr(Gate) gate = gate_of_run(data);
-
-	if (data->state != STATE_DONE)
-		return data->state == STATE_FAILED ? TONE_BAD : TONE_CAUTION;
-	return gate ? of_gate[gate->outcome] : TONE_STRONG;
-}
-
-/* Where not all sentences fit, the first ones and the very last do. */
-static void put_verdict(Screen *screen, const RunData *data, int max_lines)
-{
-	g_autoptr(GPtrArray) sentences = verdict_headlines(data);
-	int end = screen->lines + max_lines;
-
-	/* Why the run is not done is the first sentence, and matters most. */
-	if (data->state != STATE_DONE)
-		g_ptr_array_add(sentences, g_ptr_array_steal_index(sentences, 0));
-	if (data->state != STATE_DONE && !data->of_kind[KIND_MEASURED])
-		g_ptr_array_remove_range(sentences, 0, sentences->len - 1);
-	for (unsigned i = 0; i < sentences->len; i++) {
-		bool is_last = i + 1 == sentences->len;
-		int room = end - screen->lines - (is_last ? 0 : 2);
-		g_autofree char *text = is_last && data->state != STATE_DONE
-						? g_strdup(sentences->pdata[i])
-						: shorten_sentence(data, sentences->pdata[i]);
-
-		if (room > 0)
-			screen_put_wrapped(screen, is_last ? choose_last_tone(data) : TONE_STRONG,
-					   text, 2, is_last ? room : MIN(room, 2));
-	}
-}
-
 void brief_render(const RunData *data, int dir_fd, const BriefStyle *style, GString *out)
 {
 	g_autoptr(GString) ending = g_string_new(NULL);
@@ -293,7 +218,7 @@ void brief_render(const RunData *data, int dir_fd, const BriefStyle *style, GStr
 		brief_put_figures(&screen, data, style);
 	if (in_rows)
 		put_programs(&screen, data);
-	put_verdict(&end, data, in_rows ? 2 * VERDICT_LINES_MAX : VERDICT_LINES_MAX);
+	brief_put_verdict(&end, data, in_rows ? 2 * VERDICT_LINES_MAX : VERDICT_LINES_MAX);
 
 	/* Two blank lines and the footer take four. `why` leaves the cautions at least one. */
 	int room = LINES_MAX - MIN(screen.lines, FIGURE_LINES_COUNTED) - 4 -

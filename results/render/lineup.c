@@ -1,5 +1,4 @@
 #include "results/render/lineup.h"
-#include "results/model/metric.h"
 
 #include <math.h>
 #include <string.h>
@@ -91,14 +90,14 @@ char **lineup_headline_metrics(const RunData *data)
 
 	g_strv_builder_add(names, run_data_primary(data));
 	g_hash_table_add(seen, (char *)run_data_primary(data));
-	for (unsigned i = 0; pairs_get(data->info, "harness") && i < data->variants->len; i++) {
+	for (unsigned i = 0; run_data_has_harness(data) && i < data->variants->len; i++) {
 		const GPtrArray *all =
 			((const VariantData *)data->variants->pdata[i])->samples.in_order;
 
 		for (unsigned j = 0; j < all->len; j++) {
 			const char *metric = ((const Samples *)all->pdata[j])->metric;
 
-			if (!metric_find(metric) && g_str_has_suffix(metric, "_seconds") &&
+			if (run_data_is_benchmark(data, metric) &&
 			    g_hash_table_add(seen, (char *)metric))
 				g_strv_builder_add(names, metric);
 		}

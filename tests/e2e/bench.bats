@@ -163,3 +163,32 @@ on_terminal() {
 	perfmnt -r1 -L n 1,2 true true --style none --export-csv - | cut -d, -f1,2 >names
 	[ "$(sort -u names | grep -c '^"true (')" = 4 ]
 }
+
+@test "a suite names the workload that got slower, and ends with its mean" {
+	perfmnt -r 5 -L n 1,2,3 -n old -n new 'true {n}' 'sleep 0.$(({n} == 2 ? 15 : 0))' >printed
+	fits printed
+	grep -E '^new \(n=2\) is [0-9.]+x slower than old \(n=2\)' printed
+	[[ $(tail -n 2 printed) == *'geometric mean of 3: '* ]]
+}
+
+@test "a harness gets a row for each benchmark, in brief and in an export" {
+	printf '%s\n' 'BenchmarkSort-2 100 2500000 ns/op' 'BenchmarkFind-2 100 40 ns/op' >old.txt
+	sed s/2500000/7500000/ old.txt >new.txt
+	perfmnt -r 3 --format go 'cat old.txt' 'cat new.txt' >printed
+	fits printed
+	grep -E '^ +[^ ]*Sort[^ ]* +2.50 ms +7.50 ms 3.00+x (slower|higher)$' printed
+	grep -E '^ +[^ ]*Find[^ ]* +40(.0)? ns +40(.0)? ns same$' printed
+	perfmnt export | grep -E '^cat new.txt,0.0075,.*Sort'
+}
+
+@test "--same-output keeps the output that differs" {
+	run -1 perfmnt -o r -r2 --build 'echo a >built' --same-output 'cat built' 'echo b'
+	[ "$(sort r/iterations/*/stdout | xargs)" = 'a b' ]
+}
+
+@test "brief shows the metrics that were asked for, and no default event" {
+	perfmnt -r2 --set 'metrics.score=score (\d+)' 'echo score 41' >printed
+	[ "$(awk '/^   [a-zA-Z]/ { print $1 }' printed | xargs)" = 'time CPU memory score' ]
+	need_user_perf
+	perfmnt -r2 --events page-faults true | grep -E '^   page-faults'
+}

@@ -51,8 +51,8 @@ listed() {
 }
 
 @test "runs of bench and of a mount get numbers of their own, and each sees the other's" {
+	STORE=$PERFMNT_STORE
 	start_mount
-	export PERFMNT_STORE=$STORE
 	for i in {1..6}; do
 		perfmnt -r1 --collect none "true bench $i" >/dev/null 3>&- &
 		writers+=($!)
@@ -128,7 +128,8 @@ listed() {
 	need_python scipy
 	perfmnt -r3 -o r -L 'v' '=1+1,a|b' -n '`x` "{v}", y' true
 	for format in csv markdown json github-benchmark bmf; do
-		perfmnt export r --format "$format" >"$format"
+		perfmnt export r --format "$format" >exported
+		mv exported "$format"
 	done
 	perfmnt export r --metric rss_peak_bytes --metric cpu_seconds >two
 	"$PYTHON" - <<-'EOF'

@@ -15,9 +15,10 @@
 
 /* Each may use what those before it have found. */
 static const Collector *const registry[] = {
-	&cgroup_usage_collector, &tenancy_collector,	    &counters_collector,
-	&cpu_time_collector,	 &memory_collector,	    &jvm_collector,
-	&interference_collector, &cpu_accounting_collector, &overhead_collector,
+	&services_collector, &cgroup_usage_collector, &tenancy_collector,
+	&counters_collector, &cpu_time_collector,     &memory_collector,
+	&jvm_collector,	     &interference_collector, &cpu_accounting_collector,
+	&overhead_collector,
 };
 
 struct collector_set {
@@ -121,6 +122,11 @@ const char *collector_set_tenancy_source(const CollectorSet *collectors)
 void collector_set_use_cgroup(CollectorSet *collectors, const char *dir)
 {
 	collectors->shared.cgroup = dir;
+}
+
+void collector_set_use_services(CollectorSet *collectors, const GArray *services)
+{
+	collectors->shared.services = services;
 }
 
 void collector_set_begin(CollectorSet *collectors, Iteration *it)

@@ -25,6 +25,8 @@ const char *collector_set_tenancy_source(const CollectorSet *collectors);
 
 /* The cgroup that the next command starts in, or NULL. Borrows @dir until that has ended. */
 void collector_set_use_cgroup(CollectorSet *collectors, const char *dir);
+/* Before each begin: an array of RunningService, or NULL. Borrowed until the end. */
+void collector_set_use_services(CollectorSet *collectors, const GArray *services);
 /* Just before the command starts, with it->start_ns and it->cpus set. Borrows @it until the end. */
 void collector_set_begin(CollectorSet *collectors, Iteration *it);
 /*

@@ -78,6 +78,32 @@ void shared_blame(const CollectorShared *shared, pid_t pid, const char *name, ui
 	other->weight += weight;
 }
 
+GArray *shared_list_service(const CollectorShared *shared, const RunningService *service)
+{
+	return g_array_remove_index(shared_list_new_tree(shared, service->launcher), 0);
+}
+
+/* A process that has exited is in the figures of the one that waited for it, in clock ticks. */
+uint64_t shared_service_cpu_ns(const CollectorShared *shared, const RunningService *service)
+{
+	g_autoptr(GArray) pids = shared_list_new_tree(shared, service->launcher);
+	uint64_t cpu_ns = 0;
+
+	for (unsigned i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+		struct timespec time;
+		clockid_t clock;
+		ProcStat stat;
+
+		if (proc_read_stat(pid, pid, &stat))
+			cpu_ns += stat.children_user_ns + stat.children_system_ns;
+		if (pid != service->launcher && clock_getcpuclockid(pid, &clock) == 0 &&
+		    clock_gettime(clock, &time) == 0)
+			cpu_ns += (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+	}
+	return cpu_ns;
+}
+
 uint64_t shared_own_cpu_ns(const CollectorShared *shared)
 {
 	return shared->shares_cpus ? clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) : 0;

@@ -32,6 +32,14 @@ typedef struct {
 
 typedef struct ledger Ledger;
 
+/* A [service] that runs beside the iteration. */
+typedef struct {
+	const char *name;
+	/* Its processes are the descendants of this one. */
+	pid_t launcher;
+	CpuList cpus;
+} RunningService;
+
 /* A program that is not watched, and that ran on the iteration's CPUs. */
 typedef struct {
 	/* 0 if it is in another pid namespace. */
@@ -53,6 +61,8 @@ typedef struct {
 	/* Of pid_t: what collector_set_attach() was given. */
 	GArray *roots;
 	ProcessTree *process_tree;
+	/* Of RunningService. May be NULL. */
+	const GArray *services;
 
 	/* The threads, as the tenancy collector knows them. NULL if that is not running. */
 	Ledger *ledger;
@@ -94,10 +104,13 @@ typedef struct {
 
 extern const Collector cgroup_usage_collector, tenancy_collector, counters_collector,
 	memory_collector, cpu_time_collector, interference_collector, cpu_accounting_collector,
-	overhead_collector, jvm_collector;
+	overhead_collector, services_collector, jvm_collector;
 
 /* Sets pss_bytes. It walks the page tables of every watched process, which holds them up. */
 void memory_measure_pss(const CollectorShared *shared);
+/* Over an array of pid_t. NaN if none is alive, or on error. */
+double memory_sum_rss(const GArray *pids);
+double memory_sum_pss(const GArray *pids, GError **error);
 
 /* Whether it watches processes, and not only CPUs. */
 static inline bool shared_has_processes(const CollectorShared *shared)
@@ -126,6 +139,11 @@ typedef struct {
 
 /* The threads of those processes, as a new array of ThreadId. */
 GArray *shared_list_new_threads(const CollectorShared *shared, pid_t pid);
+
+/* Its live processes, as a new array of pid_t. */
+GArray *shared_list_service(const CollectorShared *shared, const RunningService *service);
+/* Of all its processes so far, those that have exited included. */
+uint64_t shared_service_cpu_ns(const CollectorShared *shared, const RunningService *service);
 
 /* perfmnt's own CPU clock if it shares the command's CPUs, and otherwise 0. */
 uint64_t shared_own_cpu_ns(const CollectorShared *shared);

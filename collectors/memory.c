@@ -1,6 +1,7 @@
 /* The resident memory of the watched processes. */
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "collectors/collector.h"
@@ -109,24 +110,42 @@ static bool read_pss(pid_t pid, uint64_t *bytes, GError **error)
 	return true;
 }
 
+double memory_sum_rss(const GArray *pids)
+{
+	uint64_t sum = 0;
+	Resident resident;
+
+	for (unsigned i = 0; i < pids->len; i++)
+		if (read_process(g_array_index(pids, pid_t, i), &resident))
+			sum += resident.bytes;
+	return sum > 0 ? (double)sum : NAN;
+}
+
+double memory_sum_pss(const GArray *pids, GError **error)
+{
+	uint64_t sum = 0, bytes;
+
+	for (unsigned i = 0; i < pids->len; i++) {
+		if (!read_pss(g_array_index(pids, pid_t, i), &bytes, error))
+			return NAN;
+		sum += bytes;
+	}
+	return sum > 0 ? (double)sum : NAN;
+}
+
 void memory_measure_pss(const CollectorShared *shared)
 {
 	g_autoptr(GError) error = NULL;
-	uint64_t sum = 0, bytes;
 
 	if (!shared->options->memory)
 		return;
 
 	g_autoptr(GArray) pids = shared_list_processes(shared);
-	for (unsigned i = 0;
-	     i < pids->len && read_pss(g_array_index(pids, pid_t, i), &bytes, &error); i++)
-		sum += bytes;
+	metrics_set(shared->it->metrics, METRIC_PSS, memory_sum_pss(pids, &error));
 	if (error)
 		warnings_add_or_note(
 			shared->warnings, g_str_equal(shared->options->primary, METRIC_PSS), "pss",
 			METRIC_PSS " is left out: %s; submit the run as root", error->message);
-	else if (sum > 0)
-		metrics_set(shared->it->metrics, METRIC_PSS, (double)sum);
 }
 
 static bool memory_attach(void *state, pid_t pid G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)

@@ -39,6 +39,8 @@ typedef struct {
 	/* While iterations run. */
 	Checks *checks;
 	Hooks *hooks;
+	/* Of RunningService. May be NULL. */
+	GArray *services;
 	Resources *resources;
 	/* Seeded by `seed`. */
 	GRand *random;

@@ -235,6 +235,7 @@ static bool prepare_command(Trial *trial, GError **error)
 		options.stdout_reader = read_harness_lines;
 	}
 	options.timeout_ns = settings->timeout_ns;
+	options.detaches = settings->readiness.pidfile;
 	options.report_start = needs_pid(trial);
 	options.report_clocks =
 		g_str_equal(collector_set_tenancy_source(trial->collectors), "switch-records");
@@ -272,6 +273,7 @@ void trial_begin_watch(Trial *trial)
 	trial->it->started_unix_us = g_get_real_time();
 	trial->it->start_ns = clock_now_ns();
 	collector_set_use_cgroup(trial->collectors, trial->cgroup);
+	collector_set_use_services(trial->collectors, trial->context->services);
 	collector_set_begin(trial->collectors, trial->it);
 }
 

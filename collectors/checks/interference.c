@@ -20,7 +20,7 @@
 typedef struct {
 	uint64_t time_ns;
 	ProcStatTimes cpus;
-	/* Of the command, and of perfmnt if it shares the CPUs. */
+	/* Of the command, and of perfmnt and the services if they share the CPUs. */
 	double own_seconds;
 } CpuReading;
 
@@ -61,9 +61,36 @@ static void interference_close(void *state)
 	g_free(state);
 }
 
+/* Where on its CPUs a service ran is not known, so all of its time counts. */
+static uint64_t services_cpu_ns(const CollectorShared *shared)
+{
+	uint64_t cpu_ns = 0;
+
+	for (unsigned i = 0; shared->services && i < shared->services->len; i++) {
+		const RunningService *service = &g_array_index(shared->services, RunningService, i);
+
+		if (cpu_list_overlaps(&service->cpus, &shared->it->cpus))
+			cpu_ns += shared_service_cpu_ns(shared, service);
+	}
+	return cpu_ns;
+}
+
+static bool is_of_service(const CollectorShared *shared, pid_t pid)
+{
+	for (unsigned i = 0; shared->services && i < shared->services->len; i++) {
+		g_autoptr(GArray) pids = shared_list_service(
+			shared, &g_array_index(shared->services, RunningService, i));
+
+		if (proc_list_has(pids, pid))
+			return true;
+	}
+	return false;
+}
+
 static bool take_reading(const Interference *interference, CpuReading *reading)
 {
-	reading->own_seconds = ns_to_seconds(shared_own_cpu_ns(interference->shared));
+	reading->own_seconds = ns_to_seconds(shared_own_cpu_ns(interference->shared) +
+					     services_cpu_ns(interference->shared));
 	reading->time_ns = clock_now_ns();
 	return proc_stat_read(&interference->shared->it->cpus, &reading->cpus);
 }
@@ -158,7 +185,8 @@ static const OtherProgram *busiest_other(const CollectorShared *shared)
 
 	for (g_hash_table_iter_init(&iter, shared->other_programs);
 	     g_hash_table_iter_next(&iter, NULL, (void **)&other);)
-		if (!busiest || other->weight > busiest->weight)
+		if ((!busiest || other->weight > busiest->weight) &&
+		    !is_of_service(shared, other->pid))
 			busiest = other;
 	return busiest;
 }

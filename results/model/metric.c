@@ -7,6 +7,8 @@
 #define NEEDS_THREADS (NEEDS_PROCESSES | NEEDS_TENANCY)
 
 const MetricInfo metric_table[] = {
+	{ METRIC_MAX_RATE, UNIT_RATE, NEEDS_RATES, TRAIT_HIGHER_IS_BETTER,
+	  "The highest rate that was achieved and met `hold`" },
 	{ METRIC_THROUGHPUT, UNIT_RATE, NEEDS_LOAD, TRAIT_HIGHER_IS_BETTER,
 	  "Successful requests a second" },
 	{ METRIC_ERRORS, UNIT_COUNT, NEEDS_LOAD, 0, "Requests that failed" },
@@ -22,6 +24,8 @@ const MetricInfo metric_table[] = {
 	  "From a server's start until it is ready" },
 	{ METRIC_GEOMEAN, UNIT_SECONDS, NEEDS_FORMAT, 0,
 	  "The geometric mean of a harness's benchmarks" },
+	{ METRIC_FIRST_RESPONSE, UNIT_SECONDS, NEEDS_SERVER | NEEDS_URL, 0,
+	  "From a server's start until its first good answer" },
 	{ METRIC_WALL, UNIT_SECONDS, 0, TRAIT_RESERVED, "From the command's start to its exit" },
 	{ METRIC_USER, UNIT_SECONDS, NEEDS_PROCESSES, TRAIT_RESERVED, "CPU time in user mode" },
 	{ METRIC_SYSTEM, UNIT_SECONDS, NEEDS_PROCESSES, TRAIT_RESERVED, "CPU time in the kernel" },
@@ -62,6 +66,12 @@ const MetricInfo metric_table[] = {
 	  TRAIT_RESERVED | TRAIT_MINOR, "What else ran on the pinned CPUs" },
 	{ METRIC_OVERHEAD, UNIT_SECONDS, NEEDS_THREADS | NEEDS_SWITCHES,
 	  TRAIT_RESERVED | TRAIT_MINOR, "An estimate of what watching cost" },
+	{ "service_*_cpu_seconds", UNIT_SECONDS, NEEDS_SERVICE | NEEDS_SAMPLING, TRAIT_MINOR,
+	  "A service's CPU time during the iteration" },
+	{ "service_*_rss_bytes", UNIT_BYTES, NEEDS_SERVICE | NEEDS_MEMORY,
+	  TRAIT_MINOR | TRAIT_LEVEL, "A service's resident memory at the end" },
+	{ "service_*_pss_bytes", UNIT_BYTES, NEEDS_SERVICE | NEEDS_MEMORY,
+	  TRAIT_MINOR | TRAIT_LEVEL, "The same, with shared pages counted once" },
 	{ "spike_*_percentile_seconds", UNIT_SECONDS, NEEDS_SPIKES, TRAIT_MINOR,
 	  "A function's duration at the chosen percentile" },
 	{ "spike_*_over_threshold", UNIT_COUNT, NEEDS_SPIKES, TRAIT_MINOR,

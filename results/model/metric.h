@@ -37,6 +37,11 @@
 #define METRIC_THROUGHPUT "throughput_rps"
 #define METRIC_ERRORS "errors"
 #define METRIC_REQUESTS "requests"
+#define METRIC_FIRST_RESPONSE "first_response_seconds"
+#define METRIC_MAX_RATE "max_rate_rps"
+/* Only pulses have these two. */
+#define METRIC_TARGET_RATE "target_rps"
+#define METRIC_STEP_HELD "step_held"
 #define METRIC_CPU_PER_REQUEST "cpu_seconds_per_request"
 
 typedef enum {
@@ -66,6 +71,9 @@ typedef enum {
 	NEEDS_JVM = 1 << 14,
 	NEEDS_LIMIT = 1 << 15,
 	NEEDS_CPU_LIMIT = 1 << 16,
+	NEEDS_RATES = 1 << 17,
+	NEEDS_URL = 1 << 18,
+	NEEDS_SERVICE = 1 << 19,
 } MetricNeeds;
 
 typedef enum {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "results/model/metric.h"
+#include "results/render/server-summary.h"
 #include "results/render/text-grid.h"
 #include "results/render/verdict.h"
 #include "util/text.h"
@@ -75,7 +76,11 @@ static void put_ranking(const RunData *data, GString *out)
 		add_margin(grid, &stats);
 		text_grid_cell(grid, metric_format(primary, stats.geomean).text);
 		if (!variant->baseline) {
-			add_cells(grid, (const char *[]){ "", "", is_baseline(data, variant) ? "baseline" : "no baseline", NULL });
+			add_cells(grid,
+				  (const char *[]){ "", "",
+						    is_baseline(data, variant) ? "baseline"
+									       : "no baseline",
+						    NULL });
 			continue;
 		}
 
@@ -83,7 +88,8 @@ static void put_ranking(const RunData *data, GString *out)
 		text_grid_cell(grid, verdict_ratio(&comparison).text);
 		text_grid_cell(grid, verdict_interval(&comparison).text);
 		if (comparison.method.paired && !isnan(comparison.ratio) &&
-		    (comparison.n < stats.n || comparison.baseline_n < variant->baseline->measured->len))
+		    (comparison.n < stats.n ||
+		     comparison.baseline_n < variant->baseline->measured->len))
 			text_grid_cellf(grid,
 					"%s, in the %zu rounds that both have (geomeans %s and %s)",
 					verdict_name(comparison.verdict), comparison.n,
@@ -116,7 +122,8 @@ static void add_ratio(TextGrid *grid, const RunData *data, const VariantData *va
 	if (comparison.verdict == VERDICT_NA)
 		text_grid_cell(grid, "NA");
 	else
-		text_grid_cellf(grid, "%s%s (%s)", verdict_ratio(&comparison).text, isnan(comparison.ratio) ? "" : "x",
+		text_grid_cellf(grid, "%s%s (%s)", verdict_ratio(&comparison).text,
+				isnan(comparison.ratio) ? "" : "x",
 				verdict_name(comparison.verdict));
 }
 
@@ -254,7 +261,7 @@ static void put_variant(const RunData *data, const VariantData *variant, GString
 	}
 	put_metrics(data, variant, out);
 	put_outliers(data, variant, out);
-	if (variant->pulses->len > 0)
+	if (!server_summary_steps(variant, out) && variant->pulses->len > 0)
 		put_pulses(data, variant, out);
 }
 
@@ -318,6 +325,7 @@ static void put_results(const RunData *data, GString *out)
 
 	if (data->variants->len > 1)
 		put_ranking(data, out);
+	server_summary_overview(data, out);
 	if (data->variants->len > DETAILED_VARIANTS_MAX)
 		put_heading(out, "Every metric of every variant is in results/.");
 	else

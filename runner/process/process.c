@@ -11,6 +11,7 @@
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/io.h"
+#include "util/proc.h"
 #include "util/units.h"
 
 G_STATIC_ASSERT(sizeof(CpuList) == LAUNCH_MASK_BYTES);
@@ -126,6 +127,7 @@ static void write_request(Process *process, const ProcessOptions *options, char 
 		.report_start = options->report_start,
 		.report_clocks = options->report_clocks,
 		.keep_leftovers = options->keep_leftovers,
+		.detaches = options->detaches,
 
 		.needs_cpus = options->subject != NULL,
 	};
@@ -252,6 +254,31 @@ static void order(Process *process, LaunchVerb verb)
 	if (process->launcher)
 		launcher_send(process->launcher, &(LaunchRequest){ .verb = verb }, NULL, NULL,
 			      NULL);
+}
+
+bool process_follow(Process *process, pid_t pid, GError **error)
+{
+	g_autoptr(GArray) tree =
+		process->launcher ? proc_list_descendants(launcher_pid(process->launcher)) : NULL;
+
+	if (!tree || !proc_list_has(tree, pid))
+		return fail(error, ESRCH,
+			    "%d is no process that the command started; for one that a service "
+			    "manager starts, use \"attach\"",
+			    pid);
+	process->report.pid = pid;
+	return launcher_send(process->launcher,
+			     &(LaunchRequest){ .verb = LAUNCH_FOLLOW, .pid = pid }, NULL, NULL,
+			     error);
+}
+
+bool process_check_followed(const Process *process, GError **error)
+{
+	ProcStat stat;
+
+	return !process->request.detaches || proc_read_stat(process->report.pid, 0, &stat) ||
+	       fail(error, ECHILD, "%s has gone: its pidfile named process %d, which has exited",
+		    process->subject, process->report.pid);
 }
 
 void process_stop(Process *process)

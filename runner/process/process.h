@@ -49,6 +49,8 @@ typedef struct {
 	bool report_clocks;
 	/* What outlives the command is left to the launcher's end, instead of being stopped. */
 	bool keep_leftovers;
+	/* It may exit with 0 and go on in the background, as a process for process_follow(). */
+	bool detaches;
 } ProcessOptions;
 
 /* @launcher is idle, and outlives the result. NULL if the program or the input is missing. */
@@ -65,6 +67,10 @@ bool process_has_ended(const Process *process);
 const LaunchReport *process_report(const Process *process);
 /* The absolute path of what was executed. Borrowed. */
 const char *process_program(const Process *process);
+/* From now on @pid is the command. Fails unless that is a live process of its tree. */
+bool process_follow(Process *process, pid_t pid, GError **error);
+/* Fails if that process has exited, which the launcher sees only if it is its parent. */
+bool process_check_followed(const Process *process, GError **error);
 /* Sends the stop signal to the whole tree, and SIGKILL after the stop timeout. Does not wait. */
 void process_stop(Process *process);
 void process_kill(Process *process);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "runner/spec/rates.h"
 #include "util/error.h"
 
 /* A load that ends this soon and reports a longer time has printed a report that it had saved. */
@@ -9,20 +10,13 @@
 
 typedef struct {
 	const LoadReport *report;
+	const LoadSettings *load;
 	const Settings *settings;
 	Iteration *it;
 	Pulse *pulse;
 	/* What the user's [metrics] found in the load's output: anything at all, and the rate. */
 	bool has_own_metric, has_own_rate;
 } LoadResult;
-
-bool settings_has_metric(const Settings *settings, const char *name)
-{
-	for (unsigned i = 0; i < settings->metrics->len; i++)
-		if (g_str_equal(((const MetricSettings *)settings->metrics->pdata[i])->name, name))
-			return true;
-	return false;
-}
 
 static double value_of(const LoadResult *result, const char *name)
 {
@@ -138,7 +132,7 @@ static void explain_unchecked_errors(const LoadResult *result)
 	double errors = value_of(result, METRIC_ERRORS);
 
 	if (isnan(errors) && !isnan(value_of(result, METRIC_THROUGHPUT)) &&
-	    !settings_has_metric(result->settings, METRIC_ERRORS))
+	    !settings_define_metric(result->settings, METRIC_ERRORS))
 		iteration_warn(
 			result->it, "load-errors-unchecked",
 			"the errors of [load %s] were not checked, so its throughput_rps may "
@@ -186,16 +180,17 @@ static bool check_throughput(const LoadResult *result, GError **error)
 	const LoadReport *report = result->report;
 	const char *primary = result->settings->primary;
 	const MetricInfo *info = metric_find(primary);
-	bool needed = g_str_equal(primary, METRIC_THROUGHPUT) ||
+	bool needed = g_str_equal(primary, METRIC_THROUGHPUT) || result->load->rates ||
 		      (report->fault && info && (info->needs & NEEDS_LOAD) &&
-		       !settings_has_metric(result->settings, primary));
+		       !settings_define_metric(result->settings, primary));
 
+	if (!isnan(value_of(result, METRIC_THROUGHPUT)))
+		return true;
 	/* A pattern may yet match in the server's output. */
-	if (!isnan(value_of(result, METRIC_THROUGHPUT)) ||
-	    settings_has_metric(result->settings, METRIC_THROUGHPUT))
+	if (!result->load->rates && settings_define_metric(result->settings, METRIC_THROUGHPUT))
 		return true;
 	/* It is no load tool, and is there for what it prints, as a single curl may be. */
-	if (!report->tool && !report->fault && result->has_own_metric)
+	if (!result->load->rates && !report->tool && !report->fault && result->has_own_metric)
 		return true;
 
 	g_autofree char *reason = describe_missing_rate(report);
@@ -207,15 +202,15 @@ static bool check_throughput(const LoadResult *result, GError **error)
 	return true;
 }
 
-bool load_result_add(const LoadReport *report, const Settings *settings, Iteration *it,
-		     GError **error)
+bool load_result_add(const LoadReport *report, const LoadSettings *load, const Settings *settings,
+		     Iteration *it, GError **error)
 {
-	LoadResult result = { report, settings, it,
+	LoadResult result = { report, load, settings, it,
 			      .pulse = &g_array_index(it->pulses, Pulse, it->pulses->len - 1) };
 	const Pulse *pulse = result.pulse;
 
 	for (unsigned i = 0; i < pulse->metrics->len; i++)
-		result.has_own_metric |= settings_has_metric(
+		result.has_own_metric |= settings_define_metric(
 			settings, g_array_index(pulse->metrics, Metric, i).name);
 	result.has_own_rate = !isnan(value_of(&result, METRIC_THROUGHPUT));
 	add_figures(&result);
@@ -223,6 +218,10 @@ bool load_result_add(const LoadReport *report, const Settings *settings, Iterati
 		explain_choice_of_report(&result);
 
 	g_autofree char *fault = describe_errors(&result);
+	if (fault && load_is_sweep(load)) {
+		withdraw_figures(&result);
+		return true;
+	}
 	if (!fault)
 		fault = describe_contradiction(&result);
 	if (fault) {

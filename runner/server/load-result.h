@@ -3,12 +3,11 @@
 #include "results/readers/load-output.h"
 #include "runner/spec/settings.h"
 
-/* Whether [metrics] has a pattern for @name. */
-bool settings_has_metric(const Settings *settings, const char *name);
 /*
  * Completes the latest pulse of @it, which has the user's [metrics] and the server's so far, and
  * judges it. With too many failed requests, or figures that cannot be right, it has no throughput
- * and no latencies; that is an error if it is measured, and else a warning.
+ * and no latencies; that is an error if it is measured, and else a warning. A step
+ * of a sweep may overload the server, so its failed requests are neither.
  */
-bool load_result_add(const LoadReport *report, const Settings *settings, Iteration *it,
+bool load_result_add(const LoadReport *report, const LoadSettings *load, const Settings *settings, Iteration *it,
 		     GError **error);

@@ -2,5 +2,5 @@
 #pragma once
 #include "runner/spec/settings.h"
 
-/* Fails if that leaves it without a throughput which is its primary metric. */
+/* Fails if its primary metric is throughput_rps or max_rate_rps, and it is left without that. */
 bool pulse_means_take(const Settings *settings, Iteration *it, GError **error);

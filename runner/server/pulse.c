@@ -8,10 +8,13 @@
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/units.h"
+#include "runner/server/sweep.h"
 
 typedef struct {
 	Trial *trial;
 	const LoadSettings *load;
+	/* Among the pulses of that load. */
+	unsigned index;
 	Pulse *pulse;
 	LoadOutput *output;
 	MetricScan *scan;
@@ -46,8 +49,11 @@ static bool start_load(PulseRun *run, Launcher *launcher, GError **error)
 	g_autofree char *prefix = g_strdup_printf("pulses/%s/", number);
 	g_autofree char *subject = g_strdup_printf("[load %s]", run->load->name);
 	g_auto(GStrv) env = g_environ_setenv(g_strdupv(trial->env), "PERFMNT_PULSE", number, TRUE);
-	ProcessOptions options = trial_options(trial, run->load->command);
+	g_autofree char *command = sweep_command(run->load, run->index, error);
+ProcessOptions options = trial_options(trial, command);
 
+if (!command)
+return false;
 	options.subject = subject;
 	options.env = env;
 	options.cpus = &run->load->cpus.list;
@@ -151,17 +157,19 @@ static bool measure(PulseRun *run, Launcher *launcher, GError **error)
 	metric_scan_apply(run->scan, run->pulse->metrics, trial->it);
 	add_server_metrics(run);
 	add_load_use(run);
-	return load_result_add(&report, trial->settings, trial->it, error) &&
+	return load_result_add(&report, run->load, trial->settings, trial->it, error) &&
+(!run->load->rates || sweep_judge_step(run->load, run->index, trial->it, report.tool ? report.tool->latency_advice : NULL, error)) &&
 	       process_check_output(run->process, error);
 }
 
-bool pulse_run(Trial *trial, Launcher *launcher, const LoadSettings *load, bool measured,
-	       GError **error)
+bool pulse_run(Trial *trial, Launcher *launcher, const LoadSettings *load, unsigned index,
+ GError **error)
 {
 	g_auto(PulseRun) run = {
 		.trial = trial,
 		.load = load,
-		.pulse = iteration_add_pulse(trial->it, load->name, measured),
+		.index = index,
+.pulse = iteration_add_pulse(trial->it, load->name, load->pulses - index <= load->measure_last),
 		.output = load_output_new(),
 		.scan = metric_scan_new(trial->settings->metrics),
 		.before = g_array_new(FALSE, FALSE, sizeof(Metric)),

@@ -2,6 +2,6 @@
 #pragma once
 #include "runner/trial.h"
 
-/* Runs it through @launcher, which is idle, and adds the pulse to the iteration. */
-bool pulse_run(Trial *trial, Launcher *launcher, const LoadSettings *load, bool measured,
+/* Runs the load's pulse at @index through @launcher, which is idle, and adds it to the iteration. */
+bool pulse_run(Trial *trial, Launcher *launcher, const LoadSettings *load, unsigned index,
 	       GError **error);

@@ -6,8 +6,10 @@
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/units.h"
+#include "util/io.h"
 
 #define QUOTED_BYTES_MAX 300
+#define PIDFILE_BYTES_MAX (64 << 10)
 
 /* Each is looked for only once those before it hold, so the costly ones are tried least. */
 typedef enum {
@@ -15,6 +17,9 @@ typedef enum {
 	AWAIT_PORT,
 	AWAIT_URL,
 	AWAIT_COMMAND,
+	/* It is ready by now, so these two do not add to the start-up time. */
+	AWAIT_FIRST_RESPONSE,
+	AWAIT_PIDFILE,
 	AWAIT_NOTHING,
 } ReadyStage;
 
@@ -27,13 +32,16 @@ struct readiness {
 	uint64_t start_ns;
 	/* When the latest condition came to hold. */
 	uint64_t held_ns;
+	uint64_t first_response_ns;
 	/* In the lines that are being searched. */
 	const char *ready_line_end;
 	/* Why it never will be ready. */
 	GError *fault;
 
 	LogTail *log;
-	Probe *port, *url;
+	Probe *port, *url, *first_request;
+/* Why the pidfile has not done so far. */
+GError *pidfile_error;
 	Launcher *launcher;
 	Process *command;
 	/* How ready-command last ended, and when to try it again. */
@@ -107,6 +115,11 @@ static bool open_probes(Readiness *readiness, GError **error)
 		if (!readiness->url)
 			return false;
 	}
+	if (settings->first_request) {
+		readiness->first_request = probe_new_url(settings->first_request, error);
+		if (!readiness->first_request)
+			return false;
+	}
 	if (readiness->port && probe_is_listening(readiness->port))
 		taken = g_strdup_printf("port %u", (unsigned)settings->port);
 	else if (readiness->url && probe_is_listening(readiness->url))
@@ -115,6 +128,11 @@ static bool open_probes(Readiness *readiness, GError **error)
 			      "%s is already answering before %s has started; stop what listens "
 			      "there, or use {port}",
 			      taken, readiness->subject);
+}
+
+static char *path_in_dir(const Trial *trial, const char *path)
+{
+	return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(trial->settings->dir, path, NULL);
 }
 
 Readiness *readiness_new(const Trial *trial, const ReadySettings *settings, const char *subject,
@@ -137,12 +155,9 @@ Readiness *readiness_new(const Trial *trial, const ReadySettings *settings, cons
 			return NULL;
 	}
 	if (settings->log) {
-		g_autofree char *path =
-			g_path_is_absolute(settings->log)
-				? g_strdup(settings->log)
-				: g_build_filename(trial->settings->dir, settings->log, NULL);
+		g_autofree char *path = path_in_dir(trial, settings->log);
 
-		readiness->log = log_tail_new(path, take_lines, readiness, error);
+readiness->log = log_tail_new(path, take_lines, readiness, error);
 		if (!readiness->log)
 			return NULL;
 	}
@@ -157,6 +172,7 @@ static void stop_waiting(Readiness *readiness)
 	g_clear_pointer(&readiness->launcher, launcher_free);
 	g_clear_pointer(&readiness->port, probe_free);
 	g_clear_pointer(&readiness->url, probe_free);
+	g_clear_pointer(&readiness->first_request, probe_free);
 	g_clear_pointer(&readiness->log, log_tail_free);
 }
 
@@ -166,6 +182,7 @@ void readiness_free(Readiness *readiness)
 		return;
 	stop_waiting(readiness);
 	g_clear_error(&readiness->fault);
+	g_clear_error(&readiness->pidfile_error);
 	g_free(readiness->command_end);
 	g_free(readiness);
 }
@@ -212,8 +229,31 @@ static bool probe_holds(Readiness *readiness, Probe *probe)
 		return true;
 	if (!probe_poll(probe))
 		return false;
-	readiness->held_ns = clock_now_ns();
+	if (probe != readiness->port && !readiness->first_response_ns)
+		readiness->first_response_ns = clock_now_ns();
+	if (probe != readiness->first_request)
+		readiness->held_ns = clock_now_ns();
 	return true;
+}
+
+/* A file that an earlier server left behind names no process of this one, and so is passed over. */
+static bool pidfile_holds(Readiness *readiness, Process *process)
+{
+	GError **error = &readiness->pidfile_error;
+	uint64_t pid;
+
+	if (!readiness->settings->pidfile)
+		return true;
+	g_clear_error(error);
+
+	g_autofree char *path = path_in_dir(readiness->trial, readiness->settings->pidfile);
+	g_autoptr(GString) text = io_read_at(AT_FDCWD, path, PIDFILE_BYTES_MAX, error);
+	if (!text)
+		return false;
+	/* PostgreSQL's has further lines. */
+	text->str[strcspn(text->str, "\n")] = '\0';
+	return units_parse_count(g_strstrip(text->str), 1, INT_MAX, &pid, error) &&
+	       process_follow(process, (pid_t)pid, error);
 }
 
 static void poll_log(Readiness *readiness)
@@ -224,7 +264,7 @@ static void poll_log(Readiness *readiness)
 		readiness->fault = g_steal_pointer(&error);
 }
 
-static void poll_conditions(Readiness *readiness)
+static void poll_conditions(Readiness *readiness, Process *process)
 {
 	poll_log(readiness);
 	if (readiness->stage == AWAIT_PORT && probe_holds(readiness, readiness->port))
@@ -232,6 +272,10 @@ static void poll_conditions(Readiness *readiness)
 	if (readiness->stage == AWAIT_URL && probe_holds(readiness, readiness->url))
 		readiness->stage = AWAIT_COMMAND;
 	if (readiness->stage == AWAIT_COMMAND && !readiness->fault && command_holds(readiness))
+		readiness->stage = AWAIT_FIRST_RESPONSE;
+	if (readiness->stage == AWAIT_FIRST_RESPONSE && probe_holds(readiness, readiness->first_request))
+		readiness->stage = AWAIT_PIDFILE;
+	if (readiness->stage == AWAIT_PIDFILE && pidfile_holds(readiness, process))
 		readiness->stage = AWAIT_NOTHING;
 }
 
@@ -249,6 +293,10 @@ static char *describe_obstacle(const Readiness *readiness)
 		return g_strdup_printf("ready-command %s", readiness->command_end
 								   ? readiness->command_end
 								   : "has not ended");
+	if (readiness->stage == AWAIT_FIRST_RESPONSE)
+		return g_strdup_printf("%s gives: %s", settings->first_request, probe_obstacle(readiness->first_request));
+	if (readiness->stage == AWAIT_PIDFILE)
+		return g_strdup_printf("the pidfile %s: %s", settings->pidfile, readiness->pidfile_error->message);
 	if (readiness->log && !log_tail_found(readiness->log))
 		return g_strdup_printf("there is no log %s", settings->log);
 	if (readiness->log)
@@ -273,11 +321,13 @@ static bool fail_gone(const Readiness *readiness, const Process *process, GError
 {
 	g_autofree char *end = process_describe_end(process);
 
+	const char *advice = readiness->settings->pidfile ? "; it left no process running" : "; it must stay in the foreground, or have a \"pidfile\"";
+
 	return fail(error, ECHILD, "%s ended before it was ready: it %s%s", readiness->subject, end,
-		    process_succeeded(process, NULL) ? "; it must stay in the foreground" : "");
+		    process_succeeded(process, NULL) ? advice : "");
 }
 
-static bool wait_until_ready(Readiness *readiness, const Process *process, GError **error)
+static bool wait_until_ready(Readiness *readiness, Process *process, GError **error)
 {
 	uint64_t timeout_ns = readiness->settings->timeout_ns;
 	uint64_t deadline_ns = timeout_ns ? readiness->start_ns + timeout_ns : NO_DEADLINE;
@@ -288,7 +338,7 @@ static bool wait_until_ready(Readiness *readiness, const Process *process, GErro
 
 		/* A flood of output ends each wait at once, and is no reason to ask more often. */
 		if (ended || readiness->stage != polled || clock_now_ns() >= poll_ns) {
-			poll_conditions(readiness);
+			poll_conditions(readiness, process);
 			polled = readiness->stage;
 			poll_ns = clock_now_ns() + poll_step_ns(readiness);
 		}
@@ -309,10 +359,15 @@ static bool wait_until_ready(Readiness *readiness, const Process *process, GErro
 	}
 }
 
-uint64_t readiness_await(Readiness *readiness, const Process *process, GError **error)
+uint64_t readiness_await(Readiness *readiness, Process *process, GError **error)
 {
 	bool ready = wait_until_ready(readiness, process, error);
 
 	stop_waiting(readiness);
 	return ready ? readiness->held_ns : 0;
+}
+
+uint64_t readiness_first_response_ns(const Readiness *readiness)
+{
+	return readiness->first_response_ns;
 }

@@ -16,6 +16,8 @@ void readiness_free(Readiness *readiness);
 /* An OutputLines callback for the command's output. Does nothing once the wait is over. */
 void readiness_feed(void *data, const char *lines, size_t size);
 /* Returns when the last condition came to hold, or 0 on error. Leaves @process running. */
-uint64_t readiness_await(Readiness *readiness, const Process *process, GError **error);
+uint64_t readiness_await(Readiness *readiness, Process *process, GError **error);
+/* When `ready-url`, or else `first-request`, was first answered with 2xx. 0 without those keys. */
+uint64_t readiness_first_response_ns(const Readiness *readiness);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Readiness, readiness_free)

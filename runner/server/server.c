@@ -1,5 +1,6 @@
 #include "runner/server/server.h"
 
+#include "runner/process/environment.h"
 #include "runner/server/probe.h"
 #include "runner/server/pulse-means.h"
 #include "runner/server/pulse.h"
@@ -55,15 +56,15 @@ static bool run_load(Trial *trial, Launcher *launcher, const LoadSettings *load,
 	g_autofree char *phase = g_strconcat("load ", load->name, NULL);
 
 	context_set_phase(trial->context, g_intern_string(phase));
-	for (uint64_t left = load->repeat; left > 0; left--) {
-		bool last = last_load && left == 1;
+	for (unsigned i = 0; i < load->pulses; i++) {
+		bool last = last_load && i + 1 == load->pulses;
 
 		if (!wait_beside_server(trial, clock_now_ns() + load->delay_ns, error))
 			return false;
 		if (last)
 			addons_last_pulse(trial->addons, true);
 
-		bool ok = pulse_run(trial, launcher, load, left <= load->measure_last, error);
+		bool ok = pulse_run(trial, launcher, load, i, error);
 		if (last)
 			addons_last_pulse(trial->addons, false);
 		if (!ok)
@@ -92,15 +93,18 @@ static bool run_loads(Trial *trial, GError **error)
 }
 
 /* From ready until just before the stop. */
-static bool serve(Trial *trial, uint64_t ready_ns, GError **error)
+static bool serve(Trial *trial, uint64_t ready_ns, uint64_t response_ns, GError **error)
 {
 	Iteration *it = trial->it;
 	double startup_seconds = ns_to_seconds(MAX(ready_ns, it->start_ns) - it->start_ns);
 
 	record_log(trial->context->record, "iteration %u ready after %s", it->number,
 		   units_seconds(startup_seconds).text);
+	/* With a pidfile, it is no longer the process that was started. */
+	trial->env = environment_set_number(trial->env, "PERFMNT_PID",
+					    process_report(trial->command)->pid);
 	addons_ready(trial->addons);
-	if (!run_loads(trial, error))
+	if (!run_loads(trial, error) || !process_check_followed(trial->command, error))
 		return false;
 
 	collector_set_refresh(trial->collectors);
@@ -109,6 +113,9 @@ static bool serve(Trial *trial, uint64_t ready_ns, GError **error)
 	if (!settings_define_metric(trial->settings, METRIC_PSS))
 		collector_set_measure_pss(trial->collectors);
 	metrics_set(it->metrics, METRIC_STARTUP, startup_seconds);
+	if (response_ns && !settings_define_metric(trial->settings, METRIC_FIRST_RESPONSE))
+		metrics_set(it->metrics, METRIC_FIRST_RESPONSE,
+			    ns_to_seconds(response_ns - it->start_ns));
 	addons_stopping(trial->addons);
 	return true;
 }
@@ -140,7 +147,8 @@ bool server_iterate(Trial *trial, GError **error)
 		return false;
 
 	uint64_t ready_ns = readiness_await(readiness, trial->command, error);
-	bool served = ready_ns && serve(trial, ready_ns, error);
+	bool served =
+		ready_ns && serve(trial, ready_ns, readiness_first_response_ns(readiness), error);
 
 	context_set_phase(trial->context, "stopping");
 	trial_collect(trial);

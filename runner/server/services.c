@@ -29,6 +29,7 @@ Services *services_new(RunContext *context)
 
 	*services =
 		(Services){ context, g_ptr_array_new(), g_hash_table_new(g_str_hash, g_str_equal) };
+	context->services = g_array_new(FALSE, FALSE, sizeof(RunningService));
 	return services;
 }
 
@@ -51,6 +52,7 @@ static void remove_service(Services *services, unsigned index)
 {
 	Service *service = g_ptr_array_steal_index(services->running, index);
 
+	g_array_remove_index(services->context->services, index);
 	stop_gracefully(services->context, service);
 	process_free(service->process);
 	readiness_free(service->readiness);
@@ -68,6 +70,7 @@ void services_free(Services *services)
 	/* A later one may depend on an earlier one. */
 	while (services->running->len > 0)
 		remove_service(services, services->running->len - 1);
+	g_clear_pointer(&services->context->services, g_array_unref);
 	g_ptr_array_unref(services->running);
 	g_hash_table_unref(services->served);
 	g_free(services);
@@ -114,6 +117,7 @@ static bool launch(Service *service, const ServiceSettings *settings, const Tria
 
 	options.subject = service->subject;
 	options.cpus = &settings->cpus.list;
+	options.detaches = settings->readiness.pidfile;
 	options.reader = readiness_feed;
 	options.reader_data = service->readiness;
 	service->process = process_start(service->launcher, &options, error);
@@ -130,6 +134,7 @@ static bool start_service(Services *services, const ServiceSettings *settings, c
 {
 	g_autofree char *phase = g_strconcat("service ", settings->name, NULL);
 	Service *service = g_new(Service, 1);
+RunningService running = { .name = g_intern_string(settings->name), .cpus = settings->cpus.list };
 
 	*service = (Service){
 		.name = g_strdup(settings->name),
@@ -137,11 +142,13 @@ static bool start_service(Services *services, const ServiceSettings *settings, c
 		.subject = g_strdup_printf("[service %s]", settings->name),
 	};
 	g_ptr_array_add(services->running, service);
+	g_array_append_val(services->context->services, running);
 	context_set_phase(services->context, g_intern_string(phase));
 	if (!launch(service, settings, trial, error)) {
 		remove_service(services, services->running->len - 1);
 		return false;
 	}
+	g_array_index(services->context->services, RunningService, services->running->len - 1).launcher = launcher_pid(service->launcher);
 	record_log(services->context->record, "service %s ready", service->name);
 	return true;
 }
@@ -175,7 +182,7 @@ bool services_provide(Services *services, const Trial *trial, GError **error)
 static bool check_service(const Service *service, GError **error)
 {
 	if (!process_has_ended(service->process))
-		return process_check_cpus(service->process, error);
+		return process_check_followed(service->process, error) && process_check_cpus(service->process, error);
 
 	g_autofree char *end = process_describe_end(service->process);
 	return fail(error, ECHILD, "%s ended while it was needed: it %s", service->subject, end);

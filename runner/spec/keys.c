@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "results/readers/harnesses/harness.h"
+#include "runner/spec/rates.h"
 #include "runner/spec/suite.h"
 #include "runner/spec/values.h"
 #include "util/clock.h"
@@ -29,6 +30,8 @@
 	      "A command that succeeds once it is ready") }, \
 	{ KEY(kind, owner, "fail", pattern, readiness.fail, \
 	      "A pattern on a line that says it never will be ready") }, \
+	{ KEY(kind, owner, "pidfile", text, readiness.pidfile, \
+	      "The file in which it writes its pid, if it leaves the foreground") }, \
 	{ KEY(kind, owner, "start-timeout", duration, readiness.timeout_ns, \
 	      "How long to wait until it is ready"), .fallback = "60s", .min = 1 }
 
@@ -185,6 +188,8 @@ const Key spec_keys[] = {
 	  .flags = KEY_PREFIX },
 
 	READINESS_KEYS(SECTION_SERVER, Settings),
+	{ IN(SECTION_SERVER, "first-request", url, readiness.first_request,
+	      "A URL to ask once it is ready, for first_response_seconds") },
 	{ IN(SECTION_SERVER, "max-errors", percent, max_errors,
 	      "The share of requests that may fail"), .fallback = "1%" },
 
@@ -198,6 +203,10 @@ const Key spec_keys[] = {
 	{ KEY(SECTION_LOAD, LoadSettings, "measure-last", count, measure_last,
 	      "How many of its last pulses are measured"),
 	  .fallback = "auto", .max = 1000, .words = "auto" },
+	{ KEY(SECTION_LOAD, LoadSettings, "rate", rates, rates,
+	      "Requests a second for {rate}: a value, or a range with one pulse a step") },
+	{ KEY(SECTION_LOAD, LoadSettings, "hold", hold, hold,
+	      "A limit that a rate must meet, such as latency_p99_seconds < 100ms") },
 
 	{ KEY(SECTION_SERVICE, ServiceSettings, "command", text, command,
 	      "What runs beside the iterations") },

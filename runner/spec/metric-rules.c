@@ -2,6 +2,7 @@
 
 #include "collectors/perf/events.h"
 #include "results/model/metric.h"
+#include "runner/spec/rates.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -30,6 +31,13 @@ static const char *find_unmet(const Settings *settings, MetricNeeds needs)
 		  "rss_peak_bytes" },
 		{ NEEDS_LOAD, settings->loads->len,
 		  "it needs a [load] section; add one, or give it a pattern in [metrics]" },
+		{ NEEDS_RATES, rates_find_search(settings),
+		  "it needs a measured [load] with a range as its \"rate\", or a \"hold\"; add "
+		  "that" },
+		{ NEEDS_URL, settings->readiness.url || settings->readiness.first_request,
+		  "it needs \"ready-url\" or \"first-request\" in [server]; add one" },
+		{ NEEDS_SERVICE, settings->services->len,
+		  "it needs a [service] section beside every variant; add one" },
 		{ NEEDS_PATTERN, false,
 		  "only pulses have it; choose throughput_rps, or give it a pattern in [metrics]" },
 		{ NEEDS_CYCLES, false,
@@ -100,6 +108,20 @@ static bool check_named(const Spec *spec, const Settings *settings, const char *
 			       entry->line, name, advice);
 }
 
+static bool check_hold(const Settings *settings, GError **error)
+{
+	const LoadSettings *load = rates_find_search(settings);
+	const char *name = load ? load->hold.metric : NULL;
+
+	if (!name || settings_define_metric(settings, name) || is_event(settings, name) ||
+	    metric_find(name) || g_str_has_prefix(name, "load_"))
+		return true;
+
+	g_autofree char *advice = advise_on_unknown(settings, name);
+	return fail(error, EINVAL, "[load %s] cannot hold \"%.60s\", which is no metric; %s",
+		    load->name, name, advice);
+}
+
 bool metric_rules_check(const Spec *spec, const Settings *settings, GError **error)
 {
 	for (unsigned i = 0; i < settings->metrics->len; i++) {
@@ -111,6 +133,8 @@ bool metric_rules_check(const Spec *spec, const Settings *settings, GError **err
 				    "another name",
 				    name);
 	}
+	if (!check_hold(settings, error))
+		return false;
 	for (char **name = settings->higher_is_better; name && *name; name++)
 		if (!check_named(spec, settings, "higher-is-better", *name, error))
 			return false;

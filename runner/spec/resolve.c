@@ -4,6 +4,7 @@
 #include "results/model/metric.h"
 #include "runner/spec/expand.h"
 #include "runner/spec/placement.h"
+#include "runner/spec/rates.h"
 #include "runner/spec/values.h"
 #include "runner/spec/variant.h"
 #include "util/clock.h"
@@ -174,6 +175,7 @@ static void derive_defaults(Settings *settings, const Origin *origin)
 	expand_home(&settings->input, origin);
 	expand_home(&settings->output_file, origin);
 	expand_home(&settings->readiness.log, origin);
+	expand_home(&settings->readiness.pidfile, origin);
 	expand_home(&settings->spikes.trace, origin);
 	expand_home(&settings->spikes.config, origin);
 
@@ -189,20 +191,19 @@ static void derive_defaults(Settings *settings, const Origin *origin)
 			settings_only_observe(settings) ? NS_PER_S : 100 * NS_PER_MS;
 	if (!settings->primary && settings->format)
 		settings->primary = g_strdup(METRIC_GEOMEAN);
+	for (unsigned i = 0; i < settings->loads->len; i++)
+		load_derive_pulses(settings->loads->pdata[i], i + 1 == settings->loads->len);
+	if (!settings->primary && rates_find_search(settings))
+		settings->primary = g_strdup(METRIC_MAX_RATE);
 	if (!settings->primary)
 		settings->primary = g_strdup(!settings->server	    ? "wall_seconds"
 					     : settings->loads->len ? "throughput_rps"
 								    : "startup_seconds");
-	for (unsigned i = 0; i < settings->loads->len; i++) {
-		LoadSettings *load = settings->loads->pdata[i];
-
-		if (load->measure_last == SETTING_AUTO)
-			load->measure_last = i + 1 == settings->loads->len;
-	}
 	for (unsigned i = settings->services->len; settings->command && i-- > 0;) {
 		ServiceSettings *service = settings->services->pdata[i];
 
 		expand_home(&service->readiness.log, origin);
+		expand_home(&service->readiness.pidfile, origin);
 		if (service->when && !g_regex_match(service->when, settings->command, 0, NULL))
 			g_ptr_array_remove_index(settings->services, i);
 	}

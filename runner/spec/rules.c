@@ -4,6 +4,7 @@
 
 #include "runner/process/command-line.h"
 #include "runner/spec/metric-rules.h"
+#include "runner/spec/rates.h"
 #include "util/error.h"
 
 /* Refuses @key of the first section of @kind, if it was given and @wrong holds. */
@@ -73,7 +74,7 @@ static bool check_loads(const Settings *settings, GError **error)
 
 		if (!load->command)
 			return fail(error, EINVAL, "[load %s] has no command; add one", load->name);
-		if (load->measure_last > load->repeat)
+		if (load->measure_last > load->pulses)
 			return fail(
 				error, EINVAL,
 				"[load %s] measures more pulses than it runs; raise \"repeat\" or "
@@ -105,7 +106,8 @@ static bool check_servers(const Spec *spec, const Settings *settings, GError **e
 			      !ready->ready && !ready->port && !ready->url && !ready->command,
 			      "needs one of ready, ready-port, ready-url and ready-command",
 			      error) &&
-	       check_readiness(ready, "[server]", error) && check_loads(settings, error);
+	       check_readiness(ready, "[server]", error) && check_loads(settings, error) &&
+	       rates_check(settings, error);
 }
 
 static bool check_extras(const Spec *spec, const Settings *settings, GError **error)

@@ -61,15 +61,27 @@ typedef enum {
 /* When a server or a service is ready. What was not given is NULL or 0. */
 typedef struct {
 	GRegex *ready, *fail;
-	char *log, *url, *command;
+	char *log, *url, *command, *pidfile, *first_request;
 	uint64_t port;
 	uint64_t timeout_ns;
 } ReadySettings;
+
+/* A limit on a metric of a pulse. @metric is NULL if there is none. */
+typedef struct {
+	char *metric;
+	bool is_floor;
+	double limit;
+} HoldSetting;
 
 typedef struct {
 	char *name, *command;
 	CpuSetting cpus;
 	uint64_t repeat, measure_last, delay_ns;
+	/* Requests a second, as text. NULL without `rate`. */
+	char **rates;
+	HoldSetting hold;
+	/* @repeat, or the number of @rates. */
+	uint64_t pulses;
 } LoadSettings;
 
 typedef struct {

@@ -62,3 +62,31 @@ load server
 	[ "$(awk 'NR > 1 { print $1 }' r/iterations/1/snapshot/processes.tsv)" = "$BACKGROUND" ]
 	kill -0 "$BACKGROUND"
 }
+
+@test "a service's CPU time and memory are its own, for each iteration and pulse" {
+	need ab
+	run_spec r 'iterations = 2' 'command = echo up; exec sleep 60' '[server]' 'ready = up' \
+		'[service web]' "command = $WORKLOADS/http-server 0 work-us=2000 resident-mib=30 >port" \
+		'ready-command = grep -q listening port' \
+		'[load idle]' 'command = true' \
+		'[load l]' "command = ab -n 100 http://127.0.0.1:\$(cut -d ' ' -f 3 port)/"
+	# The server spins for 2 ms of its own CPU clock in each request.
+	for seconds in $(pulse 2 service_web_cpu_seconds) $(sample service_web_cpu_seconds); do
+		holds "$seconds >= 0.2 && $seconds < 0.35"
+	done
+	[ "$(sample service_web_cpu_seconds | wc -l)" = 2 ]
+	holds "$(pulse 1 service_web_cpu_seconds) < 0.01 && $(pulse 2 cpu_seconds) < 0.05"
+	for metric in rss pss; do
+		bytes=$(field "r/results/default/service_web_${metric}_bytes" mean)
+		holds "$bytes >= 30 * 2 ^ 20 && $bytes < 36 * 2 ^ 20"
+	done
+}
+
+@test "a service on the command's CPUs is not other work" {
+	run_spec r 'iterations = 1' "cpus = $(last_cpu)" 'command = sleep 1' \
+		'[service busy]' "command = $WORKLOADS/http-server 0 app-threads=2" "cpus = $(last_cpu)" 'ready = listening'
+	# Whatever else runs here, the two cannot add up to more than the one CPU.
+	holds "$(sample service_busy_cpu_seconds) > 0.05"
+	holds "$(sample foreign_cpu_seconds) + $(sample service_busy_cpu_seconds) < $(sample wall_seconds) + 0.05"
+	warns '[service busy] shares CPUs with the command'
+}

@@ -19,7 +19,7 @@
 #define CLIENTS_MAX 256
 
 static long start_ms, unavailable, missing_every, drop_every, exit_after, work_us, sleep_us,
-	speed_up, silent, ignore_term, flood, jit_ms, app_threads, resident_mib;
+	speed_up, silent, ignore_term, flood, jit_ms, app_threads, resident_mib, first_ms, detach;
 
 static const struct {
 	const char *name;
@@ -39,6 +39,8 @@ static const struct {
 	{ "jit-ms", &jit_ms },		     /* CPU time of a thread named like a compiler's */
 	{ "app-threads", &app_threads },     /* threads that spin for ever */
 	{ "resident-mib", &resident_mib },   /* memory that it touches at the first request */
+	{ "first-ms", &first_ms },	     /* idle time for the first request */
+	{ "detach", &detach },		     /* goes on in the background, and writes server.pid */
 };
 
 static volatile sig_atomic_t stopping;
@@ -104,6 +106,8 @@ static bool answer(int fd, const char *request)
 		exit(3);
 	if (requests == 1 && resident_mib)
 		touch_memory();
+	if (requests == 1)
+		usleep(first_ms * 1000);
 	if (silent || is_every(drop_every))
 		return silent;
 	for (long i = 0; i < flood; i++)
@@ -190,6 +194,16 @@ static void set_option(const char *argument)
 	exit(2);
 }
 
+static void leave_foreground(void)
+{
+	FILE *file;
+
+	if (daemon(1, 1) < 0 || !(file = fopen("server.pid", "w")))
+		exit(1);
+	fprintf(file, "%d\n", getpid());
+	fclose(file);
+}
+
 int main(int argc, char **argv)
 {
 	sigset_t term, unblocked;
@@ -198,6 +212,8 @@ int main(int argc, char **argv)
 		return 2;
 	for (int i = 2; i < argc; i++)
 		set_option(argv[i]);
+	if (detach)
+		leave_foreground();
 	alarm(120);
 	usleep(start_ms * 1000);
 

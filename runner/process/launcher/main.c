@@ -304,7 +304,7 @@ static bool reap(Launch *launch)
 			report->rss_peak_bytes = (uint64_t)usage.ru_maxrss * 1024;
 		if (is_command) {
 			report->wait_status = status;
-			launch->command_lives = false;
+			launch->command_lives = launch->request.detaches && status == 0;
 		}
 	}
 }
@@ -335,11 +335,16 @@ static void begin_killing(Launch *launch)
 	launch->report.killed = delivery.reached > 0 || delivery.refused == 0;
 }
 
-static void receive_stop(Launch *launch)
+static void receive_order(Launch *launch)
 {
 	LaunchRequest order;
 
 	receive_request(&order);
+	if (order.verb == LAUNCH_FOLLOW) {
+		launch->report.pid = order.pid;
+		launch->request.detaches = false;
+		return;
+	}
 	launch->report.stopped |= launch->command_lives && !launch->report.timed_out;
 	if (order.verb == LAUNCH_KILL && launch->phase != KILLING)
 		begin_killing(launch);
@@ -385,7 +390,7 @@ static void await_event(Launch *launch)
 		if (read(children_fd, &signal, sizeof(signal)) < 0 && errno != EAGAIN)
 			quit();
 	} else if (ready == 1) {
-		receive_stop(launch);
+		receive_order(launch);
 	} else if (ready == 0 && launch->phase == KILLING) {
 		signal_tree(launch, SIGKILL);
 	} else if (ready == 0 && launch->phase == STOPPING && !launch->request.keep_leftovers) {

@@ -17,6 +17,8 @@ typedef enum {
 	LAUNCH_KILL,
 	/* Stops whatever earlier commands left running, and is answered by LAUNCH_ENDED. */
 	LAUNCH_SWEEP,
+	/* Makes @pid, a descendant, the command in place of one that @detaches. */
+	LAUNCH_FOLLOW,
 } LaunchVerb;
 
 /* Followed by @size bytes: two masks, then strings, each with its NUL. */
@@ -37,6 +39,9 @@ typedef struct {
 	uint32_t keep_leftovers;
 	/* The same for reading the clocks of its first thread at its end. */
 	uint32_t report_clocks;
+	/* If the command exits with 0, what it left running takes its place. */
+	uint32_t detaches;
+	int32_t pid;
 
 	/* Whether it is a fault to get fewer CPUs than were asked for. */
 	uint32_t needs_cpus;

@@ -24,7 +24,7 @@ refused() {
 	printf '%s\n' 'command = touch ran' 'memory-limit = 256Mi' >spec.ini
 	run -2 unprivileged perfmnt run spec.ini -o r
 	[[ $output == *'"memory-limit" cannot be set: '* && ! -e ran ]]
-	run -2 unprivileged perfmnt bench --isolate=yes 'touch ran'
+	run -2 unprivileged perfmnt bench --isolate 'touch ran'
 	[[ $output == *'only root can move'* && ! -e ran ]]
 	# The spec may be meant for a mount.
 	unprivileged perfmnt bench --print-spec --cpu-limit 0.5 'touch ran' | grep -x 'cpu-limit = 0.5'

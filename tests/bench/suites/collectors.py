@@ -9,7 +9,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from harness import BUILD, CPUS, ROOT, WORKLOADS, Missing, Row, bound_row, need, ratio_row, rounds
+from harness import (
+    BUILD,
+    CPUS,
+    ROOT,
+    WORKLOADS,
+    Missing,
+    Row,
+    bound_row,
+    median_ratio,
+    need,
+    ratio_row,
+    rounds,
+)
 
 PINNED = ["taskset", "-c", str(CPUS[-1])]
 # As perfmnt starts commands. The scheduler shares a busy CPU out by session.
@@ -120,7 +132,7 @@ def bench_user_of_root_mount() -> Iterator[Row]:
 
 
 def bench_many_cpus() -> Iterator[Row]:
-    """Time in an arm64 guest counts instructions, so the host's load does not disturb it."""
+    """Time in an arm64 guest counts instructions, but idle time is the host's: so medians."""
     need("qemu-system-aarch64")
     script = ROOT / "tests/bench/many-cpus"
     guest = [str(ROOT / "scripts/guest"), "run", "--arch", "arm64", "--cpus", "48"]
@@ -131,7 +143,8 @@ def bench_many_cpus() -> Iterator[Row]:
     none = times.pop("none")
     for name, values in times.items():
         work = f"Starting 20 threads on 48 emulated CPUs, {name}"
-        yield ratio_row(work, "`collect = none`", values, none, 1.25 if name == "BPF" else None)
+        target = 1.25 if name == "BPF" else None
+        yield ratio_row(work, "`collect = none`", values, none, target, median_ratio)
 
 
 def bench_cpu_bound() -> Iterator[Row]:

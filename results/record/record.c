@@ -197,8 +197,6 @@ bool record_begin(Record *record, const GString *spec, const char *host, GError 
 	RunData *data = record->data;
 	g_autoptr(FileSet) files = file_set_new();
 
-	if (pairs_get(data->info, "order"))
-		criteria_read(&data->criteria, data->info);
 	if (!pairing_apply(data, error))
 		return false;
 	criteria_write(&data->criteria, data->info);

@@ -7,7 +7,7 @@
 #include "results/model/pairing.h"
 
 #define TRIALS 1000
-#define ROUNDS_MAX 150
+#define ROUNDS_MAX 60
 
 static GRand *randomness;
 

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import shutil
+import subprocess
 from pathlib import Path
 from typing import Iterator
 
@@ -58,6 +59,36 @@ def bench_false_alarms() -> Iterator[Row]:
         share(ours, TRIALS),
         "interval reaches down to 6%",
         bool(stats.binomtest(ours, TRIALS).proportion_ci().low <= 0.06),
+    )
+
+
+def bench_gate() -> Iterator[Row]:
+    """At a limit of 0% a command is exactly at the limit, so `pass` is as wrong as `fail`."""
+    need("awk")
+    trials = int(os.environ.get("PERFMNT_BENCH_ROUNDS", 200))
+    command = counting(20_000)
+    lines = [f"cpus = {CPUS[-1]}", "keep-iterations = 0", "shell = no", "budget = 300ms"]
+    lines += ["[gate]", "wall_seconds = 0%"]
+    lines += ["[variant old]", f"command = {command}", "[variant new]", f"command = {command}"]
+    ours = naive = looks = 0
+    for _ in range(trials):
+        shutil.rmtree("run", ignore_errors=True)
+        argv = [PERFMNT, "run", "-", "-o", "run"]
+        subprocess.run(argv, input="\n".join(lines).encode(), capture_output=True, check=False)
+        exported = json.loads(Path("run/results.json").read_text(encoding="utf-8"))
+        if exported["state"] != "done":
+            raise RuntimeError(exported["error"])
+        ours += exported["gate"]["outcome"] != "undecided"
+        old, new = (result["times"] for result in exported["results"])
+        logs = [math.log(a / b) for a, b in zip(new, old, strict=True)]
+        naive += any(stats.ttest_1samp(logs[:n], 0).pvalue < 0.05 for n in range(5, len(logs) + 1))
+        looks += len(logs)
+    yield Row(
+        f"A gate that stops early, a command against itself: trials decided, in {looks // trials} rounds",
+        f"a t-test after each round: {share(naive, trials)}",
+        share(ours, trials),
+        "interval reaches down to 5%",
+        bool(stats.binomtest(ours, trials).proportion_ci().low <= 0.05),
     )
 
 

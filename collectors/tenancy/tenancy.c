@@ -168,10 +168,10 @@ static void set_role_metrics(const Ledger *ledger, Iteration *it)
 
 	bool has_preempted = jit.threads > 0 && jit.preempted_ns != NOT_MEASURED;
 
-	metrics_set(it->metrics, "jit_cpu_seconds", jit.threads ? ns_to_seconds(jit.cpu_ns) : NAN);
-	metrics_set(it->metrics, "jit_preempted_seconds",
+	metrics_set(it->metrics, METRIC_JIT_CPU, jit.threads ? ns_to_seconds(jit.cpu_ns) : NAN);
+	metrics_set(it->metrics, METRIC_JIT_PREEMPTED,
 		    has_preempted ? ns_to_seconds(jit.preempted_ns) : NAN);
-	metrics_set(it->metrics, "gc_cpu_seconds", gc.threads ? ns_to_seconds(gc.cpu_ns) : NAN);
+	metrics_set(it->metrics, METRIC_GC_CPU, gc.threads ? ns_to_seconds(gc.cpu_ns) : NAN);
 }
 
 static void set_runqueue_metric(const CollectorShared *shared)

@@ -52,9 +52,9 @@ static bool may_have_crowded(const CpuList *isolated, const Iteration *it)
 	CpuList balanced = it->cpus;
 
 	cpu_list_subtract(&balanced, isolated);
-	return it->threads->len != 1 && metrics_get(it->metrics, "cpu_seconds") <=
+	return it->threads->len != 1 && metrics_get(it->metrics, METRIC_CPU) <=
 						SPREAD_RATIO * MAX(cpu_list_count(&balanced), 1) *
-							metrics_get(it->metrics, "wall_seconds");
+							metrics_get(it->metrics, METRIC_WALL);
 }
 
 static bool isolation_end(void *state, const CheckSubject *subject, GError **error G_GNUC_UNUSED)

@@ -47,7 +47,7 @@ static bool pause_end(void *state, const CheckSubject *subject, GError **error)
 		return fail(error, EDISTURBED, SUPERVISOR_STOPPED);
 
 	/* It is read when the supervisor learns of the end, which may have been long after. */
-	metrics_set(subject->it->metrics, "foreign_cpu_seconds", NAN);
+	metrics_set(subject->it->metrics, METRIC_FOREIGN_CPU, NAN);
 	iteration_warn(subject->it, "supervisor stopped",
 		       SUPERVISOR_STOPPED "; the command ran on and its times hold, but whatever "
 					  "perfmnt samples has a gap");

@@ -21,7 +21,7 @@ static int export_main(const Command *command, int argc, char **argv)
 		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &name,
 		  "csv, markdown, asciidoc, orgmode, json, github-benchmark or bmf", "FORMAT" },
 		{ "metric", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &metrics,
-		  "Export M instead of the primary metric; may be repeated", "M" },
+		  "Instead of the primary metric; may be repeated", "M" },
 		STORE_OPTION(store),
 		{ 0 },
 	};

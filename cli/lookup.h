@@ -5,11 +5,10 @@
 #include "results/model/run-data.h"
 
 /* The row of a command's options that sets the char *@variable. */
-#define STORE_OPTION(variable)                                                                  \
-	{                                                                                       \
-		"store", 0, 0, G_OPTION_ARG_FILENAME, &(variable),                              \
-			"Where runs are kept (~/.local/state/perfmnt; root: /var/lib/perfmnt)", \
-			"DIR"                                                                   \
+#define STORE_OPTION(variable)                                                 \
+	{                                                                      \
+		"store", 0, 0, G_OPTION_ARG_FILENAME, &(variable),             \
+			"Where runs are kept, if not in your own store", "DIR" \
 	}
 
 typedef struct {

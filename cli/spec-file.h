@@ -4,10 +4,10 @@
 #include "runner/spec/plan.h"
 
 /* The row of a command's options that fills the char **@variable. */
-#define SET_OPTION(variable)                                                                   \
-	{                                                                                      \
-		"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(variable),                         \
-			"Set any key, also as SECTION.KEY=VALUE; may be repeated", "KEY=VALUE" \
+#define SET_OPTION(variable)                                                  \
+	{                                                                     \
+		"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(variable),        \
+			"Set any key, also as SECTION.KEY=VALUE", "KEY=VALUE" \
 	}
 
 typedef struct {

@@ -32,20 +32,21 @@ outline() {
 for row in csv.DictReader(open(sys.argv[1])):
     print([(key, value if key.startswith(("command", "parameter_")) else float(value) >= 0)
            for key, value in row.items()])' "$1/csv"
-	# A shell's start is subtracted, which leaves hyperfine nothing to divide by at times.
-	[ ! -s hyperfine/markdown ] || sed -E 's/ \| [0-9].*//; s/\[(µs|ms|s)\]//g' "$1/markdown"
+	[ ! -e "$1/markdown" ] || sed -E 's/ \| [0-9].*//; s/\[(µs|ms|s)\]//g' "$1/markdown"
 }
 
 # alike ARGUMENT...: both tools make the same calls, in whatever order, and export the same rows.
 alike() {
-	local tool
+	local tool exports=(--export-json ../json --export-csv ../csv)
 	echo "alike: $*"
+	# hyperfine subtracts a shell's start, and has no table if that leaves a time of 0.
+	[ "$1" != -N ] || exports+=(--export-markdown ../markdown)
 	for tool in hyperfine perfmnt; do
 		rm -rf "$tool"
 		mkdir -p "$tool/cwd"
 		touch "$tool/cwd/"{a,b} "$tool/log"
 		LOG=$WORK/$tool/log PATH=$WORK/bin:$PATH env -C "$tool/cwd" "$tool" --runs 2 "$@" \
-			--export-json ../json --export-csv ../csv --export-markdown ../markdown >"$tool/out" 2>&1 ||
+			"${exports[@]}" >"$tool/out" 2>&1 ||
 			{ cat "$tool/out" && false; }
 	done
 	[ -s hyperfine/log ]
@@ -60,8 +61,8 @@ alike() {
 	alike 'sleep 0.3'
 	alike 'hexdump file' 'xxd file'
 	alike --warmup 3 'grep -R TODO *'
-	# The two sides of a pipe would log in either order, and sudo is only the stand-in.
-	alike --prepare 'sync; echo 3 | sudo tee /proc/sys/vm/drop_caches; true' 'grep -R TODO *'
+	# sudo is the stand-in, so nothing is written there.
+	alike --prepare 'sync; echo 3 | sudo tee /proc/sys/vm/drop_caches' 'grep -R TODO *'
 	alike --prepare 'make clean' --parameter-scan num_threads 1 12 'make -j {num_threads}'
 	alike --parameter-scan delay 0.3 0.7 -D 0.2 'sleep {delay}'
 	alike -L compiler gcc,clang '{compiler} -O2 main.cpp'
@@ -79,9 +80,9 @@ alike() {
 }
 
 @test "names, hooks and parameters go to the same commands" {
-	alike -n one -n 'two, or "2"' 'make a' 'make b' 'make c'
+	alike -N -n one -n 'two, or "2"' 'make a' 'make b' 'make c'
 	alike -n 'with {x}' -L x 'a\,b,,c d' 'make {x}'
-	alike -L x 1,2 -L w a,b 'gcc {x} {w}' 'clang {x} {w}'
+	alike -N -L x 1,2 -L w a,b 'gcc {x} {w}' 'clang {x} {w}'
 	alike -L x a,b -n first -n second -p 'make 1' -p 'make 2' 'gcc {x}'
 	alike -s 'make all {x}' -c 'make clean {x}' -P x 1 2 -D 0.5 'gcc {x}'
 	alike -p 'make 1' -p 'make 2' 'gcc' 'clang'
@@ -91,7 +92,7 @@ alike() {
 }
 
 @test "the options that are new in hyperfine 1.20" {
-	need_option 'ignore-failure.=<MODE>'
+	need_option all-non-zero
 	alike -w 1 'my-command $HYPERFINE_ITERATION > output-${HYPERFINE_ITERATION}.log'
 	alike --reference 'gcc' --reference-name old -C 'make 1' -C 'make 2' 'clang'
 	alike --ignore-failure=1,2 'gcc; exit 2'

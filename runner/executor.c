@@ -228,6 +228,9 @@ bool executor_run(Executor *executor, const Variant *variant, IterationKind kind
 	g_autoptr(Trial) trial = next_trial(executor, variant, kind, round, error);
 	g_autoptr(GError) failure = NULL;
 
+	/* What records waits would slow down any other kind of iteration. */
+	if (kind != KIND_EXPLAINED && executor->watched && executor->watched->recorder)
+		g_clear_pointer(&executor->watched, watched_launcher_free);
 	if (trial && !executor->watched)
 		executor->watched = watched_launcher_new(executor->context, error);
 	if (!trial || !executor->watched)

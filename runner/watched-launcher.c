@@ -53,6 +53,7 @@ void watched_launcher_free(WatchedLauncher *watched)
 {
 	if (!watched)
 		return;
+	wait_recorder_free(watched->recorder);
 	collector_set_free(watched->collectors);
 	launcher_free(watched->launcher);
 	g_free(watched);

@@ -1,5 +1,6 @@
 /* The launcher of the measured command, with the collectors that watch it. */
 #pragma once
+#include "collectors/waits/recorder.h"
 #include "runner/context.h"
 
 typedef struct {
@@ -7,6 +8,8 @@ typedef struct {
 	/* NULL if the run only observes. */
 	Launcher *launcher;
 	CollectorSet *collectors;
+	/* NULL until an iteration is explained. */
+	WaitRecorder *recorder;
 } WatchedLauncher;
 
 /* NULL on error. */

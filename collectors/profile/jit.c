@@ -60,6 +60,8 @@ struct jits {
 	unsigned fetching;
 	/* Of SampledProgram: those that still ran when the profile ended. */
 	GArray *to_clean;
+	/* Of Placeholder: those that are named, but that no tally has replaced. */
+	GPtrArray *kept;
 };
 
 struct jit {
@@ -99,6 +101,7 @@ Jits *jits_new(const ProfileOptions *options, Notes *notes, int dir_fd)
 			.dir_fd = dir_fd,
 			.began_unix_ns = g_get_real_time() * 1000,
 			.active = g_ptr_array_new(),
+.kept = g_ptr_array_new_with_free_func(g_free),
 			.to_clean = g_array_new(FALSE, FALSE, sizeof(SampledProgram)) };
 	g_array_set_clear_func(jits->to_clean, clean_up_after);
 	return jits;
@@ -108,7 +111,13 @@ void jits_free(Jits *jits)
 {
 	g_ptr_array_unref(jits->active);
 	g_array_unref(jits->to_clean);
+	g_ptr_array_unref(jits->kept);
 	g_free(jits);
+}
+
+void jits_free_placeholders(Jits *jits)
+{
+	g_ptr_array_set_size(jits->kept, 0);
 }
 
 Jit *jits_add(Jits *jits, const SampledProgram *program, ProcessTally *tally)
@@ -250,11 +259,16 @@ static const Frame *choose_name(const Jit *jit, const Placeholder *placeholder, 
 	return before ? before : frame_parse(placeholder_name);
 }
 
-static const Frame *replace_placeholder(const Frame *frame, void *data G_GNUC_UNUSED)
+const Frame *jit_resolve(const Frame *frame)
 {
 	const Placeholder *placeholder = (const Placeholder *)frame;
 
 	return frame->name == placeholder_name && placeholder->named ? placeholder->named : frame;
+}
+
+static const Frame *replace_placeholder(const Frame *frame, void *data G_GNUC_UNUSED)
+{
+	return jit_resolve(frame);
 }
 
 static gboolean is_named(void *address G_GNUC_UNUSED, void *placeholder, void *data G_GNUC_UNUSED)
@@ -268,9 +282,17 @@ static void rename_pending(Jit *jit, PerfMap *fresh)
 	void *value;
 
 	g_hash_table_iter_init(&iter, jit->pending);
-	while (g_hash_table_iter_next(&iter, NULL, &value))
-		((Placeholder *)value)->named = choose_name(jit, value, fresh);
-	tally_rebuild(jit->tally, &jit->tally->stacks->root, replace_placeholder, NULL);
+	while (g_hash_table_iter_next(&iter, NULL, &value)) {
+		Placeholder *placeholder = value;
+
+		placeholder->named = choose_name(jit, placeholder, fresh);
+		if (placeholder->named && !jit->tally) {
+			g_ptr_array_add(jit->jits->kept, placeholder);
+			g_hash_table_iter_steal(&iter);
+		}
+	}
+	if (jit->tally)
+		tally_rebuild(jit->tally, &jit->tally->stacks->root, replace_placeholder, NULL);
 	g_hash_table_foreach_remove(jit->pending, is_named, NULL);
 }
 

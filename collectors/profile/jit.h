@@ -18,11 +18,14 @@ void jits_free(Jits *jits);
 void jits_advance(Jits *jits);
 /* Once every Jit has been ended: waits until all addresses are renamed. */
 void jits_settle(Jits *jits);
+void jits_free_placeholders(Jits *jits);
 
-/* Borrowed until jit_end(). @tally may be NULL if jit_frame() is never called. */
+/* Borrowed until jit_end(). Without a @tally, placeholders stay until jits_free_placeholders(). */
 Jit *jits_add(Jits *jits, const SampledProgram *program, ProcessTally *tally);
 /* A placeholder for the code at @address, to be put in the tally. */
 const Frame *jit_frame(Jit *jit, uint64_t address);
+/* What a placeholder has been named. Any other @frame is itself. */
+const Frame *jit_resolve(const Frame *frame);
 /* Whether the runtime has been asked for its map, which makes it do some work. */
 bool jit_has_asked(const Jit *jit);
 

@@ -19,6 +19,12 @@ typedef struct {
 	const char *event;
 	uint64_t frequency, period;
 	bool dwarf;
+	/* How much of the stack that copies. 0 for UNWIND_STACK_BYTES. */
+	unsigned stack_bytes;
+	/* Also records each time that a thread comes to a CPU or leaves it. */
+	bool switches;
+	/* Takes no samples, and only keeps track of processes and their code. */
+	bool changes_only;
 
 	/* On thread names, and on command lines. */
 	GRegex *threads, *process, *label;

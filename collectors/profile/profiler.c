@@ -167,7 +167,7 @@ static void take_sample(void *data, const Sample *sample)
 		count_sample(profiler, task, sample);
 }
 
-static void take_change(void *data, const struct perf_event_header *record, uint64_t time_ns)
+static void take_change(void *data, const struct perf_event_header *record, uint64_t time_ns, G_GNUC_UNUSED int cpu)
 {
 	Profiler *profiler = data;
 

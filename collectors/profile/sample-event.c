@@ -32,13 +32,14 @@ static void ask_for_samples(struct perf_event_attr *attr, const ProfileOptions *
 	attr->sample_max_stack = MIN(kernel_limit("perf_event_max_stack", 127), UNWIND_DEPTH_MAX);
 	attr->inherit = attr->sample_id_all = 1;
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+	attr->context_switch = options->switches;
 	attr->use_clockid = 1;
 	attr->clockid = CLOCK_MONOTONIC;
 	if (options->dwarf) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->exclude_callchain_user = 1;
 		attr->sample_regs_user = unwind_register_mask();
-		attr->sample_stack_user = UNWIND_STACK_BYTES;
+		attr->sample_stack_user = options->stack_bytes ? options->stack_bytes : UNWIND_STACK_BYTES;
 	}
 }
 
@@ -87,6 +88,8 @@ static bool set_up(SampleEvent *event, const char *name, const ProfileOptions *o
 
 	if (!event_encode(name, &code, error))
 		return false;
+	if (options->changes_only)
+		code.attr = perf_event_dummy();
 	*event = (SampleEvent){ name, code.attr, topology_of_host()->online };
 	if (cpu_list_count(&code.cpus) > 0)
 		cpu_list_intersect(&event->cpus, &code.cpus);

@@ -262,7 +262,7 @@ static void deliver(Sampler *sampler, unsigned ring, const struct perf_event_hea
 	else if (record->type == PERF_RECORD_THROTTLE)
 		sampler->throttled = true;
 	else
-		sink->change(sink->data, record, time_of(record));
+		sink->change(sink->data, record, time_of(record), sampler->rings[ring].cpu);
 }
 
 static uint64_t next_time(const Ring *ring)
@@ -276,9 +276,8 @@ static uint64_t next_time(const Ring *ring)
  * Whatever a record from before the horizon depends on, such as the mapping of its code, was
  * written before the horizon too, so it is seen here and comes first.
  */
-void sampler_drain(Sampler *sampler, const SamplerSink *sink)
+void sampler_drain_until(Sampler *sampler, const SamplerSink *sink, uint64_t horizon_ns)
 {
-	uint64_t horizon_ns = clock_now_ns();
 	g_autofree uint64_t *times = g_new(uint64_t, sampler->ring_count);
 	size_t largest = sampler->event.attr.sample_stack_user + 2048;
 
@@ -299,6 +298,19 @@ void sampler_drain(Sampler *sampler, const SamplerSink *sink)
 		perf_ring_pop(sampler->rings[first].buffer);
 		times[first] = next_time(&sampler->rings[first]);
 	}
+}
+
+void sampler_drain(Sampler *sampler, const SamplerSink *sink)
+{
+	sampler_drain_until(sampler, sink, clock_now_ns());
+}
+
+bool sampler_take_overflow(Sampler *sampler)
+{
+	bool overflowed = sampler->overflowed;
+
+	sampler->overflowed = false;
+	return overflowed;
 }
 
 void sampler_stop(Sampler *sampler, const SamplerSink *sink)

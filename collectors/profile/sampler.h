@@ -25,8 +25,8 @@ typedef struct {
 
 typedef struct {
 	void (*sample)(void *data, const Sample *sample);
-	/* A fork, an exit, a new name or a new mapping. */
-	void (*change)(void *data, const struct perf_event_header *record, uint64_t time_ns);
+	/* A fork, an exit, a new name, a new mapping or a switch, on @cpu. */
+	void (*change)(void *data, const struct perf_event_header *record, uint64_t time_ns, int cpu);
 	void *data;
 } SamplerSink;
 
@@ -46,6 +46,10 @@ bool sampler_follow(Sampler *sampler, pid_t tid, GError **error);
 void sampler_wait(Sampler *sampler);
 /* Hands over every record up to this moment. */
 void sampler_drain(Sampler *sampler, const SamplerSink *sink);
+/* The same, up to @horizon_ns, which must have passed. */
+void sampler_drain_until(Sampler *sampler, const SamplerSink *sink, uint64_t horizon_ns);
+/* Whether a ring has been full since the last call, so that records may be missing. */
+bool sampler_take_overflow(Sampler *sampler);
 /* Ends the sampling, drains, and notes what was lost. */
 void sampler_stop(Sampler *sampler, const SamplerSink *sink);
 

@@ -67,6 +67,13 @@ uint64_t unwind_register_mask(void)
 	return SAMPLED_MASK;
 }
 
+void unwind_set_registers(uint64_t *registers, uint64_t sp, uint64_t pc)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(sampled); i++)
+		if (sampled[i] == SP || sampled[i] == PC)
+			registers[i] = sampled[i] == SP ? sp : pc;
+}
+
 static bool load(FrameWalk *walk, uint64_t address, uint64_t *value)
 {
 	uint64_t offset = address - walk->base;

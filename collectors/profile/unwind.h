@@ -23,4 +23,6 @@ typedef struct {
 
 /* For sample_regs_user. 0 on an architecture that is not supported. */
 uint64_t unwind_register_mask(void);
+/* Sets these two among the registers of a UserState. */
+void unwind_set_registers(uint64_t *registers, uint64_t sp, uint64_t pc);
 void unwind_stack(const UserState *state, const GArray *mappings, UserStack *stack);

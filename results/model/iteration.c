@@ -33,6 +33,7 @@ Iteration *iteration_new(unsigned number, const char *variant, IterationKind kin
 		.series = g_array_new(FALSE, FALSE, sizeof(SeriesPoint)),
 		.programs = g_array_new(FALSE, FALSE, sizeof(ProgramTotal)),
 		.pulses = g_array_new(FALSE, FALSE, sizeof(Pulse)),
+		.causes = g_array_new(FALSE, FALSE, sizeof(Cause)),
 		.rss = { NOT_MEASURED, NOT_MEASURED, NOT_MEASURED },
 		.warnings = warnings,
 	};
@@ -51,15 +52,17 @@ void iteration_free(Iteration *it)
 	g_array_unref(it->series);
 	g_array_unref(it->programs);
 	g_array_unref(it->pulses);
+	g_array_unref(it->causes);
 	g_free(it);
 }
 
 const char *iteration_kind_name(IterationKind kind)
 {
 	static const char *const names[KIND_COUNT] = {
-		[KIND_MEASURED] = "measured", [KIND_WARMUP] = "warmup",	    [KIND_COLD] = "cold",
-		[KIND_PROFILED] = "profiled", [KIND_SNAPSHOT] = "snapshot", [KIND_OTHER] = "other",
-		[KIND_FAILED] = "failed",
+		[KIND_MEASURED] = "measured", [KIND_WARMUP] = "warmup",
+		[KIND_COLD] = "cold",	      [KIND_PROFILED] = "profiled",
+		[KIND_SNAPSHOT] = "snapshot", [KIND_OTHER] = "other",
+		[KIND_FAILED] = "failed",     [KIND_EXPLAINED] = "explained",
 	};
 
 	return names[kind];
@@ -191,4 +194,19 @@ void iteration_sum_programs(Iteration *it)
 		program->cpu_ns += thread->cpu_ns;
 	}
 	g_array_sort(it->programs, busiest_first);
+}
+
+unsigned cause_hash(const void *cause)
+{
+	const Cause *key = cause;
+
+	return (g_direct_hash(key->state) * 31 + g_direct_hash(key->program)) * 31 +
+	       g_direct_hash(key->function);
+}
+
+gboolean cause_equal(const void *left, const void *right)
+{
+	const Cause *a = left, *b = right;
+
+	return a->state == b->state && a->program == b->program && a->function == b->function;
 }

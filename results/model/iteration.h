@@ -24,6 +24,7 @@ typedef enum {
 	KIND_COLD,
 	KIND_PROFILED,
 	KIND_SNAPSHOT,
+	KIND_EXPLAINED,
 	/* Of a stored run: a kind that a later version added. */
 	KIND_OTHER,
 	KIND_FAILED,
@@ -107,6 +108,15 @@ typedef struct {
 	GArray *metrics;
 } Pulse;
 
+/* A part of an explained iteration's time: of its wall time, or for a server of each request. */
+typedef struct {
+	/* Interned. */
+	const char *state, *program, *function;
+	double seconds;
+	/* In VariantData: which of the variant's explained iterations it is of, from 0. */
+	unsigned iteration;
+} Cause;
+
 typedef struct {
 	/* Both count from 1. Only a measured iteration has a round; for others it is 0. */
 	unsigned number, round;
@@ -133,6 +143,7 @@ typedef struct {
 	GArray *programs;   /* of ProgramTotal, the busiest first */
 	GArray *series;	    /* of SeriesPoint, in time order */
 	GArray *pulses;	    /* of Pulse, in order */
+	GArray *causes;	    /* of Cause */
 	/* Each may be NOT_MEASURED. */
 	struct {
 		uint64_t bytes, peak_bytes, tree_peak_bytes;
@@ -171,6 +182,10 @@ RoleTotal iteration_role_total(const Iteration *it, ThreadRole role);
 
 /* Fills in it->programs from the threads. A process has the name of its first thread. */
 void iteration_sum_programs(Iteration *it);
+
+/* For a GHashTable of Cause, by state, program and function. */
+unsigned cause_hash(const void *cause);
+gboolean cause_equal(const void *left, const void *right);
 
 #define iteration_warn(it, topic, ...) \
 	warnings_add((it)->warnings, topic, (it)->number, __VA_ARGS__)

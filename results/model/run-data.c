@@ -117,6 +117,7 @@ static void variant_free(void *data)
 	g_array_unref(variant->measured);
 	sample_set_clear(&variant->samples);
 	g_ptr_array_unref(variant->pulses);
+	g_array_unref(variant->causes);
 	g_free(variant);
 }
 
@@ -167,6 +168,7 @@ VariantData *run_data_add_variant(RunData *data, const char *name, const char *c
 	variant->command = g_strdup(command ? command : "");
 	variant->params = pairs_new();
 	variant->measured = g_array_new(FALSE, FALSE, sizeof(MeasuredIteration));
+	variant->causes = g_array_new(FALSE, FALSE, sizeof(Cause));
 	sample_set_init(&variant->samples);
 	variant->pulses = g_ptr_array_new_with_free_func(pulse_samples_free);
 	g_ptr_array_add(data->variants, variant);
@@ -208,6 +210,20 @@ static void add_measured(VariantData *variant, const Iteration *it)
 	}
 }
 
+/* @causes are of @iterations more explained iterations. */
+static void add_causes(VariantData *variant, const GArray *causes, unsigned iterations,
+		       bool by_request)
+{
+	for (unsigned i = 0; i < causes->len; i++) {
+		Cause cause = g_array_index(causes, Cause, i);
+
+		cause.iteration += variant->explained;
+		g_array_append_val(variant->causes, cause);
+	}
+	variant->explained += iterations;
+	variant->explained_by_request |= by_request;
+}
+
 void run_data_add(RunData *data, const Iteration *it)
 {
 	VariantData *variant = run_data_variant(data, it->variant);
@@ -226,6 +242,8 @@ void run_data_add(RunData *data, const Iteration *it)
 		data->last_measured = it->number;
 		add_measured(variant, it);
 	}
+	if (it->kind == KIND_EXPLAINED && it->causes->len > 0)
+		add_causes(variant, it->causes, 1, it->pulses->len > 0);
 	if (it->kind != KIND_FAILED)
 		return;
 	variant->failures++;
@@ -278,6 +296,7 @@ static void append_variant(RunData *data, const VariantData *from, unsigned roun
 		it.round += rounds;
 		g_array_append_val(to->measured, it);
 	}
+	add_causes(to, from->causes, from->explained, from->explained_by_request);
 	to->failures += from->failures;
 }
 

@@ -62,6 +62,10 @@ struct variant_data {
 	GArray *measured; /* of MeasuredIteration */
 	SampleSet samples;
 	GPtrArray *pulses; /* of PulseSamples */
+	/* Of Cause, from that many explained iterations; and whether they are for each request. */
+	GArray *causes;
+	unsigned explained;
+	bool explained_by_request;
 	unsigned failures;
 	/* The number of its latest measured iteration, or else of its latest; or 0. */
 	unsigned shown_iteration;

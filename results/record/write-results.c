@@ -10,6 +10,7 @@
 #include "results/render/summary.h"
 #include "results/render/trace-json.h"
 #include "results/render/views.h"
+#include "results/render/why.h"
 #include "results/tables/columns.h"
 #include "results/tables/load-run.h"
 #include "util/io.h"
@@ -40,6 +41,7 @@ static void render_results(const RunData *data, const GArray *comparisons, FileS
 	if (gate)
 		gate_render(gate, file_set_add(files, "gate"));
 	summary_render(data, file_set_add(files, "summary"));
+	why_render(data, files);
 	results_json_render(data, comparisons, file_set_add(files, "results.json"));
 	for (unsigned i = 0; i < data->variants->len; i++)
 		render_variant(data->variants->pdata[i], files);

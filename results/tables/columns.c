@@ -119,6 +119,14 @@ static const Column compare[] = {
 	{ 0 },
 };
 
+static const Column causes[] = {
+	{ "state", COLUMN_NAME, offsetof(Cause, state) },
+	{ "program", COLUMN_NAME, offsetof(Cause, program) },
+	{ "function", COLUMN_NAME, offsetof(Cause, function) },
+	{ "seconds", COLUMN_REAL, offsetof(Cause, seconds) },
+	{ 0 },
+};
+
 const Table run_tables[TABLE_COUNT] = {
 	[TABLE_COUNTERS] = { "tables/counters.tsv", counters, true, 4,
 			     offsetof(Iteration, counts) },
@@ -129,6 +137,7 @@ const Table run_tables[TABLE_COUNT] = {
 	[TABLE_PULSES] = { "tables/pulses.tsv", pulses, true, 7, 0 },
 	[TABLE_PROGRAMS] = { "tables/programs.tsv", programs, true, 0,
 			     offsetof(Iteration, programs) },
+	[TABLE_CAUSES] = { "tables/causes.tsv", causes, true, 0, offsetof(Iteration, causes) },
 	[TABLE_ITERATIONS] = { "tables/iterations.tsv", iterations, true, 11, 0 },
 	[TABLE_SAMPLES] = { "tables/samples.tsv", samples, true, 5, 0 },
 	[TABLE_VARIANTS] = { "tables/variants.tsv", variants, false, 3, 0 },

@@ -57,6 +57,7 @@ typedef enum {
 	TABLE_SERIES,
 	TABLE_PULSES,
 	TABLE_PROGRAMS,
+	TABLE_CAUSES,
 	TABLE_ITERATIONS,
 	TABLE_SAMPLES,
 	/* These are written whole. */

@@ -4,17 +4,17 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "results/model/pairing.h"
 #include "results/tables/reader.h"
 #include "util/error.h"
 #include "util/io.h"
-#include "results/model/pairing.h"
 
 #define TEXT_BYTES_MAX (16 << 20)
 #define PULSES_MAX 100000
 
 /* The tables that the results are derived from, which are read side by side. */
 typedef struct {
-	TableReader *samples, *iterations, *pulses;
+	TableReader *samples, *iterations, *pulses, *causes;
 	/* The metrics so far of the iteration or the pulse that is being read. */
 	GHashTable *seen;
 } ResultTables;
@@ -25,6 +25,7 @@ static void tables_init(ResultTables *tables, int dir_fd)
 	tables->samples = table_reader_open(dir_fd, &run_tables[TABLE_SAMPLES]);
 	tables->iterations = table_reader_open(dir_fd, &run_tables[TABLE_ITERATIONS]);
 	tables->pulses = table_reader_open(dir_fd, &run_tables[TABLE_PULSES]);
+	tables->causes = table_reader_open(dir_fd, &run_tables[TABLE_CAUSES]);
 	tables->seen = g_hash_table_new(NULL, NULL);
 }
 
@@ -33,6 +34,7 @@ static void tables_clear(ResultTables *tables)
 	table_reader_free(tables->samples);
 	table_reader_free(tables->iterations);
 	table_reader_free(tables->pulses);
+	table_reader_free(tables->causes);
 	g_hash_table_unref(tables->seen);
 }
 
@@ -40,7 +42,8 @@ static bool tables_check(const ResultTables *tables, GError **error)
 {
 	return table_reader_check(tables->iterations, error) &&
 	       table_reader_check(tables->samples, error) &&
-	       table_reader_check(tables->pulses, error);
+	       table_reader_check(tables->pulses, error) &&
+	       table_reader_check(tables->causes, error);
 }
 
 static void add_metric(TableReader *reader, Metric metric, GArray *metrics, GHashTable *seen)
@@ -129,6 +132,9 @@ static Iteration *read_iteration(ResultTables *tables, const RunData *data, unsi
 		return NULL;
 	}
 	read_pulses(tables, it);
+	for (Cause cause = { 0 }; table_reader_next_of(tables->causes, it->number, &cause);)
+		if (cause.state && cause.program && cause.function && cause.seconds >= 0)
+			g_array_append_val(it->causes, cause);
 	return tables_check(tables, NULL) ? g_steal_pointer(&it) : NULL;
 }
 
@@ -201,7 +207,7 @@ void stored_run_load_texts(int dir_fd, RunData *data)
 	load_text(dir_fd, "info", text);
 	pairs_parse(data->info, text->str);
 	/* A limit that cannot be read must not pass for none. */
-data->info_is_damaged = !criteria_read(&data->criteria, data->info);
+	data->info_is_damaged = !criteria_read(&data->criteria, data->info);
 }
 
 char *stored_run_samples_digest(int dir_fd, GError **error)

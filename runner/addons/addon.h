@@ -1,5 +1,6 @@
 /* Extra work around an iteration. Each addon is one file, and one row in addons.c. */
 #pragma once
+#include "collectors/waits/recorder.h"
 #include "results/record/record.h"
 #include "runner/spec/settings.h"
 
@@ -22,6 +23,10 @@ typedef struct {
 	 * profiled iteration. 0 when running processes are observed.
 	 */
 	pid_t launcher;
+	/* The CPUs of all variants. */
+	const CpuList *all_cpus;
+	/* An addon may put a recorder here, which then lasts as long as the launcher. */
+	WaitRecorder **recorder;
 	/* Whether this variant is the baseline. A baseline's profiled iteration comes first. */
 	bool baseline;
 	/*
@@ -51,4 +56,4 @@ typedef struct {
 	void (*destroy)(void *state);
 } Addon;
 
-extern const Addon profile_addon, snapshot_addon, spikes_addon;
+extern const Addon profile_addon, snapshot_addon, spikes_addon, why_addon;

@@ -4,6 +4,7 @@ static const Addon *const registry[] = {
 	&profile_addon,
 	&snapshot_addon,
 	&spikes_addon,
+	&why_addon,
 };
 
 struct addons {

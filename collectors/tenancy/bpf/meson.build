@@ -13,13 +13,16 @@ if has_bpf
       asm_dir = word.split('/asm/types.h')[0]
     endif
   endforeach
-  program = custom_target('tenancy.bpf.o',
-    input: 'tenancy.bpf.c', output: 'tenancy.bpf.o', depend_files: ['kernel-types.h', 'shared.h'],
-    command: [clang, '-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpfel',
-      '-O2', '-g', '-Wall', '-fno-stack-protector', '-I', meson.project_source_root(),
-      '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'),
-      '-idirafter', asm_dir, '-c', '@INPUT@', '-o', '@OUTPUT@'])
-  sources += [files('object.c', 'program.c', 'viewer.c'), embed.process(program)]
+  foreach name : ['tenancy', 'waits']
+    sources += embed.process(custom_target(name + '.bpf.o',
+      input: name + '.bpf.c', output: name + '.bpf.o',
+      depend_files: ['kernel-types.h', 'shared.h', 'tasks.bpf.h', 'waits-shared.h'],
+      command: [clang, '-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpfel',
+        '-O2', '-g', '-Wall', '-fno-stack-protector', '-I', meson.project_source_root(),
+        '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'),
+        '-idirafter', asm_dir, '-c', '@INPUT@', '-o', '@OUTPUT@']))
+  endforeach
+  sources += files('object.c', 'program.c', 'viewer.c', 'waits-program.c')
   deps += libbpf
 else
   sources += files('absent.c')

@@ -1,10 +1,11 @@
-/* The compiled BPF program: loading and attaching it, and its maps. */
+/* Loading and attaching a compiled BPF program, and the maps of the one for tenancy. */
 #pragma once
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "collectors/tenancy/bpf/shared.h"
+#include "collectors/tenancy/bpf/viewer.h"
 
 #define BPF_PROGRAMS 3
 #define BPF_ROOTS_MAX 32768
@@ -31,3 +32,12 @@ void object_settle(const BpfObject *object, unsigned cpu);
 uint64_t object_lost(const BpfObject *object);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BpfObject, object_free)
+
+/* The rest serves both programs. NULL or false with errno set, unless there is an @error. */
+struct bpf_object *object_open(const char *bytes, size_t size, unsigned ring_bytes, unsigned roots);
+/* Loads it with the constant @setup, and shows it our pid namespace. */
+bool object_load(struct bpf_object *object, const void *setup, size_t size);
+/* A clause for errno, or for a kernel that is older than @version. */
+void object_explain_failure(const char *version, GError **error);
+/* Enters @pid in the map of roots, if @viewer may watch it. Sets the time in @root. */
+bool object_add_root(const struct bpf_object *object, Viewer viewer, pid_t pid, struct root root, GError **error);

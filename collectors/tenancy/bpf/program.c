@@ -8,10 +8,9 @@
 
 #include "collectors/perf/perf-event.h"
 #include "collectors/tenancy/bpf/object.h"
-#include "util/clock.h"
 #include "util/error.h"
 #include "util/io.h"
-#include "util/time-namespace.h"
+#include "collectors/tenancy/bpf/waits-program.h"
 
 typedef struct {
 	BpfEvent event;
@@ -23,6 +22,8 @@ struct loaded_program {
 	BpfReceive *receive;
 	void *data;
 
+	/* NULL unless waits are being recorded. */
+	WaitsProgram *waits;
 	/* The rest is NULL or 0 unless it is loaded. */
 	BpfObject *object;
 	struct ring_buffer *ring;
@@ -97,26 +98,10 @@ static bool load(BpfProgram *program, bool attaches, GError **error)
 	return true;
 }
 
-/*
- * The root is entered before the viewer's right is checked, and takes effect afterwards. A set-id
- * exec in between removes it, so the check cannot be outrun.
- */
 static bool add_root(BpfProgram *program, const BpfRequest *request, int kind, GError **error)
 {
-	struct root root = { time_namespace_to_kernel(clock_now_ns()), request->tree,
-			     ROOT_PENDING };
-	int fd = program->object->roots_fd;
-
-	if (bpf_map_update_elem(fd, &request->pid, &root, BPF_ANY) < 0)
-		return fail(error, EFBIG, "BPF cannot follow more than %d processes",
-			    BPF_ROOTS_MAX);
-	if (!viewer_may_watch(program->viewer, request->pid, error)) {
-		bpf_map_delete_elem(fd, &request->pid);
-		return false;
-	}
-	root.kind = kind;
-	return bpf_map_update_elem(fd, &request->pid, &root, BPF_EXIST) == 0 ||
-	       fail(error, EACCES, "process %d has executed a set-id program", request->pid);
+	return object_add_root(program->object->object, program->viewer, request->pid,
+			       (struct root){ .tree = request->tree, .kind = kind }, error);
 }
 
 static bool follow(BpfProgram *program, const BpfRequest *request, GError **error)
@@ -279,11 +264,26 @@ static uint64_t read_tree(BpfProgram *program, unsigned tree, Settle settle)
 	return object_lost(program->object);
 }
 
+static bool handle_waits(BpfProgram *program, const BpfRequest *request, uint64_t *value, GError **error)
+{
+	if (request->kind != BPF_REQUEST_WAITS_READ)
+		g_clear_pointer(&program->waits, waits_program_free);
+	if (request->kind == BPF_REQUEST_WAITS_START) {
+		program->waits = waits_program_new(program->viewer, request, error);
+		return program->waits;
+	}
+	if (program->waits)
+		*value = waits_program_read(program->waits, program->receive, program->data);
+	return true;
+}
+
 bool program_handle(BpfProgram *program, const BpfRequest *request, uint64_t *value, GError **error)
 {
 	*value = 0;
 	if (request->kind == BPF_REQUEST_LOAD)
 		return load(program, request->attaches, error);
+	if (request->kind >= BPF_REQUEST_WAITS_START && request->kind <= BPF_REQUEST_WAITS_STOP)
+		return handle_waits(program, request, value, error);
 	if (!program->object || request->tree >= BPF_TREES_MAX)
 		return fail(error, EINVAL, "the program is not loaded, or has no such tree");
 
@@ -320,7 +320,9 @@ BpfProgram *program_new(Viewer viewer, BpfReceive *receive, void *data)
 
 void program_free(BpfProgram *program)
 {
-	if (program)
-		unload(program);
+	if (!program)
+		return;
+	unload(program);
+	waits_program_free(program->waits);
 	g_free(program);
 }

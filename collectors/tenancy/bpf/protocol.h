@@ -8,6 +8,8 @@
 #include "collectors/tenancy/bpf/shared.h"
 #include "util/cpu-list.h"
 
+#define BPF_PAYLOAD_BYTES_MAX (64 << 10)
+
 typedef enum {
 	/* Loads it anew. @cpus is where the supervisor runs. */
 	BPF_REQUEST_LOAD,
@@ -22,6 +24,14 @@ typedef enum {
 	/* Sends the reports that have come, and the counts of @tree. The reply's value is `lost`.
 	 */
 	BPF_REQUEST_READ,
+	/*
+	 * These are for the program that records waits, and need no BPF_REQUEST_LOAD. It follows what
+	 * the launcher @pid starts, and samples that on @cpus every @period_ns.
+	 */
+	BPF_REQUEST_WAITS_START,
+	/* Sends the events that have come. The reply's value is how many were lost so far. */
+	BPF_REQUEST_WAITS_READ,
+	BPF_REQUEST_WAITS_STOP,
 } BpfRequestKind;
 
 /* How far BPF_REQUEST_READ first brings the threads that are running up to date. */
@@ -44,7 +54,7 @@ typedef struct {
 	int32_t pid;
 	/* For BPF_REQUEST_LOAD: whether BPF_REQUEST_ATTACH will follow. */
 	uint32_t attaches;
-	uint32_t settle;
+	uint32_t settle, period_ns;
 	BpfEvent event;
 	CpuList cpus;
 } BpfRequest;
@@ -52,12 +62,16 @@ typedef struct {
 typedef enum {
 	BPF_MESSAGE_THREAD,
 	BPF_MESSAGE_COUNT,
+	/* Its payload is whole events of waits-shared.h. */
+	BPF_MESSAGE_WAITS,
 	/* The last message for each request. The others may come at any time. */
 	BPF_MESSAGE_REPLY,
 } BpfMessageKind;
 
 typedef struct {
 	uint32_t kind;
+	/* What follows the message directly. A multiple of 8. */
+	uint32_t payload_bytes;
 	union {
 		struct {
 			uint32_t kind;

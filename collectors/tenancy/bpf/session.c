@@ -12,13 +12,12 @@
 #include "util/proc.h"
 
 #define BROKER_TIMEOUT_MS 20000
-#define MESSAGES_AT_ONCE 256
 
 static struct {
 	struct {
 		BpfReceive *receive;
 		void *data;
-	} trees[BPF_TREES_MAX];
+	} trees[BPF_TREES_MAX], waits;
 	unsigned tree_count;
 	/* Without a broker. */
 	BpfProgram *program;
@@ -27,7 +26,8 @@ static struct {
 	/* -1 once the broker has gone. */
 	int broker_fd;
 	unsigned source;
-	BpfMessage inbox[MESSAGES_AT_ONCE], reply;
+	_Alignas(BpfMessage) char inbox[2 * BPF_PAYLOAD_BYTES_MAX];
+	BpfMessage reply;
 	size_t inbox_bytes;
 	bool has_reply;
 } session;
@@ -43,6 +43,10 @@ static void dispatch(G_GNUC_UNUSED void *data, const BpfMessage *message)
 		session.has_reply = true;
 		return;
 	}
+	if (message->kind == BPF_MESSAGE_WAITS) {
+		session.waits.receive(session.waits.data, message);
+		return;
+	}
 	for (unsigned tree = 0; tree < BPF_TREES_MAX; tree++)
 		if (session.trees[tree].receive && (for_all || tree == owner))
 			session.trees[tree].receive(session.trees[tree].data, message);
@@ -56,18 +60,24 @@ static void drop_broker(void)
 
 static void receive_from_broker(void)
 {
-	ssize_t size = recv(session.broker_fd, (char *)session.inbox + session.inbox_bytes,
+	ssize_t size = recv(session.broker_fd, session.inbox + session.inbox_bytes,
 			    sizeof(session.inbox) - session.inbox_bytes, MSG_DONTWAIT);
 
 	if (size == 0 || (size < 0 && errno != EAGAIN))
 		drop_broker();
 	session.inbox_bytes += MAX(size, 0);
 
-	size_t whole = session.inbox_bytes / sizeof(BpfMessage);
-	for (size_t i = 0; i < whole; i++)
-		dispatch(NULL, &session.inbox[i]);
-	session.inbox_bytes %= sizeof(BpfMessage);
-	memmove(session.inbox, session.inbox + whole, session.inbox_bytes);
+	size_t used = 0;
+	while (session.inbox_bytes - used >= sizeof(BpfMessage)) {
+		const BpfMessage *message = (const void *)(session.inbox + used);
+
+		if (session.inbox_bytes - used < sizeof(*message) + message->payload_bytes)
+			break;
+		dispatch(NULL, message);
+		used += sizeof(*message) + message->payload_bytes;
+	}
+	session.inbox_bytes -= used;
+	memmove(session.inbox, session.inbox + used, session.inbox_bytes);
 }
 
 static gboolean on_readable(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition,
@@ -132,31 +142,37 @@ bool session_has_rights(void)
 	return session.has_broker || has_capabilities();
 }
 
-static bool load(bool attaches, GError **error)
+static void free_unused_program(void)
 {
-	BpfRequest request = { .kind = BPF_REQUEST_LOAD, .attaches = attaches };
+	if (session.tree_count == 0 && !session.waits.receive)
+		g_clear_pointer(&session.program, program_free);
+}
 
+/* For a request that loads a program. */
+static bool load(const BpfRequest *request, GError **error)
+{
 	if (!session_has_rights())
 		return fail(error, EPERM,
 			    "it needs root, or CAP_BPF and CAP_PERFMON, or a mount made by root");
-	if (!session.has_broker)
+	if (!session.has_broker && !session.program)
 		session.program = program_new((Viewer){ 0 }, dispatch, NULL);
-	cpu_list_get_affinity(&request.cpus, 0);
-	if (session_request(&request, NULL, error))
+	if (session_request(request, NULL, error))
 		return true;
-	g_clear_pointer(&session.program, program_free);
+	free_unused_program();
 	return false;
 }
 
 int session_open_tree(bool attaches, BpfReceive *receive, void *data, GError **error)
 {
+	BpfRequest request = { .kind = BPF_REQUEST_LOAD, .attaches = attaches };
 	int tree = 0;
 
 	if (session.tree_count == BPF_TREES_MAX) {
 		fail(error, EFBIG, "it watches at most %d commands at once", BPF_TREES_MAX);
 		return -1;
 	}
-	if (session.tree_count == 0 && !load(attaches, error))
+	cpu_list_get_affinity(&request.cpus, 0);
+	if (session.tree_count == 0 && !load(&request, error))
 		return -1;
 	while (session.trees[tree].receive)
 		tree++;
@@ -172,5 +188,21 @@ void session_close_tree(unsigned tree)
 	if (--session.tree_count > 0)
 		return;
 	session_request(&(BpfRequest){ .kind = BPF_REQUEST_UNLOAD }, NULL, NULL);
-	g_clear_pointer(&session.program, program_free);
+	free_unused_program();
+}
+
+bool session_start_waits(const BpfRequest *request, BpfReceive *receive, void *data, GError **error)
+{
+	if (!load(request, error))
+		return false;
+	session.waits.receive = receive;
+	session.waits.data = data;
+	return true;
+}
+
+void session_stop_waits(void)
+{
+	session_request(&(BpfRequest){ .kind = BPF_REQUEST_WAITS_STOP }, NULL, NULL);
+	session.waits.receive = NULL;
+	free_unused_program();
 }

@@ -15,6 +15,8 @@ struct thread {
 	/* Its CPU clock, and the kernel's count of its faults, when it was last credited. */
 	__u64 clock_ns, kernel_faults;
 	__u64 cpu_ns, switches, preempted_ns;
+	/* The kernel's count of its waiting for a CPU: when it was first watched, and since. */
+	__u64 run_delay_before_ns, runqueue_ns;
 	/* When it was preempted, or 0. */
 	__u64 preempted_since_ns;
 	/* Of its current stay. */

@@ -58,6 +58,7 @@ static void take_totals(Ledger *ledger, Track *track, const struct thread *threa
 	};
 	ledger_credit(ledger, track, &slice);
 	ledger_rename(ledger, track, thread->name);
+	track->runqueue_ns = MAX(track->runqueue_ns, thread->runqueue_ns);
 	track->preempted_ns = MAX(track->preempted_ns, thread->preempted_ns);
 }
 

@@ -15,15 +15,10 @@
 /* Other work is reported each time that this much of it has gone by on a CPU. */
 #define OTHER_WORK_REPORT_NS 1000000
 
-/* The kernel lends its tracing helpers only to programs that may be used under the GPL. */
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
-
-/* The address of a task_struct. Unlike a pointer, it can be passed to any function. */
-typedef __u64 Task;
-#define READ_TASK(task, ...) BPF_CORE_READ((struct task_struct *)(task), __VA_ARGS__)
-
 const volatile struct setup setup;
 struct control control;
+
+#include "collectors/tenancy/bpf/tasks.bpf.h"
 
 /* By the address of the task, as a thread's id changes when it calls exec. */
 struct {
@@ -33,13 +28,7 @@ struct {
 	__uint(value_size, sizeof(struct thread));
 } threads SEC(".maps");
 
-/* By pid. perfmnt sets the sizes of this map and the rest. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(key_size, sizeof(__s32));
-	__uint(value_size, sizeof(struct root));
-} roots SEC(".maps");
-
+/* perfmnt sets the sizes of this map and the rest. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
@@ -61,41 +50,6 @@ struct {
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(__u32));
 } events SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} reports SEC(".maps");
-
-static __always_inline Task leader_of(Task task)
-{
-	return (Task)READ_TASK(task, group_leader);
-}
-
-static __always_inline struct upid *upid_at(struct pid *ids, __u32 level)
-{
-	return (void *)ids + bpf_core_field_offset(ids->numbers) +
-	       level * bpf_core_type_size(struct upid);
-}
-
-/*
- * 0 if it is not in perfmnt's pid namespace. This and others are not static, so that the verifier
- * checks them once instead of at each call.
- */
-__noinline int local_id(Task task)
-{
-	struct pid *ids = READ_TASK(task, thread_pid);
-	struct upid *upid = upid_at(ids, control.pid_level);
-
-	if (BPF_CORE_READ(ids, level) < control.pid_level ||
-	    (__u64)BPF_CORE_READ(upid, ns) != control.pid_namespace)
-		return 0;
-	return BPF_CORE_READ(upid, nr);
-}
-
-static __always_inline void count_loss(void)
-{
-	__sync_fetch_and_add(&control.lost, 1);
-}
 
 __noinline int report(enum report_kind kind, Task key, const struct thread *thread)
 {
@@ -129,12 +83,16 @@ static __always_inline struct thread *lookup(Task task)
 	return bpf_map_lookup_elem(&threads, &task);
 }
 
+/* A kernel keeps it only with CONFIG_SCHED_INFO. */
+#define HAS_RUN_DELAY bpf_core_field_exists(((struct task_struct *)0)->sched_info)
+
 __noinline int watch(Task task, __u32 tree, int creator)
 {
 	struct thread thread = {
 		.watched_ns = bpf_ktime_get_ns(),
 		.clock_ns = READ_TASK(task, se.sum_exec_runtime),
 		.kernel_faults = READ_TASK(task, min_flt) + READ_TASK(task, maj_flt),
+		.run_delay_before_ns = HAS_RUN_DELAY ? READ_TASK(task, sched_info.run_delay) : 0,
 		.cpu = -1,
 		.exec_id = READ_TASK(task, self_exec_id),
 		.tree = tree,
@@ -153,20 +111,6 @@ __noinline int watch(Task task, __u32 tree, int creator)
 	return 0;
 }
 
-/* The tree that grows from @task's process, if that is a root of @kind. Otherwise -1. */
-__noinline int tree_of_root(Task task, int kind)
-{
-	__s32 pid = local_id(leader_of(task));
-	struct root *root = bpf_map_lookup_elem(&roots, &pid);
-
-	if (!root || root->kind != kind || READ_TASK(leader_of(task), start_time) > root->added_ns)
-		return -1;
-	if (setup.viewer && (READ_TASK(task, real_cred, uid.val) != setup.viewer ||
-			     READ_TASK(task, real_cred, euid.val) != setup.viewer))
-		return -1;
-	return root->tree;
-}
-
 /* A thread of an attached process is watched from when it is first seen on a CPU. */
 static __always_inline struct thread *find(Task task)
 {
@@ -180,18 +124,6 @@ static __always_inline struct thread *find(Task task)
 		return NULL;
 	watch(task, tree, 0);
 	return lookup(task);
-}
-
-/*
- * Whether the running thread is past an exec that on_exec() has not found harmless. So a thread
- * is hidden from the viewer even if the kernel skipped that program.
- */
-static __always_inline int is_hidden(const struct thread *thread, struct task_struct *running)
-{
-	__u32 unchecked = setup.viewer ? (__u32)running->self_exec_id - thread->exec_id : 0;
-
-	return unchecked > 1 ||
-	       (unchecked == 1 && !BPF_CORE_READ_BITFIELD_PROBED(running, in_execve));
 }
 
 static __always_inline void arrive(struct thread *thread, Task task, __u32 cpu, __u64 now_ns)
@@ -234,6 +166,8 @@ static __always_inline void credit(struct thread *thread, Task task, struct task
 	thread->cpu_ns += clock_ns - thread->clock_ns;
 	state->unread_ns += clock_ns - thread->clock_ns;
 	state->unread_faults += faults - thread->kernel_faults;
+	if (HAS_RUN_DELAY)
+		thread->runqueue_ns = running->sched_info.run_delay - thread->run_delay_before_ns;
 	thread->clock_ns = clock_ns;
 	thread->kernel_faults = faults;
 	thread->stay_end_ns = now_ns;
@@ -314,16 +248,6 @@ static __noinline int note_other_work(struct cpu_state *state, Task task, __u32 
 	return report(REPORT_OTHER_WORK, 0, &other);
 }
 
-static __always_inline void find_namespace(Task task)
-{
-	struct pid *ids = READ_TASK(task, thread_pid);
-
-	control.pid_level = BPF_CORE_READ(ids, level);
-
-	struct upid *upid = upid_at(ids, control.pid_level);
-	control.pid_namespace = (__u64)BPF_CORE_READ(upid, ns);
-}
-
 /*
  * perfmnt also runs this by itself, with arguments of 0: first to show it its pid namespace, and
  * then on any CPU, to account for the task that is running there.
@@ -349,7 +273,7 @@ int on_switch(__u64 *arguments)
 
 	/* A task that was not watched when it came is not looked up again as it leaves. */
 	struct thread *leaving = prev != next && seen && !followed ? NULL : find(prev);
-	if (leaving && is_hidden(leaving, running)) {
+	if (leaving && is_past_unchecked_exec(leaving->exec_id, running)) {
 		report(REPORT_HIDDEN, prev, leaving);
 		bpf_map_delete_elem(&threads, &prev);
 		leaving = NULL;
@@ -391,7 +315,7 @@ int on_birth(__u64 *arguments)
 	Task parent = bpf_get_current_task();
 	struct thread *creator = find(parent);
 
-	if (creator && is_hidden(creator, bpf_get_current_task_btf()))
+	if (creator && is_past_unchecked_exec(creator->exec_id, bpf_get_current_task_btf()))
 		return 0;
 
 	int tree = creator ? creator->tree : tree_of_root(parent, ROOT_LAUNCHER);
@@ -400,25 +324,14 @@ int on_birth(__u64 *arguments)
 	return 0;
 }
 
-/* An exec that gains rights, or of a program that may not be read, is where perf stops too. */
 SEC("raw_tp/sched_process_exec")
 int on_exec(__u64 *arguments)
 {
-	struct linux_binprm *program = (void *)arguments[2];
 	Task task = arguments[0];
 	struct thread *thread = lookup(task);
-	__s32 pid = local_id(task);
+	__u32 unwatched = 0;
 
-	if (!BPF_CORE_READ_BITFIELD_PROBED(program, secureexec) &&
-	    !(BPF_CORE_READ(program, interp_flags) & BINPRM_FLAGS_ENFORCE_NONDUMP)) {
-		if (thread && thread->exec_id + 1 == (__u32)READ_TASK(task, self_exec_id))
-			thread->exec_id++;
+	if (check_exec(task, (void *)arguments[2], thread ? &thread->exec_id : &unwatched))
 		return 0;
-	}
-	/* With two unchecked execs, it stays hidden during its next exec too. */
-	if (thread)
-		thread->exec_id--;
-	if (setup.viewer)
-		bpf_map_delete_elem(&roots, &pid);
 	return report(REPORT_SET_ID, task, thread);
 }

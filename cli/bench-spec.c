@@ -12,7 +12,7 @@
 #define MIN_ITERATIONS 10
 #define BUDGET_SECONDS_EACH 3
 /* Over all variants. This keeps the run of a very short command small. */
-#define ITERATIONS_IN_ALL 400
+#define ITERATIONS_IN_ALL 300
 
 /* The options that may be given once for all commands, or once for each. */
 static const char *const per_command[] = { "prepare", "conclude", "output" };

@@ -25,11 +25,14 @@ static void options_clear(CompareOptions *options)
 	g_strfreev(options->gates);
 }
 
-static bool parse_limits(const CompareOptions *options, double *max_regression, GArray *limits, GError **error)
+static bool parse_limits(const CompareOptions *options, double *max_regression, GArray *limits,
+			 GError **error)
 {
 	if (options->max_regression && options->gates)
-		return fail(error, EINVAL, "--gate and --max-regression are two kinds of gate; give one of them");
-	if (options->max_regression && !units_parse_percent(options->max_regression, max_regression, error)) {
+		return fail(error, EINVAL,
+			    "--gate and --max-regression are two kinds of gate; give one of them");
+	if (options->max_regression &&
+	    !units_parse_percent(options->max_regression, max_regression, error)) {
 		g_prefix_error(error, "--max-regression: ");
 		return false;
 	}
@@ -49,7 +52,9 @@ static bool pair_anew(const CompareOptions *options, const GPtrArray *runs, GErr
 	if (!options->baseline && !options->compare_by)
 		return true;
 	if (runs->len > 1)
-		return fail(error, EINVAL, "--baseline and --compare-by choose within one run; of two runs, the first is the baseline");
+		return fail(error, EINVAL,
+			    "--baseline and --compare-by choose within one run; of two runs, the "
+			    "first is the baseline");
 	/* The run's own baseline is a value of its own `compare-by`. */
 	if (options->baseline || g_strcmp0(options->compare_by, run->criteria.compare_by) != 0)
 		run->criteria.baseline = g_intern_string(options->baseline);
@@ -61,7 +66,10 @@ static bool pair_anew(const CompareOptions *options, const GPtrArray *runs, GErr
 		const VariantData *variant = run->variants->pdata[i];
 
 		if (variant->baseline && !variant_shares_shard(variant, variant->baseline))
-			return fail(error, EINVAL, "%s and %s ran in different shards, so they cannot be compared; run them in one", variant->name, variant->baseline->name);
+			return fail(error, EINVAL,
+				    "%s and %s ran in different shards, so they cannot be "
+				    "compared; run them in one",
+				    variant->name, variant->baseline->name);
 	}
 	return true;
 }
@@ -71,16 +79,25 @@ static int compare_main(const Command *command, int argc, char **argv)
 	__attribute__((cleanup(options_clear))) CompareOptions given = { 0 };
 	/* As file names, the values keep their bytes in any locale. */
 	const GOptionEntry options[] = {
-		{ "gate", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.gates, "Exit 0 if within LIMIT (5%, <100ms), 1 if past it, else 3; repeats", "METRIC=LIMIT" },
-		{ "max-regression", 0, 0, G_OPTION_ARG_FILENAME, &given.max_regression, "Exit 1 if a whole interval is more than PCT worse", "PCT" },
-		{ "metric", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.metrics, "Compare M instead of the primary metric; repeats", "M" },
-		{ "baseline", 0, 0, G_OPTION_ARG_FILENAME, &given.baseline, "Hold the others against this variant, or this value", "NAME" },
-		{ "compare-by", 0, 0, G_OPTION_ARG_FILENAME, &given.compare_by, "Compare variants that differ only in this: variant, or a parameter", "AXIS" },
-		{ "markdown", 0, 0, G_OPTION_ARG_NONE, &given.markdown, "Write Markdown, for a pull request", NULL },
+		{ "gate", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.gates,
+		  "Exit 0 if within LIMIT (5%, <100ms), 1 if past it, else 3; repeats",
+		  "METRIC=LIMIT" },
+		{ "max-regression", 0, 0, G_OPTION_ARG_FILENAME, &given.max_regression,
+		  "Exit 1 if a whole interval is more than PCT worse", "PCT" },
+		{ "metric", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.metrics,
+		  "Compare M instead of the primary metric; repeats", "M" },
+		{ "baseline", 0, 0, G_OPTION_ARG_FILENAME, &given.baseline,
+		  "Hold the others against this variant, or this value", "NAME" },
+		{ "compare-by", 0, 0, G_OPTION_ARG_FILENAME, &given.compare_by,
+		  "Compare variants that differ only in this: variant, or a parameter", "AXIS" },
+		{ "markdown", 0, 0, G_OPTION_ARG_NONE, &given.markdown,
+		  "Write Markdown, for a pull request", NULL },
 		STORE_OPTION(given.store),
 		{ 0 },
 	};
-	static const int statuses[] = { [GATE_PASS] = STATUS_OK, [GATE_UNDECIDED] = STATUS_UNDECIDED, [GATE_FAIL] = STATUS_FAILED };
+	static const int statuses[] = { [GATE_PASS] = STATUS_OK,
+					[GATE_UNDECIDED] = STATUS_UNDECIDED,
+					[GATE_FAIL] = STATUS_FAILED };
 	g_autoptr(GArray) limits = g_array_new(FALSE, FALSE, sizeof(Limit));
 	g_autoptr(GError) error = NULL;
 	double max_regression = NAN;
@@ -92,7 +109,9 @@ static int compare_main(const Command *command, int argc, char **argv)
 
 	g_autoptr(GPtrArray) runs = lookup_load_all(argv + 1, given.store, &error);
 	if (runs && runs->len > 2)
-		return command_fail(STATUS_USAGE, "these are %u runs; give one or two, or all the shards of each", runs->len);
+		return command_fail(STATUS_USAGE,
+				    "these are %u runs; give one or two, or all the shards of each",
+				    runs->len);
 	if (!runs || !pair_anew(&given, runs, &error))
 		return command_fail(STATUS_USAGE, "%s", error->message);
 
@@ -101,7 +120,9 @@ static int compare_main(const Command *command, int argc, char **argv)
 		.run = run,
 		.earlier = runs->len > 1 ? runs->pdata[0] : NULL,
 		.metrics = (const char *const *)given.metrics,
-		.limits = given.gates || given.max_regression || runs->len > 1 ? limits : run->criteria.limits,
+		.limits = given.gates || given.max_regression || runs->len > 1
+				  ? limits
+				  : run->criteria.limits,
 		.max_regression = max_regression,
 		.markdown = given.markdown,
 	};

@@ -7,10 +7,10 @@
 
 #include "fs/store/fields.h"
 #include "fs/store/store.h"
+#include "results/model/shards.h"
 #include "results/tables/load-run.h"
 #include "util/error.h"
 #include "util/io.h"
-#include "results/model/shards.h"
 
 #define PEEK_BYTES 4096
 

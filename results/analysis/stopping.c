@@ -7,11 +7,14 @@
 #include <glib.h>
 #include <math.h>
 
-#include "results/analysis/statistics.h"
 #include "results/analysis/gate.h"
+#include "results/analysis/statistics.h"
 
 /* The normal quantile, which Student's t never falls below. */
 #define T_LEAST 1.959963984540054
+
+/* The budget does not end an undecided gate sooner: with fewer, it may have no intervals at all. */
+#define GATED_ROUNDS_MIN 8
 
 struct stopping {
 	unsigned variants, min_rounds, max_rounds;
@@ -97,7 +100,8 @@ static double rounds_for_precision(Stopping *stopping, unsigned rounds)
  */
 static double rounds_for_gate(Stopping *stopping, unsigned rounds)
 {
-	if (!stopping->gated->criteria.sequential || rounds < MAX(stopping->next_look, stopping->min_rounds))
+	if (!stopping->gated->criteria.sequential ||
+	    rounds < MAX(stopping->next_look, stopping->min_rounds))
 		return INFINITY;
 
 	g_autoptr(Gate) gate = gate_of_run(stopping->gated);
@@ -110,8 +114,13 @@ bool stopping_wants_more(Stopping *stopping, unsigned rounds, uint64_t elapsed_n
 	if (rounds == 0)
 		return stopping->max_rounds > 0;
 
-	double wanted = (stopping->gated ? rounds_for_gate : rounds_for_precision)(stopping, rounds);
+	double wanted =
+		(stopping->gated ? rounds_for_gate : rounds_for_precision)(stopping, rounds);
 	double affordable = (double)stopping->budget_ns * rounds / (double)MAX(elapsed_ns, 1);
+
+	if (stopping->gated && stopping->gated->criteria.sequential)
+		affordable = MAX(affordable, GATED_ROUNDS_MIN);
+
 	double planned = CLAMP(MIN(wanted, affordable), stopping->min_rounds, stopping->max_rounds);
 
 	stopping->planned = MAX((unsigned)planned, rounds);

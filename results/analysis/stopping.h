@@ -3,9 +3,9 @@
  * run's gate is decided.
  */
 #pragma once
+#include "results/model/run-data.h"
 #include <stdbool.h>
 #include <stdint.h>
-#include "results/model/run-data.h"
 
 typedef struct stopping Stopping;
 

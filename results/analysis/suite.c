@@ -28,14 +28,17 @@ static SuiteMean combine(const GPtrArray *members, unsigned family)
 	mean->difference = mean->difference_low = mean->difference_high = NAN;
 	mean->baseline_geomean = exp(baseline_logs / count);
 	mean->geomean = exp((baseline_logs + logs) / count);
-	comparison_set_ratio(mean, (Estimate){ logs / count, sqrt(variance) / count, spread > 0 ? variance * variance / spread : mean->df, (double)mean->n });
+	comparison_set_ratio(mean, (Estimate){ logs / count, sqrt(variance) / count,
+					       spread > 0 ? variance * variance / spread : mean->df,
+					       (double)mean->n });
 	return suite;
 }
 
 GArray *suite_means(const GArray *comparisons)
 {
 	GArray *means = g_array_new(FALSE, FALSE, sizeof(SuiteMean));
-	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GPtrArray) groups =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) levels = g_hash_table_new(NULL, NULL);
 

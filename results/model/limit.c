@@ -34,7 +34,11 @@ static double scale_of(const char *metric, const char *unit)
 static bool parse_absolute(Limit *limit, GError **error)
 {
 	static const char *const examples[] = {
-		[UNIT_COUNT] = "100, with no unit", [UNIT_SECONDS] = "100ms", [UNIT_NANOSECONDS] = "100ms", [UNIT_BYTES] = "64MiB", [UNIT_RATE] = "1000",
+		[UNIT_COUNT] = "100, with no unit",
+		[UNIT_SECONDS] = "100ms",
+		[UNIT_NANOSECONDS] = "100ms",
+		[UNIT_BYTES] = "64MiB",
+		[UNIT_RATE] = "1000",
 	};
 	const char *number = limit->text + 1;
 	char *unit;
@@ -44,15 +48,20 @@ static bool parse_absolute(Limit *limit, GError **error)
 	if (unit > number)
 		limit->value *= scale_of(limit->metric, unit + strspn(unit, " \t"));
 	return (unit > number && isfinite(limit->value)) ||
-	       fail(error, EINVAL, "\"%.60s\" is not a limit of %.60s; write it like %c %s", limit->text, limit->metric, *limit->text, examples[metric_unit(limit->metric)]);
+	       fail(error, EINVAL, "\"%.60s\" is not a limit of %.60s; write it like %c %s",
+		    limit->text, limit->metric, *limit->text, examples[metric_unit(limit->metric)]);
 }
 
 static bool parse_one(Limit *limit, GError **error)
 {
 	if (*limit->text == '<' || *limit->text == '>')
 		return parse_absolute(limit, error);
-	return (g_str_has_suffix(limit->text, "%") && units_parse_percent(limit->text, &limit->value, NULL)) ||
-	       fail(error, EINVAL, "\"%.60s\" is not a limit; write 5%% for how much worse than its baseline a variant may be, or < or > and a value", limit->text);
+	return (g_str_has_suffix(limit->text, "%") &&
+		units_parse_percent(limit->text, &limit->value, NULL)) ||
+	       fail(error, EINVAL,
+		    "\"%.60s\" is not a limit; write 5%% for how much worse than its baseline a "
+		    "variant may be, or < or > and a value",
+		    limit->text);
 }
 
 bool limits_parse(GArray *limits, const char *metric, const char *text, GError **error)
@@ -60,12 +69,16 @@ bool limits_parse(GArray *limits, const char *metric, const char *text, GError *
 	g_auto(GStrv) parts = g_strsplit(text, ",", LIMITS_MAX);
 
 	if (!*metric || !*text || strpbrk(metric, " \t<>"))
-		return fail(error, EINVAL, "a limit is written like cpu_seconds = 5%%, or wall_seconds = < 100ms");
+		return fail(error, EINVAL,
+			    "a limit is written like cpu_seconds = 5%%, or wall_seconds = < 100ms");
 	for (char **part = parts; *part; part++) {
-		Limit limit = { g_intern_string(metric), g_intern_string(g_strstrip(*part)), LIMIT_RELATIVE, 0 };
+		Limit limit = { g_intern_string(metric), g_intern_string(g_strstrip(*part)),
+				LIMIT_RELATIVE, 0 };
 
 		if (limits->len == LIMITS_MAX)
-			return fail(error, EFBIG, "past the limit of 1,000 limits; a * in a name stands for any text");
+			return fail(error, EFBIG,
+				    "past the limit of 1,000 limits; a * in a name stands for any "
+				    "text");
 		if (!parse_one(&limit, error)) {
 			if (parts[1])
 				g_prefix_error(error, "a comma separates two limits, and ");

@@ -15,4 +15,5 @@ typedef struct {
 } CompareRequest;
 
 /* False if there is nothing to compare. Without any limit, *@outcome is GATE_PASS. */
-bool compare_runs(const CompareRequest *request, GString *out, GateOutcome *outcome, GError **error);
+bool compare_runs(const CompareRequest *request, GString *out, GateOutcome *outcome,
+		  GError **error);

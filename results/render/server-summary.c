@@ -11,10 +11,10 @@
 static const struct {
 	const char *heading, *metric;
 } overview[] = {
-	{ "start-up", METRIC_STARTUP },	  { "throughput", METRIC_THROUGHPUT },
-	{ "max rate", METRIC_MAX_RATE },  { "p99", "latency_p99_seconds" },
-	{ "RSS", METRIC_RSS },		  { "PSS", "pss_bytes" },
-	{ "JIT CPU", METRIC_JIT_CPU },	  { "GC pauses", "gc_pause_seconds" },
+	{ "start-up", METRIC_STARTUP },	 { "throughput", METRIC_THROUGHPUT },
+	{ "max rate", METRIC_MAX_RATE }, { "p99", "latency_p99_seconds" },
+	{ "RSS", METRIC_RSS },		 { "PSS", "pss_bytes" },
+	{ "JIT CPU", METRIC_JIT_CPU },	 { "GC pauses", "gc_pause_seconds" },
 };
 
 static bool any_variant_has(const RunData *data, const char *metric)
@@ -53,7 +53,8 @@ void server_summary_overview(const RunData *data, GString *out)
 		text_grid_row(grid, variant->name);
 		for (size_t j = 0; j < G_N_ELEMENTS(overview); j++) {
 			const char *metric = overview[j].metric;
-			double mean = samples_statistics(sample_set_find(&variant->samples, metric)).mean;
+			double mean =
+				samples_statistics(sample_set_find(&variant->samples, metric)).mean;
 
 			if (shown[j])
 				text_grid_cell(grid, metric_format(metric, mean).text);

@@ -162,7 +162,7 @@ static void reads_jmh(void)
 	      { "BenchmarkA.b_seconds", 0.012345 });
 	READS("jmh",
 	      "[info] " JMH_HEADER "[info] A.b  avgt  1234.500  ms/op\n[info] A.b:\u00b7gc.count  "
-				   "avgt  \u2248 0  counts\n",
+	      "avgt  \u2248 0  counts\n",
 	      { "A.b_seconds", 1.2345 });
 }
 

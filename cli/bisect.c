@@ -171,8 +171,8 @@ static void describe(BisectStep *step, const GateCheck *check, const char *run)
 		   labels[0].text, labels[1].text, labels[2].text, run);
 }
 
-/* False if the run did not end as `done`. */
-static bool measure(const Bisection *bisection, const char *baseline, const char *commit,
+/* Sets @error if the run did not end as `done`. */
+static void measure(const Bisection *bisection, const char *baseline, const char *commit,
 		    BisectStep *step, GError **error)
 {
 	g_autoptr(Draft) draft = write_spec(bisection, baseline, commit, error);
@@ -180,7 +180,7 @@ static bool measure(const Bisection *bisection, const char *baseline, const char
 	g_autofree char *path = text ? execute_text(text->str, bisection->store, error) : NULL;
 	g_autoptr(RunData) data = path ? lookup_load(path, error) : NULL;
 	if (!data)
-		return false;
+		return;
 
 	g_autoptr(Gate) gate = gate_of_run(data);
 	*step = (BisectStep){ .outcome = gate->outcome };
@@ -193,7 +193,6 @@ static bool measure(const Bisection *bisection, const char *baseline, const char
 		if (check->outcome == gate->outcome && check->variant == data->variants->pdata[1])
 			describe(step, check, run_data_name(data));
 	}
-	return true;
 }
 
 static G_GNUC_PRINTF(1, 2) void say(const char *format, ...)
@@ -254,7 +253,8 @@ static bool narrow(Bisection *bisection, GError **error)
 		CommitMark mark = COMMIT_SKIPPED;
 		BisectStep step = { 0 };
 
-		if (measure(bisection, range->good->pdata[0], next, &step, &failure)) {
+		measure(bisection, range->good->pdata[0], next, &step, &failure);
+		if (!failure) {
 			say_step(next, &step);
 			undecided += step.outcome == GATE_UNDECIDED;
 			if (step.outcome != GATE_UNDECIDED)
@@ -296,8 +296,8 @@ static int confirm(Bisection *bisection, const char *last)
 
 	halve_relative_limits(bisection);
 	/* On a side branch the parent has not been tried, and may not build. */
-	if (!measure(bisection, parent, range->bad, &step, &error) && error->code != ECANCELED &&
-	    !g_str_equal(parent, range->start)) {
+	measure(bisection, parent, range->bad, &step, &error);
+	if (error && error->code != ECANCELED && !g_str_equal(parent, range->start)) {
 		g_clear_error(&error);
 		parent = range->start;
 		measure(bisection, parent, range->bad, &step, &error);

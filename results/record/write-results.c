@@ -14,6 +14,7 @@
 #include "results/tables/columns.h"
 #include "results/tables/load-run.h"
 #include "util/io.h"
+#include "results/render/steps.h"
 
 static void show_statistics(const Statistics *stats, GString *out)
 {
@@ -150,6 +151,8 @@ bool results_write(const RunData *data, int dir_fd, GError **error)
 		render_suite(comparisons, files);
 	render_results(data, comparisons, files);
 	brief_render(data, dir_fd, &(BriefStyle){ 0 }, file_set_add(files, "brief"));
+	if (steps_exist(data))
+		steps_render(data, file_set_add(files, STEPS_PATH));
 	render_pages(data, dir_fd, files);
 	return file_set_write(files, dir_fd, true, error);
 }

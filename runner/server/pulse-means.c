@@ -127,11 +127,13 @@ static bool check_throughput(const Settings *settings, const Iteration *it, GErr
 
 bool pulse_means_take(const Settings *settings, Iteration *it, GError **error)
 {
+	if (!sweep_conclude(settings, it, error))
+		return false;
 	for (const MetricInfo *info = metric_table; info->name; info++)
 		if ((info->needs & NEEDS_LOAD) && !(info->needs & NEEDS_PATTERN) &&
 		    !settings_define_metric(settings, info->name))
 			take_mean(settings, it, info->name, true);
 	for (unsigned i = 0; i < settings->metrics->len; i++)
 		take_own(settings, it, settings->metrics->pdata[i]);
-	return sweep_conclude(settings, it, error) && check_throughput(settings, it, error);
+	return check_throughput(settings, it, error);
 }

@@ -97,6 +97,8 @@ static void add_server_metrics(PulseRun *run)
 		const Metric *total = &g_array_index(it->metrics, Metric, i);
 		double before = metrics_get(run->before, total->name);
 
+		if (settings_define_metric(run->trial->settings, total->name))
+			continue;
 		if (metric_has_trait(total->name, TRAIT_LEVEL)) {
 			metrics_set(run->pulse->metrics, total->name, total->value);
 			continue;

@@ -43,8 +43,8 @@ static bool meets(const HoldSetting *hold, const Pulse *pulse)
 /* Why a step did not hold. */
 static char *describe_miss(const LoadSettings *load, const Pulse *pulse)
 {
-	Label target = metric_format(METRIC_TARGET_RATE,
-				     metrics_get(pulse->metrics, METRIC_TARGET_RATE));
+	Label target =
+		metric_format(METRIC_TARGET_RATE, metrics_get(pulse->metrics, METRIC_TARGET_RATE));
 	double achieved = metrics_get(pulse->metrics, METRIC_THROUGHPUT);
 	const char *metric = load->hold.metric;
 
@@ -75,11 +75,12 @@ bool sweep_judge_step(const LoadSettings *load, unsigned index, Iteration *it, c
 		    is_achieved(pulse) && meets(&load->hold, pulse));
 
 	if (achieved > OVERSHOT_SHARE * target)
-		iteration_warn(it, "rate-overshot",
-			       "[load %s] was to send %s and sent %s; {rate} is for all its clients "
-			       "together, and the tool may take a rate for each",
-			       load->name, metric_format(METRIC_TARGET_RATE, target).text,
-			       metric_format(METRIC_THROUGHPUT, achieved).text);
+		iteration_warn(
+			it, "rate-overshot",
+			"[load %s] was to send %s and sent %s; {rate} is for all its clients "
+			"together, and the tool may take a rate for each",
+			load->name, metric_format(METRIC_TARGET_RATE, target).text,
+			metric_format(METRIC_THROUGHPUT, achieved).text);
 	if (!load_is_sweep(load) && !load->hold.metric && !is_achieved(pulse)) {
 		g_autofree char *miss = describe_miss(load, pulse);
 
@@ -136,9 +137,8 @@ bool sweep_conclude(const Settings *settings, Iteration *it, GError **error)
 	/* A single rate holds only if every pulse at it did. */
 	if (best && (load_is_sweep(load) || !lowest_miss)) {
 		metrics_set(it->metrics, METRIC_MAX_RATE, target_of(best));
-		if (isnan(metrics_get(it->metrics, METRIC_THROUGHPUT)))
-			metrics_set(it->metrics, METRIC_THROUGHPUT,
-				    metrics_get(best->metrics, METRIC_THROUGHPUT));
+		metrics_set(it->metrics, METRIC_THROUGHPUT,
+			    metrics_get(best->metrics, METRIC_THROUGHPUT));
 		if (load_is_sweep(load) && it->kind == KIND_MEASURED)
 			warn_of_shape(load, best, lowest_miss, it);
 		return true;

@@ -10,5 +10,8 @@ char *sweep_command(const LoadSettings *load, unsigned index, GError **error);
  */
 bool sweep_judge_step(const LoadSettings *load, unsigned index, Iteration *it, const char *advice,
 		      GError **error);
-/* After the last pulse: sets max_rate_rps. Fails if that is the primary, and no rate held. */
+/*
+ * After the last pulse: sets max_rate_rps, and throughput_rps to what was achieved at it. Fails if
+ * no rate held, and that is the primary metric.
+ */
 bool sweep_conclude(const Settings *settings, Iteration *it, GError **error);

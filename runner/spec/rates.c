@@ -117,6 +117,15 @@ const LoadSettings *rates_find_search(const Settings *settings)
 	return NULL;
 }
 
+static unsigned count_measured(const Settings *settings)
+{
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < settings->loads->len; i++)
+		count += ((const LoadSettings *)settings->loads->pdata[i])->measure_last > 0;
+	return count;
+}
+
 /* To follow "[load NAME]". NULL if all is well. */
 static const char *find_conflict(const Settings *settings, const LoadSettings *load)
 {
@@ -129,6 +138,10 @@ static const char *find_conflict(const Settings *settings, const LoadSettings *l
 	if (load_is_sweep(load) && !strstr(load->command, "{rate}"))
 		return "would run the same command at every rate; put {rate} in it, and have no "
 		       "parameter of that name";
+	if (is_search(load) && load_is_sweep(load) && count_measured(settings) == 1 &&
+	    g_str_has_prefix(settings->primary, "latency_"))
+		return "has a latency for each rate, and so none for \"primary\"; drop that, or give it "
+		       "one rate";
 	if (is_search(load) && load != rates_find_search(settings))
 		return "is a second load that would give max_rate_rps; set \"measure-last = 0\" in "
 		       "one of them, or make them variants";

@@ -179,6 +179,13 @@ report() {
 	done
 }
 
+@test "over pulses, max. and min. are extremes, and a count of 0 leaves the server's" {
+	# shellcheck disable=SC2016 # the load's shell expands this
+	serve '' '[run]' 'primary = max.n' '[metrics]' 'max.n = ^n (\d+)' 'min.n = ^n (\d+)' 'n = ^n (\d+)' \
+		'count.starts = ^listening' '[load l]' 'command = echo n $PERFMNT_PULSE' 'repeat = 4' 'measure-last = 3'
+	[ "$(sample max.n) $(sample min.n) $(sample n) $(sample count.starts)" = '4 2 3 1' ]
+}
+
 @test "cpu_seconds_per_request is the server's CPU time for each success" {
 	need ab
 	serve 'work-us=2000 missing-every=2' 'max-errors = 60%' '[load l]' "command = ab -n 100 $URL"

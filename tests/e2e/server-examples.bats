@@ -17,5 +17,5 @@ ONCE='s/^iterations = .*/iterations = 1/'
 
 @test "rate-sweep.ini" {
 	# Without -q, a busy machine too achieves the lowest rate.
-	check_sweep_example "$ONCE; s/-n 500/-n 20/; s/-z 2s -c 4 -q [^h]*/-n 120 -c 4 /; s/100[.][.]12800/1..2/; s/< 20ms/< 9s/"
+	check_sweep_example "$ONCE; s/-n 500/-n 20/; s/-z 2s -c 4 -q [^h]*/-n 120 -c {rate} /; s/100[.][.]12800/1..2/; s/< 20ms/< 9s/"
 }

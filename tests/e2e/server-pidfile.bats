@@ -41,6 +41,15 @@ detached() {
 	fails_with 'the server ended before perfmnt stopped it: it exited with status 3'
 }
 
+@test "a server that dies under a start script which lives on fails too" {
+	need ab
+	run -1 run_spec r 'iterations = 1' 'primary = startup_seconds' \
+		"command = $SERVER exit-after=5 & echo \$! >pid; wait; touch reaped; exec sleep 600" \
+		'[server]' 'ready = ^listening' 'pidfile = pid' \
+		'[load l]' "command = ab -n 9 $URL; until [ -e reaped ]; do sleep 0.02; done"
+	fails_with "the server has gone: its pidfile named process $(cat pid), which has exited"
+}
+
 @test "a start script that fails, or leaves nothing, is named" {
 	run -1 run_spec r 'command = sleep 600 & exit 4' '[server]' 'ready = up' 'pidfile = p'
 	fails_with 'the server ended before it was ready: it exited with status 4'

@@ -91,8 +91,8 @@ static bool apply_unit(const GMatchInfo *match, Capture *capture, GError **error
 			    "us, ms, s, m, h) or size (B, kB, KiB and up); write it as (?:...) to "
 			    "keep the number as it is printed",
 			    unit);
-	g_snprintf(capture->unit, sizeof(capture->unit), "%s%s",
-		   dimension == DIMENSION_SECONDS ? "s" : "B", strchrnul(unit, '/'));
+	g_strlcpy(capture->unit, dimension == DIMENSION_SECONDS ? "s" : "B", sizeof(capture->unit));
+	g_strlcat(capture->unit, strchrnul(unit, '/'), sizeof(capture->unit));
 	return true;
 }
 

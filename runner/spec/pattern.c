@@ -102,7 +102,7 @@ bool pattern_search(const GRegex *pattern, const char *lines, size_t size, Patte
 		    void *data, GError **error)
 {
 	const char *end = lines + size;
-	bool skims = can_skim(pattern);
+	bool skims = can_skim(pattern), matched = false;
 	Budget budget = { clock_now_ns(), clock_read_ns(CLOCK_THREAD_CPUTIME_ID), BUDGET_NS };
 
 	for (const char *line = lines; line < end;) {
@@ -111,7 +111,9 @@ bool pattern_search(const GRegex *pattern, const char *lines, size_t size, Patte
 
 		if (!budget_allows(&budget))
 			return fail_past_limit(pattern, error);
-		if (skims) {
+		/* After a match, the next line is likely to be one too. */
+		bool skimmed = skims && !matched;
+		if (skimmed) {
 			const char *stop = skim_end(line, end);
 
 			line = skim(pattern, line, stop);
@@ -123,7 +125,8 @@ bool pattern_search(const GRegex *pattern, const char *lines, size_t size, Patte
 		size_t length = (newline ? newline : end) - line;
 		bool matches = g_regex_match_full(pattern, line, length, 0, 0, &match, &cause);
 		/* If skim() matched only across lines, it might do so again from every line. */
-		skims &= matches;
+		skims &= matches || !skimmed;
+		matched = matches;
 		for (; matches; matches = g_match_info_next(match, &cause))
 			if (!found(data, match, line, length))
 				return true;

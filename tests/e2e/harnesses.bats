@@ -43,7 +43,7 @@ compare_suites() {
 
 @test "Google Benchmark gives the figures of its JSON, also from the console" {
 	need c++ jq
-	echo '#include <benchmark/benchmark.h>' | c++ -E -x c++ - >/dev/null || skip "Google Benchmark is not installed"
+	pkg-config --exists benchmark || skip "Google Benchmark is not installed"
 	c++ "$HARNESSES/google.cc" -o example -lbenchmark -lpthread
 	test='./example --benchmark_min_time=0.002 --benchmark_repetitions=3 --benchmark_out=out.json'
 	own() { jq ".benchmarks[] | select(.name == \"$1_mean\" and .run_type == \"aggregate\").$2" out.json; }

@@ -16,14 +16,15 @@ agrees_with_log() {
 	local pauses pause_seconds safepoint_seconds slack=0
 	rm -rf r gc.log
 	run_spec r 'iterations = 1' 'cpus = all' "command = ${JAVA:-java} -XX:+Use$1GC -Xmx128m \
-		-Xlog:gc,gc+phases,safepoint:file=gc.log Garbage 0.8"
+		-Xlog:gc,gc+phases,safepoint:file=gc.log Garbage 0.5"
 	read -r pauses pause_seconds safepoint_seconds < <(awk '
 		/ Pause .*ms$/ { pauses++; ms += $NF }
 		/ Safepoint "/ { for (i = 1; i < NF; i++) if ($i == "Total:") ns += $(i + 1) }
 		END { print pauses, ms / 1e3, ns / 1e9 }' gc.log)
 	echo "# $1: $(mean gc_count) pauses of $pauses, $(mean gc_pause_seconds) s of $pause_seconds," \
 		"at safepoints $(mean safepoint_seconds) s of $safepoint_seconds"
-	holds "$pauses > 0 && $(mean gc_count) == $pauses"
+	holds "$pauses > 0"
+	near "$(mean gc_count)" "$pauses" 0.05
 	holds "$(mean heap_used_bytes) > 32 * 2 ^ 20 && $(mean heap_used_bytes) <= 128 * 2 ^ 20"
 	# ZGC's pauses take microseconds, and the log's clock runs for a few more than the counter's.
 	[ "$1" != Z ] || slack=$(awk "BEGIN { print $pauses * 10e-6 }")

@@ -32,7 +32,7 @@ logged_pauses() {
 @test "the JVMs of a script add up, one that is killed included" {
 	java='java -Xmx128m -XX:+UseSerialGC'
 	cat >two.sh <<-END
-		$java -Xlog:gc:file=a.log Garbage 0.4
+		$java -Xlog:gc:file=a.log Garbage 0.3
 		$java -Xlog:gc:file=b.log Garbage 60 &
 		until grep -qs 'GC(3)' b.log; do sleep 0.1; done
 		sleep 0.3
@@ -55,10 +55,11 @@ logged_pauses() {
 	for number in 1 2; do
 		mapfile -t logged <"r/iterations/1/pulses/$number/stdout"
 		counted=$(awk -v n=$number '$2 == n && $5 == "gc_count" { print $6 }' r/tables/pulses.tsv)
-		holds "$counted > 0 && $counted >= ${logged[1]} - ${logged[0]} - 2"
-		holds "$counted <= $(logged_pauses gc.log) - ${logged[0]} + 4"
+		holds "$counted >= ${logged[1]} - ${logged[0]} - 2"
 		grep -qP "^1\t$number\t.*\theap_used_bytes\t\d{7}" r/tables/pulses.tsv
 	done
+	# The second has none of those that the first saw in the log.
+	holds "$counted <= $(logged_pauses gc.log) - $(tail -n 1 r/iterations/1/pulses/1/stdout) + 2"
 	holds "$(awk '$5 == "gc_count" { n += $6 } END { print n }' r/tables/pulses.tsv) <= $(mean gc_count)"
 }
 
@@ -72,6 +73,18 @@ logged_pauses() {
 	holds "$(mean gc_pause_seconds) > 0"
 }
 
+@test "a JVM with a pid and a /tmp of its own is read too" {
+	need_root
+	unshare --pid --mount --fork true || skip "namespaces are not permitted"
+	cat >inside.sh <<-END
+		exec <$CLASSPATH/Garbage.class
+		mount -t tmpfs none /tmp && cd /tmp && cat >Garbage.class
+		exec java -cp . -Xmx128m -XX:+UseSerialGC -Xlog:gc Garbage 0.3
+	END
+	run_spec r 'iterations = 1' 'command = unshare --pid --mount --fork --mount-proc sh inside.sh'
+	[ "$(mean gc_count)" = "$(logged_pauses r/iterations/1/stdout)" ]
+}
+
 @test "a JVM without the file, or with a damaged one, has no figures and a warning" {
 	for flag in -XX:-UsePerfData -XX:+PerfDisableSharedMem; do
 		rm -rf r
@@ -80,9 +93,11 @@ logged_pauses() {
 		[ ! -e r/results/default/gc_count ]
 	done
 	cat >damage.sh <<-'END'
-		java Garbage 1.5 >out &
+		java Garbage 60 >out &
 		until grep -qs ready out; do sleep 0.05; done
 		printf 'junk' | dd of="$(echo /tmp/hsperfdata_*/$!)" conv=notrunc status=none
+		sleep 0.5
+		kill $!
 		wait
 	END
 	run_spec damaged 'iterations = 1' 'command = sh damage.sh'

@@ -113,6 +113,10 @@ static void reads_google_benchmark(void)
 			    "9\nA_max  9 ms  9 ms  9\n",
 	      { "A_seconds", 0.12 }, { "A_cpu_seconds_per_op", 0.11 });
 	READS("google-benchmark",
+	      "{\"benchmarks\":[{\"name\":\"A\",\"real_time\":2,\"cpu_time\":1,\"time_unit\":\"s\","
+	      "\"x\":NaN,\"y\": -Infinity}]}",
+	      { "A_seconds", 2 }, { "A_cpu_seconds_per_op", 1 });
+	READS("google-benchmark",
 	      "Benchmark Time CPU Iterations bytes_per_second wait_seconds\nwall 100 s 2 s 1 2Gi/s "
 	      "5m\n",
 	      { "bench_wall_seconds", 100 }, { "wall_cpu_seconds_per_op", 2 },
@@ -158,6 +162,10 @@ static void reads_jmh(void)
 		      { "Json.parse/size:1000_p0.99_seconds_per_op", 180.224e-6 },
 		      { "Json.start_seconds", 1.25 });
 	}
+	READS("jmh",
+	      "[{\"benchmark\":\"A.b\",\"mode\":\"ss\",\"params\":{\"y\":\"1\",\"x\":\"2\"},"
+	      "\"primaryMetric\":{\"score\":3,\"scoreUnit\":\"s/op\"}}]",
+	      { "A.b/x:2/y:1_seconds", 3 });
 	READS("jmh", JMH_HEADER "BenchmarkA.b  avgt  5  12,345 ? 0,100  ms/op\n",
 	      { "BenchmarkA.b_seconds", 0.012345 });
 	READS("jmh",
@@ -177,6 +185,8 @@ static void reads_pytest_benchmark(void)
 		      { "test_sum[many]_seconds", 1.5445446e-3 },
 		      { "test_sort_seconds", 2.4684e-6 });
 	}
+	READS("pytest-benchmark", "Name\u00a0(time in ms)  Mean\n-----\na\u00a0b  4.000\n-----\n",
+	      { "a_b_seconds", 0.004 });
 	READS("pytest-benchmark",
 	      PYTEST_HEADER "a (0001_e830f42)  1.0 (1.0)  2.000 (1.0)  5\na (NOW)  3.0 (3.0)  "
 			    "4.000 (2.0)  5\n------\n",

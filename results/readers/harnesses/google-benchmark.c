@@ -215,10 +215,10 @@ static bool read_line(GoogleTable *table, const Line *line, GError **error)
 	g_autofree char *name = g_strdup(line->text);
 	g_autoptr(GPtrArray) fields = format_split(line->text, 1);
 	unsigned at = find_time(fields), count = fields->len - at;
-	char **row = (char **)fields->pdata + at;
-
 	if (at == 0)
 		return true;
+
+	char **row = (char **)fields->pdata + at;
 	name[row[0] - line->text] = '\0';
 	if (count >= ROW_FIELDS && is_time_unit(row[3]) && format_is_count(row[4]))
 		return read_row(table, g_strchomp(name), row, count, error);

@@ -56,17 +56,18 @@ static const char *find_document(const char *from, const char *key, char bracket
 	return NULL;
 }
 
-/* Google Benchmark and Python write a bare NaN or Infinity, which is not JSON. */
-static char *hide_non_numbers(const char *text, size_t size)
+/* Google Benchmark and Python write a bare NaN or Infinity, which is not JSON. It becomes "". */
+static char *hide_non_numbers(const GString *output)
 {
-	static const char *const words[] = { "\": NaN", "\": -NaN", "\": Infinity",
-					     "\": -Infinity" };
-	char *copy = g_memdup2(text, size);
+	char *copy = g_memdup2(output->str, output->len + 1);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
-		for (char *at = copy; (at = (char *)find(at, copy + size, words[i]));) {
-			memset(at + 2, ' ', strlen(words[i]) - 2);
-			memcpy(at + 2, "null", 4);
+	for (char *at = copy; (at = (char *)find(at, copy + output->len, "\":"));) {
+		at += 2 + strspn(at + 2, " ");
+
+		const char *word = at + (*at == '-');
+		if (strncmp(word, "NaN", 3) == 0 || strncmp(word, "Infinity", 8) == 0) {
+			memset(at, ' ', strcspn(at, ",}\n"));
+			at[0] = at[1] = '"';
 		}
 	}
 	return copy;
@@ -81,7 +82,7 @@ static bool read_json(const HarnessFormat *format, const GString *output, Benchm
 	if (!key)
 		return true;
 
-	g_autofree char *text = hide_non_numbers(output->str, output->len);
+	g_autofree char *text = hide_non_numbers(output);
 	const char *from = text, *end = text + output->len;
 	while ((key = find(from, end, format->json_key))) {
 		const char *start = find_document(from, key, format->json_start);
@@ -183,9 +184,26 @@ static bool try_format(const HarnessFormat *format, bool automatic, const GStrin
 	return true;
 }
 
-Benchmarks *harness_read(const char *format, const GString *output, unsigned cpus, GError **error)
+/* Output that was pasted from a web page has no-break spaces. */
+static GString *copy_with_plain_spaces(const GString *text)
+{
+	GString *copy = g_string_sized_new(text->len);
+
+	for (const char *from = text->str, *end = from + text->len; from < end;) {
+		const char *at = find(from, end, "\u00a0");
+
+		g_string_append_len(copy, from, (at ? at : end) - from);
+		if (at)
+			g_string_append_c(copy, ' ');
+		from = at ? at + strlen("\u00a0") : end;
+	}
+	return copy;
+}
+
+Benchmarks *harness_read(const char *format, const GString *text, unsigned cpus, GError **error)
 {
 	bool automatic = g_str_equal(format, "auto");
+	g_autoptr(GString) output = copy_with_plain_spaces(text);
 	g_autoptr(Benchmarks) result = NULL;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)

@@ -9,4 +9,4 @@
  * @format is one of HARNESS_FORMATS, and lines end with LF alone. NULL unless there is a benchmark
  * and none has failed. The error names the format, the line and the way out.
  */
-Benchmarks *harness_read(const char *format, const GString *output, unsigned cpus, GError **error);
+Benchmarks *harness_read(const char *format, const GString *text, unsigned cpus, GError **error);

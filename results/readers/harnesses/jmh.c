@@ -32,6 +32,29 @@ static bool add_secondary(Benchmark *benchmark, const char *label, double score,
 	       benchmark_add(benchmark, dot ? dot + strlen(MIDDLE_DOT) : label, score, unit, error);
 }
 
+/* In the order of their names, as in the table. */
+static bool append_params(GString *out, json_t *params, GError **error)
+{
+	g_autoptr(GSList) keys = NULL;
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(params, key, value)
+	{
+		keys = g_slist_prepend(keys, (char *)key);
+	}
+	keys = g_slist_sort(keys, (GCompareFunc)strcmp);
+	for (const GSList *next = keys; next; next = next->next) {
+		const char *text = json_string_value(json_object_get(params, next->data));
+
+		if (!text)
+			return fail(error, EINVAL, "the parameter %.100s is not a string",
+				    (char *)next->data);
+		g_string_append_printf(out, "/%s:%s", (char *)next->data, text);
+	}
+	return true;
+}
+
 static bool read_entry(json_t *entry, Benchmarks *benchmarks, GError **error)
 {
 	g_autoptr(GString) params = g_string_new(NULL);
@@ -43,12 +66,8 @@ static bool read_entry(json_t *entry, Benchmarks *benchmarks, GError **error)
 			"primaryMetric", "score", &score, "scoreUnit", &unit) < 0)
 		return fail(error, EINVAL,
 			    "an entry lacks its benchmark, mode, score or scoreUnit");
-	json_object_foreach(json_object_get(entry, "params"), key, value)
-	{
-		if (!json_is_string(value))
-			return fail(error, EINVAL, "the parameter %.100s is not a string", key);
-		g_string_append_printf(params, "/%s:%s", key, json_string_value(value));
-	}
+	if (!append_params(params, json_object_get(entry, "params"), error))
+		return false;
 
 	Benchmark *benchmark = get_benchmark(benchmarks, method, params, mode, error);
 	if (!benchmark || !benchmarks_add_time(benchmarks, benchmark, score, unit, error))

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "results/model/run-data.h"
+#include "results/model/scale.h"
 #include "util/error.h"
 #include "util/io.h"
 #include "util/text.h"
@@ -73,7 +74,7 @@ static int is_visible(const struct dirent *item)
 	return item->d_name[0] != '.';
 }
 
-static void append_variant(GString *out, int results_fd, const char *variant)
+static void append_variant(GString *out, int results_fd, const char *variant, GChecksum *times)
 {
 	auto_close int fd = openat(results_fd, variant, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	g_autofree struct dirent **metrics = NULL;
@@ -85,6 +86,8 @@ static void append_variant(GString *out, int results_fd, const char *variant)
 
 		if (!pairs_get(result, "mean"))
 			continue;
+		if (g_str_has_suffix(metric->d_name, "_seconds") && !metric_find(metric->d_name))
+			g_checksum_update(times, (const guchar *)metric->d_name, -1);
 		append_file_name(out, variant);
 		append_file_name(g_string_append_c(out, '\t'), metric->d_name);
 		append_number(out, pairs_get(result, "mean"));
@@ -94,7 +97,8 @@ static void append_variant(GString *out, int results_fd, const char *variant)
 	}
 }
 
-static void append_results(GString *out, int run_fd)
+/* @times gets the names of the metrics that may be a harness's benchmarks. */
+static void append_results(GString *out, int run_fd, GChecksum *times)
 {
 	auto_close int fd = openat(run_fd, "results", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	g_autofree struct dirent **variants = NULL;
@@ -103,7 +107,7 @@ static void append_results(GString *out, int run_fd)
 	for (int i = 0; i < count; i++) {
 		g_autofree struct dirent *variant = variants[i];
 
-		append_variant(out, fd, variant->d_name);
+		append_variant(out, fd, variant->d_name, times);
 	}
 }
 
@@ -138,7 +142,7 @@ static void append_pairs(GString *out, const Pairs *info, const char *prefix)
 	}
 }
 
-static void append_facts(GString *out, int run_fd)
+static void append_facts(GString *out, int run_fd, GChecksum *times)
 {
 	static const char *const keys[] = { "ended",	 "series", "primary",
 					    "precision", "shard",  "higher_is_better" };
@@ -155,8 +159,12 @@ static void append_facts(GString *out, int run_fd)
 		append_cell(out, "commit");
 		append_cell(out, find_commit(info));
 	}
-	append_pairs(g_string_append(out, "\nunits"), info, "unit.");
-	append_pairs(out, info, "other_unit.");
+	append_pairs(g_string_append(out, "\nunits"), info, SCALE_FIRST_KEY);
+	append_pairs(out, info, SCALE_OTHER_KEY);
+	if (pairs_get(info, "harness")) {
+		append_cell(out, DIGEST_BENCHMARKS);
+		append_cell(out, g_checksum_get_string(times));
+	}
 	g_string_append_c(out, '\n');
 }
 
@@ -186,10 +194,13 @@ static char *read_digest(int dir_fd, const char *path, const char *stamp, GError
 	if (!check_done(fd, path, error))
 		return NULL;
 
+	g_autoptr(GChecksum) times = g_checksum_new(G_CHECKSUM_SHA1);
+	g_autoptr(GString) results = g_string_new(NULL);
 	GString *out = g_string_new(stamp);
 
-	append_facts(out, fd);
-	append_results(out, fd);
+	append_results(results, fd, times);
+	append_facts(out, fd, times);
+	g_string_append(out, results->str);
 	return g_string_free(g_string_truncate(out, out->len - 1), FALSE);
 }
 

@@ -13,6 +13,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* Among the units of a run that has `format`: a hash of the names of its benchmarks. */
+#define DIGEST_BENCHMARKS "benchmarks"
+
 /* The keys of `host` that bear on results, and then NULL. The first is the host's name. */
 extern const char *const digest_host_keys[];
 

@@ -123,6 +123,8 @@ static void put_line(GString *out, const History *history, const HistoryLine *li
 	report_put_metric(out, metric);
 	json_put_bool(out, "higherIsBetter",
 		      metric_has_trait(metric, TRAIT_HIGHER_IS_BETTER) ||
+			      (g_str_has_suffix(metric, "_per_second") &&
+			       strstr(latest->units, DIGEST_BENCHMARKS "\t")) ||
 			      g_strv_contains((const char *const *)listed, line->metric));
 	json_close(out, '}');
 	put_changes(out, history, line);

@@ -235,18 +235,22 @@ static Pairs *parse_units(const HistoryRun *run)
 	return units;
 }
 
-/* Whether the mean of that @index was printed in another unit than the one before it. */
+/* Whether the mean of that @index is in another unit than the one before it, or over other
+ * benchmarks. */
 static bool changes_scale(const History *history, const HistoryLine *line, size_t index)
 {
 	const HistoryRun *a = history_result(history, line, index - 1)->run;
 	const HistoryRun *b = history_result(history, line, index)->run;
 
-	if (g_str_equal(a->units, b->units) && !strstr(a->units, "other_unit."))
+	if (g_str_equal(a->units, b->units) && !strstr(a->units, SCALE_OTHER_KEY))
 		return false;
 
 	g_autoptr(GArray) ours = parse_units(a), theirs = parse_units(b);
 
-	return scale_is_mixed(ours, theirs, line->metric);
+	return scale_is_mixed(ours, theirs, line->metric) ||
+	       (g_str_equal(line->metric, METRIC_GEOMEAN) &&
+		g_strcmp0(pairs_get(ours, DIGEST_BENCHMARKS),
+			  pairs_get(theirs, DIGEST_BENCHMARKS)) != 0);
 }
 
 static void find_changes(const History *history, HistoryLine *line, double min_size)

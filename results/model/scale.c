@@ -4,8 +4,6 @@
 
 #include "util/quantity.h"
 
-#define FIRST_KEY "printed_unit."
-#define OTHER_KEY "other_printed_unit."
 /* A line of `info` has a value. */
 #define NO_UNIT "-"
 
@@ -59,20 +57,20 @@ static const char *find(const Pairs *info, const char *prefix, const char *metri
 
 const char *scale_note(Warnings *warnings, const char *metric, const char *unit)
 {
-	note(warnings, FIRST_KEY, metric, unit);
+	note(warnings, SCALE_FIRST_KEY, metric, unit);
 
-	const char *first = find(warnings_notes(warnings), FIRST_KEY, metric);
+	const char *first = find(warnings_notes(warnings), SCALE_FIRST_KEY, metric);
 	if (!scale_units_differ(first, unit))
 		return NULL;
-	note(warnings, OTHER_KEY, metric, unit);
+	note(warnings, SCALE_OTHER_KEY, metric, unit);
 	return first;
 }
 
 bool scale_is_mixed(const Pairs *info, const Pairs *other_info, const char *metric)
 {
-	const char *ours = find(info, FIRST_KEY, metric);
-	const char *theirs = find(other_info, FIRST_KEY, metric);
+	const char *ours = find(info, SCALE_FIRST_KEY, metric);
+	const char *theirs = find(other_info, SCALE_FIRST_KEY, metric);
 
-	return find(info, OTHER_KEY, metric) || find(other_info, OTHER_KEY, metric) ||
+	return find(info, SCALE_OTHER_KEY, metric) || find(other_info, SCALE_OTHER_KEY, metric) ||
 	       (ours && theirs && scale_units_differ(ours, theirs));
 }

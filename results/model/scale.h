@@ -5,6 +5,9 @@
 #pragma once
 #include "results/model/warnings.h"
 
+#define SCALE_FIRST_KEY "printed_unit."
+#define SCALE_OTHER_KEY "other_printed_unit."
+
 /* "us" and "ms" do, and "k" and none. "file" and "files" do not, nor "s" and "sec". */
 bool scale_units_differ(const char *a, const char *b);
 /* Notes a sample's @unit. If that of the first sample differs, returns it, borrowed; else NULL. */

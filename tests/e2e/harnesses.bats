@@ -147,3 +147,14 @@ compare_suites() {
 	compare_suites 'primary = BenchmarkParse_seconds'
 	grep -F 'BenchmarkParse_seconds is 2.' r/summary || grep -F 'BenchmarkParse_seconds is 1.9' r/summary
 }
+
+@test "a history finds a benchmark's change, but none in a mean over other benchmarks" {
+	for number in {1..12}; do
+		if ((number <= 6)); then suite old A=1000 B=1000; else suite old A=1000 B=2000 C=9000; fi
+		run_spec "r$number" 'iterations = 2' 'format = go' 'command = sh old' 'collect = none'
+	done
+	perfmnt history r{1..12} >changes
+	cat changes
+	grep -F BenchmarkB_seconds changes
+	run ! grep -F geomean_seconds changes
+}

@@ -90,7 +90,7 @@ changed_runs() { tail -n +2 "$@" | cut -f 1 | xargs; }
 }
 
 @test "a step from one printed unit to another is no change" {
-	series store s {950,950,950,990,990,990},unit.wall_seconds=us {1.2,1.2,1.2,1.5,1.5,1.5},unit.wall_seconds=ms
+	series store s {950,950,950,990,990,990},printed_unit.wall_seconds=us {1.2,1.2,1.2,1.5,1.5,1.5},printed_unit.wall_seconds=ms
 	[ "$(perfmnt history s | changed_runs)" = "s-4 s-10" ]
 }
 

@@ -83,3 +83,15 @@ versus() {
 	[[ $output == *'cannot be compared'*unit* ]]
 	perfmnt compare 950us 990us --max-regression 5%
 }
+
+@test "a history finds no change where only the unit did" {
+	for number in {1..12}; do
+		if ((number <= 6)); then line='950 us 10'; else line='0.95 ms 20'; fi
+		run_spec "r$number" 'iterations = 2' "command = echo $line" 'collect = none' '[metrics]' \
+			'time = ^([\d.]+)' 'size = (\d+)$'
+	done
+	perfmnt history r{1..12} >changes
+	cat changes
+	grep -w size changes
+	run ! grep -w time changes
+}

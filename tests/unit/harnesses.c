@@ -206,7 +206,7 @@ static void warns_of_coarse_times(void)
 		g_autofree char *warning = NULL;
 		g_autoptr(GArray) metrics = read_text(cases[i][0], cases[i][1], &warning, NULL);
 
-		g_assert_nonnull(strstr(warning, cases[i][2]));
+		g_assert_true(warning && strstr(warning, cases[i][2]));
 		g_assert_true(isnan(metrics_get(metrics, "A.b_seconds")) == (i > 0));
 		g_assert_true(isnan(metrics_get(metrics, "A_seconds")));
 	}

@@ -9,6 +9,8 @@
 /* A file with no record in this many lines is something else. */
 #define PREAMBLE_LINES_MAX 100
 #define SAMPLE_SIZE 16384
+/* So many cannot pass INT64_MAX. */
+#define SAFE_DIGITS 18
 
 typedef struct {
 	bool exits;
@@ -66,6 +68,23 @@ static bool times_have_spaces(Reader *reader)
 	return likely;
 }
 
+/* Where the time starts, or NULL. Plain digits, as nearly all are, are found and read in one pass.
+ */
+static char *parse_time(const Line *line, bool spaced, uint64_t *time)
+{
+	char *end = line->text + line->length, *start = end;
+	uint64_t value = 0;
+
+	/* A record has a blank, so this stays within the line. */
+	for (uint64_t scale = 1; (unsigned)(start[-1] - '0') < 10; scale *= 10)
+		value += scale * (*--start - '0');
+	*time = value;
+	if (!spaced && is_blank(start[-1]) && start < end && end - start <= SAFE_DIGITS)
+		return start;
+	start = find_time(line, spaced);
+	return quantity_parse_whole(start, end, time) ? start : NULL;
+}
+
 static bool parse_record(const Line *line, bool spaced, TextRecord *record)
 {
 	char *text = line->text;
@@ -73,8 +92,8 @@ static bool parse_record(const Line *line, bool spaced, TextRecord *record)
 	if ((text[0] != '0' && text[0] != '1') || !is_blank(text[1]))
 		return false;
 
-	char *name = text + 2, *name_end = find_time(line, spaced);
-	if (!quantity_parse_whole(name_end, text + line->length, &record->time))
+	char *name = text + 2, *name_end = parse_time(line, spaced, &record->time);
+	if (!name_end)
 		return false;
 	while (is_blank(*name))
 		name++;

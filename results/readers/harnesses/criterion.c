@@ -125,5 +125,6 @@ const HarnessFormat criterion_format = {
 	.name = "criterion",
 	.advice = "run cargo bench, or the benchmark's own program with --bench",
 	.failure_marks = { "test result: FAILED" },
+	.text_marks = { "time:", "bench:" },
 	.read_text = read_text,
 };

@@ -12,6 +12,8 @@ typedef struct {
 	const char *advice;
 	/* Text by which it reports a failure, whatever its exit status is. Ends with NULL. */
 	const char *failure_marks[3];
+	/* Output that has none of these is not read line by line. Ends with NULL. */
+	const char *text_marks[3];
 	/* An error is about the latest line of @reader. */
 	bool (*read_text)(Reader *reader, Benchmarks *benchmarks, GError **error);
 	/* If it writes JSON: a key, in quotes, that marks its documents, and their first byte. */

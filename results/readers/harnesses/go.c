@@ -172,5 +172,6 @@ const HarnessFormat go_format = {
 	.name = "go",
 	.advice = "run go test -run '^$' -bench . without -json",
 	.failure_marks = { "--- FAIL: ", "\nFAIL\t" },
+	.text_marks = { PREFIX },
 	.read_text = read_text,
 };

@@ -244,6 +244,7 @@ static bool read_text(Reader *reader, Benchmarks *benchmarks, GError **error)
 const HarnessFormat google_benchmark_format = {
 	.name = "google-benchmark",
 	.advice = "run it with --benchmark_out=out.json >&2 && cat out.json",
+	.text_marks = { "Iterations" },
 	.read_text = read_text,
 	.json_key = "\"real_time\"",
 	.json_start = '{',

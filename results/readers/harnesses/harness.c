@@ -18,6 +18,16 @@ static const char *find(const char *from, const char *end, const char *text)
 	return memmem(from, end - from, text, strlen(text));
 }
 
+/* @marks ends with NULL. */
+static const char *find_any(const GString *output, const char *const *marks)
+{
+	const char *at = NULL;
+
+	for (; *marks && !at; marks++)
+		at = find(output->str, output->str + output->len, *marks);
+	return at;
+}
+
 static const char *line_start(const char *start, const char *at)
 {
 	const char *newline = memrchr(start, '\n', at - start);
@@ -113,8 +123,10 @@ static bool read_json(const HarnessFormat *format, const GString *output, Benchm
 static bool read_text(const HarnessFormat *format, const GString *output, Benchmarks *benchmarks,
 		      GError **error)
 {
-	g_autoptr(Reader) reader = reader_new_for_data(output->str, output->len);
+	if (!find_any(output, format->text_marks))
+		return true;
 
+	g_autoptr(Reader) reader = reader_new_for_data(output->str, output->len);
 	reader_set_line_max(reader, LINE_BYTES_MAX);
 	return format->read_text(reader, benchmarks, error) ||
 	       blame_line(output, output->str + reader_offset(reader) - 1, error);
@@ -122,15 +134,12 @@ static bool read_text(const HarnessFormat *format, const GString *output, Benchm
 
 static bool check_failure_marks(const HarnessFormat *format, const GString *output, GError **error)
 {
-	for (const char *const *mark = format->failure_marks; *mark; mark++) {
-		const char *at = find(output->str, output->str + output->len, *mark);
+	const char *at = find_any(output, format->failure_marks);
 
-		if (at) {
-			fail(error, ECHILD, "a benchmark failed; mend it, or filter it out");
-			return blame_line(output, at + 1, error);
-		}
-	}
-	return true;
+	if (!at)
+		return true;
+	fail(error, ECHILD, "a benchmark failed; mend it, or filter it out");
+	return blame_line(output, at + 1, error);
 }
 
 /* JSON comes first, since it has all the digits. The result may be empty; NULL on error. */

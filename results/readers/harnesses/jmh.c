@@ -187,6 +187,7 @@ const HarnessFormat jmh_format = {
 	.name = "jmh",
 	.advice = "run it with -rf json -rff out.json && cat out.json",
 	.failure_marks = { "<failure", "<forked VM failed" },
+	.text_marks = { "Units" },
 	.read_text = read_text,
 	.json_key = "\"primaryMetric\"",
 	.json_start = '[',

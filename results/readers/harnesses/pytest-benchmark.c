@@ -110,6 +110,7 @@ const HarnessFormat pytest_benchmark_format = {
 	.name = "pytest-benchmark",
 	.advice = "run pytest with --benchmark-json=out.json && cat out.json",
 	.failure_marks = { "= FAILURES =", "= ERRORS =" },
+	.text_marks = { HEADER_START },
 	.read_text = read_text,
 	.json_key = "\"fullname\"",
 	.json_start = '{',

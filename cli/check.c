@@ -90,6 +90,7 @@ static void show_plan(const Plan *plan, GString *out)
 	if (variants->len > 1)
 		g_string_append_printf(out, "%u variants, %s; ", variants->len,
 				       plan_order(plan) == ORDER_GROUPED ? "grouped"
+				       : plan_order(plan) == ORDER_DUET	 ? "duet"
 									 : "interleaved");
 	g_string_append_printf(out, "%s%" PRIu64 " iteration%s\n",
 			       plan_max_rounds(plan) > plan_min_rounds(plan) ? "at least " : "",

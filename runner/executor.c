@@ -2,7 +2,9 @@
 
 #include "runner/checkouts.h"
 #include "runner/hooks.h"
+#include "runner/modes/collisions.h"
 #include "runner/modes/command.h"
+#include "runner/modes/duet.h"
 #include "runner/modes/observe.h"
 #include "runner/process/environment.h"
 #include "runner/provenance.h"
@@ -17,14 +19,17 @@ typedef struct {
 	TrialOptions latest;
 	/* The {port} of its `setup`, which its `cleanup` shares. */
 	unsigned first_port;
-	bool provenance_is_recorded, setup_failed;
+	bool ran_well_alone, provenance_is_recorded, setup_failed;
 	unsigned warmups;
 } VariantState;
 
 struct executor {
 	RunContext *context;
 	Services *services;
-	WatchedLauncher *watched;
+	/* One for each command that runs at a time, made when it is first needed. */
+	WatchedLauncher *watched[DUET_MAX];
+	/* In a run of duets, while the variants take their first turn. */
+	Collisions *collisions;
 	Failures failures;
 	VariantState *variants;
 	Provenance *provenance;
@@ -50,6 +55,21 @@ Executor *executor_new(RunContext *context)
 	return executor;
 }
 
+static bool ensure_launchers(Executor *executor, unsigned count, GError **error)
+{
+	for (unsigned i = 0; i < count; i++)
+		if (!executor->watched[i] &&
+		    !(executor->watched[i] = watched_launcher_new(executor->context, error)))
+			return false;
+	return true;
+}
+
+static void free_launchers(Executor *executor)
+{
+	for (unsigned i = DUET_MAX; i-- > 0;)
+		g_clear_pointer(&executor->watched[i], watched_launcher_free);
+}
+
 void executor_free(Executor *executor)
 {
 	if (!executor)
@@ -57,7 +77,8 @@ void executor_free(Executor *executor)
 
 	const GPtrArray *variants = plan_variants(executor->context->plan);
 
-	watched_launcher_free(executor->watched);
+	free_launchers(executor);
+	collisions_free(executor->collisions);
 	for (unsigned i = 0; i < variants->len; i++)
 		executor_close_variant(executor, variants->pdata[i]);
 	services_free(executor->services);
@@ -182,15 +203,10 @@ static bool iterate(Trial *trial, GError **error)
 				       : command_iterate(trial, error);
 }
 
-/* An error fails the iteration. */
-static bool measure(Executor *executor, Trial *trial, GError **error)
+/* All that comes after a command, which has @ended_well or not. An error fails the iteration. */
+static bool finish(Executor *executor, Trial *trial, bool ended_well, GError **error)
 {
-	if (!run_opening_hooks(executor, trial, error))
-		return false;
-	context_set_phase(trial->context, iteration_kind_name(trial->it->kind));
-
-	bool measured = trial_prepare(trial, executor->watched, error) && iterate(trial, error) &&
-			trial_finish(trial, error) &&
+	bool measured = ended_well && trial_finish(trial, error) &&
 			(!trial->settings->same_output ||
 			 same_output_check(trial, executor->first_to_print, error));
 
@@ -199,6 +215,38 @@ static bool measure(Executor *executor, Trial *trial, GError **error)
 	measured &= services_check(executor->services, measured ? error : NULL);
 	trial_run_closing_hook(trial, "conclude", trial->settings->conclude);
 	return measured;
+}
+
+/* A variant's first turn shows what would go wrong in a duet. */
+static bool iterate_before_duets(Executor *executor, Trial *trial, GError **error)
+{
+	if (!executor->collisions)
+		executor->collisions = collisions_new(trial->context->plan);
+	collisions_skip(executor->collisions);
+	if (!command_iterate(trial, error))
+		return false;
+	collisions_note(executor->collisions, trial);
+	duet_warn_of_idle_cpus(trial);
+	executor->variants[trial->variant->index].ran_well_alone = true;
+	return true;
+}
+
+/* Why the iteration is left out, or NULL. */
+static GError *measure(Executor *executor, Trial *trial)
+{
+	bool first_turn = trial->it->kind == KIND_ALONE && trial->it->round == 1;
+	g_autoptr(GError) failure = NULL;
+
+	if (run_opening_hooks(executor, trial, &failure)) {
+		context_set_phase(trial->context, iteration_kind_name(trial->it->kind));
+
+		bool ended_well = trial_prepare(trial, executor->watched[0], &failure) &&
+				  (first_turn ? iterate_before_duets(executor, trial, &failure)
+					      : iterate(trial, &failure));
+
+		finish(executor, trial, ended_well, &failure);
+	}
+	return trial_review(trial, failure);
 }
 
 static bool record(Executor *executor, Trial *trial, const GError *failure, Outcome *outcome,
@@ -229,21 +277,104 @@ bool executor_run(Executor *executor, const Variant *variant, IterationKind kind
 	g_autoptr(GError) failure = NULL;
 
 	/* What records waits would slow down any other kind of iteration. */
-	if (kind != KIND_EXPLAINED && executor->watched && executor->watched->recorder)
-		g_clear_pointer(&executor->watched, watched_launcher_free);
-	if (trial && !executor->watched)
-		executor->watched = watched_launcher_new(executor->context, error);
-	if (!trial || !executor->watched)
+	if (kind != KIND_EXPLAINED && executor->watched[0] && executor->watched[0]->recorder)
+		free_launchers(executor);
+	if (!trial || !ensure_launchers(executor, 1, error))
 		return false;
 	executor->current = trial;
-	measure(executor, trial, &failure);
+	failure = measure(executor, trial);
 	executor->current = NULL;
 
 	bool goes_on = record(executor, trial, failure, outcome, error);
 
 	/* Nothing that the profiler opened on the launcher may reach another iteration. */
 	if (kind == KIND_PROFILED)
-		g_clear_pointer(&executor->watched, watched_launcher_free);
+		free_launchers(executor);
+	return goes_on;
+}
+
+static void measure_duet(Executor *executor, Trial *const *trials, unsigned count,
+			 GError **failures)
+{
+	bool ready = true;
+	unsigned opened = 0;
+
+	duet_share_environment(trials, count);
+	while (opened < count && run_opening_hooks(executor, trials[opened], &failures[opened]))
+		opened++;
+	context_set_phase(executor->context, "duet");
+	for (unsigned i = 0; i < count; i++)
+		ready = ready && opened == count &&
+			trial_prepare(trials[i], executor->watched[i], &failures[i]);
+	if (ready)
+		duet_iterate(trials, count, failures);
+	for (unsigned i = 0; i < opened; i++)
+		finish(executor, trials[i], trials[i]->state == TRIAL_ENDED && !failures[i],
+		       &failures[i]);
+}
+
+/* If one is left out, so are its partners, which ran partly alone. */
+static void review_duet(const Executor *executor, Trial *const *trials, unsigned count,
+			GError **failures)
+{
+	const GError *cause = NULL;
+	const Variant *culprit = NULL;
+
+	for (unsigned i = 0; i < count; i++) {
+		g_autoptr(GError) failure = failures[i];
+
+		failures[i] = trial_review(trials[i], failure);
+		if (failures[i] && failures[i]->code == EIO &&
+		    executor->variants[trials[i]->variant->index].ran_well_alone)
+			g_prefix_error(&failures[i],
+				       "it ran well alone, so the variants may collide on a file "
+				       "or a port (give each its own with {files} and {port}, or "
+				       "set order = interleaved); in a duet, ");
+		if (failures[i] && (!cause || cause->code == EDISTURBED)) {
+			cause = failures[i];
+			culprit = trials[i]->variant;
+		}
+	}
+	for (unsigned i = 0; cause && i < count; i++) {
+		bool shared = cause->code == EDISTURBED || cause->code == ECANCELED;
+
+		if (!shared && failures[i] && failures[i]->code == EDISTURBED)
+			g_clear_error(&failures[i]);
+		if (!failures[i] && shared)
+			failures[i] = g_error_copy(cause);
+		else if (!failures[i])
+			fail(&failures[i], EPARTNER, "%s failed beside it", culprit->name);
+	}
+}
+
+bool executor_run_duet(Executor *executor, const GPtrArray *variants, unsigned round,
+		       Outcome *outcomes, GError **error)
+{
+	g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func((GDestroyNotify)trial_free);
+	GError *failures[DUET_MAX] = { NULL };
+	Trial *trials[DUET_MAX] = { NULL };
+	unsigned count = variants->len;
+	bool goes_on = true;
+
+	g_clear_pointer(&executor->collisions, collisions_free);
+	if (!ensure_launchers(executor, count, error))
+		return false;
+	for (unsigned i = 0; i < count; i++) {
+		trials[i] = next_trial(executor, variants->pdata[i], KIND_MEASURED, round, error);
+		if (!trials[i])
+			return false;
+		trials[i]->it->in_duet = true;
+		g_ptr_array_add(owned, trials[i]);
+	}
+	executor->current = trials[0];
+	measure_duet(executor, trials, count, failures);
+	executor->current = NULL;
+	review_duet(executor, trials, count, failures);
+	for (unsigned i = 0; i < count; i++) {
+		goes_on &= record(executor, trials[i], failures[i], &outcomes[i],
+				  goes_on ? error : NULL);
+		g_clear_error(&failures[i]);
+	}
 	return goes_on;
 }
 

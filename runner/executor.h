@@ -16,6 +16,10 @@ bool executor_build(Executor *executor, GError **error);
  */
 bool executor_run(Executor *executor, const Variant *variant, IterationKind kind, unsigned round,
 		  Outcome *outcome, GError **error);
+/* The same for a measured round of at most DUET_MAX variants at once. Either all repeat, or none.
+ */
+bool executor_run_duet(Executor *executor, const GPtrArray *variants, unsigned round,
+		       Outcome *outcomes, GError **error);
 /* Whether its `build` or `setup` has failed, so that it cannot run. */
 bool executor_setup_failed(const Executor *executor, const Variant *variant);
 /* After a variant's last iteration: stops its services, and runs its `cleanup`. */

@@ -12,7 +12,6 @@
 #include "util/units.h"
 
 #define DEPTH_MAX 64
-#define SHARED_PATH ".files"
 
 typedef struct {
 	unsigned iteration;
@@ -28,6 +27,15 @@ static Label own_path(unsigned iteration)
 	Label path;
 
 	g_snprintf(path.text, sizeof(path.text), "iterations/%u/files", iteration);
+	return path;
+}
+
+/* The iterations of a duet have numbers that follow each other, so each gets its own. */
+static Label shared_path(unsigned iteration)
+{
+	Label path;
+
+	g_snprintf(path.text, sizeof(path.text), SCRATCH_PATH "/files.%u", iteration % DUET_MAX);
 	return path;
 }
 
@@ -65,7 +73,7 @@ void kept_files_remove_tree(int parent_fd, const char *name)
 
 char *kept_files_open(const RunPlace *place, unsigned iteration, bool kept, GError **error)
 {
-	Label path = kept ? own_path(iteration) : (Label){ SHARED_PATH };
+	Label path = kept ? own_path(iteration) : shared_path(iteration);
 
 	if (kept || faccessat(place->dir_fd, path.text, F_OK, 0) < 0) {
 		auto_close int fd = io_make_dir_at(place->dir_fd, path.text, error);
@@ -79,24 +87,24 @@ char *kept_files_open(const RunPlace *place, unsigned iteration, bool kept, GErr
 bool kept_files_release_shared(const RunPlace *place, unsigned iteration, bool keep, GError **error)
 {
 
-	g_autoptr(DIR) shared = open_dir(place->dir_fd, SHARED_PATH);
+	g_autoptr(DIR) shared = open_dir(place->dir_fd, shared_path(iteration).text);
 
 	if (!next_name(shared))
 		return true;
 	if (!keep) {
-		kept_files_remove_tree(place->dir_fd, SHARED_PATH);
+		kept_files_remove_tree(place->dir_fd, shared_path(iteration).text);
 		return true;
 	}
 
 	Label path = own_path(iteration);
 	auto_close int fd = io_make_dir_at(place->dir_fd, path.text, error);
-	return fd >= 0 && (renameat(place->dir_fd, SHARED_PATH, place->dir_fd, path.text) == 0 ||
+	return fd >= 0 && (renameat(place->dir_fd, shared_path(iteration).text, place->dir_fd,
+				    path.text) == 0 ||
 			   fail_errno(error, "cannot keep %s", path.text));
 }
 
 void kept_files_remove_shared(int run_dir_fd)
 {
-	kept_files_remove_tree(run_dir_fd, SHARED_PATH);
 	kept_files_remove_tree(run_dir_fd, SCRATCH_PATH);
 }
 

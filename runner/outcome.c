@@ -86,16 +86,18 @@ static void note_disturbance(Iteration *it, const GError *cause)
 
 	it->kind = KIND_FAILED;
 	it->cut_short = true;
-it->failure = g_strconcat("cut short, as ", cause->message, NULL);
+	it->failure = g_strconcat("cut short, as ", cause->message, NULL);
 	iteration_warn(it, topic, "%s, so the iteration was left out and run again",
 		       cause->message);
 }
 
-/* Why the iteration is left out, with what the checks have found. NULL if it is not. */
-static GError *review(Failures *failures, Trial *trial, const GError *failure, Outcome *outcome)
+/* Decides whether it is repeated. Gives why it is left out, or NULL. */
+static GError *count_tries(Failures *failures, Trial *trial, const GError *failure,
+			   Outcome *outcome)
 {
 	unsigned *disturbed = &failures->disturbed[trial->variant->index];
-	GError *cause = trial_review(trial, failure);
+	GError *cause = failure ? g_error_copy(failure) : NULL;
+
 	if (!cause || cause->code != EDISTURBED || is_fatal(cause))
 		*disturbed = 0;
 	else if (++*disturbed < TRIES_MAX)
@@ -126,11 +128,18 @@ static bool record(Failures *failures, Trial *trial, const GError *failure, bool
 		return context_fail_ended(error);
 	}
 
+	bool blameless = failure && failure->code == EPARTNER;
+
 	if (repeat)
 		note_disturbance(it, failure);
+	if (blameless) {
+		it->kind = KIND_FAILED;
+		it->cut_short = true;
+		it->failure = g_strconcat("cut short, as ", failure->message, NULL);
+	}
 
-	bool goes_on =
-		!failure || repeat || note_failure(context->plan, failures, it, failure, error);
+	bool goes_on = !failure || repeat || blameless ||
+		       note_failure(context->plan, failures, it, failure, error);
 	log_iteration(context->record, it);
 	return record_add(context->record, g_steal_pointer(&trial->it), keep,
 			  goes_on ? error : NULL) &&
@@ -144,7 +153,7 @@ bool outcome_record(Trial *trial, const GError *failure, Failures *failures, Out
 
 	*outcome = (Outcome){ .variant = trial->variant, .kind = it->kind, .round = it->round };
 
-	g_autoptr(GError) cause = review(failures, trial, failure, outcome);
+	g_autoptr(GError) cause = count_tries(failures, trial, failure, outcome);
 
 	outcome->primary = !cause && it->kind == KIND_MEASURED
 				   ? metrics_get(it->metrics, trial->settings->primary)

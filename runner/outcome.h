@@ -2,6 +2,9 @@
 #pragma once
 #include "runner/trial.h"
 
+/* The code of the failure of an iteration that is left out because its partner in a duet failed. */
+#define EPARTNER ENOLINK
+
 /* The failures of a run so far. */
 typedef struct {
 	unsigned count;
@@ -24,7 +27,7 @@ typedef struct {
 } Outcome;
 
 /*
- * Takes trial->it, which has gone well if @failure is NULL and the checks agree, and fills in
+ * Takes trial->it, which has gone well if the reviewed @failure is NULL, and fills in
  * @outcome. Afterwards trial->dir_fd tells whether it was kept. False if the
  * run cannot go on.
  */

@@ -2,10 +2,18 @@
 
 #include <math.h>
 
+#include "results/analysis/comparison.h"
 #include "results/analysis/stopping.h"
 #include "runner/process/pauses.h"
 #include "util/clock.h"
 #include "util/error.h"
+
+/* In a run of duets, a round takes turns before each of the first few, and then before every so
+ * many. */
+#define FIRST_TURNS 3
+#define DUETS_PER_TURN 8
+/* But this many do before each, once a ratio's size has to come from them. */
+#define TURNS_PER_DUET 3
 
 typedef struct {
 	RunContext *context;
@@ -16,7 +24,10 @@ typedef struct {
 	Stopping *stopping;
 	unsigned first;
 	bool any_measured;
-
+	/* In a run of duets: the rounds that have taken turns, and whether a ratio rests on them.
+	 */
+	unsigned turns;
+	bool needs_turns;
 } Schedule;
 
 /* A clock that stands still during work that `budget` leaves out. */
@@ -91,22 +102,137 @@ static bool run_after(Schedule *schedule, const Variant *variant, GError **error
 	       (!settings->snapshot || run_one(schedule, variant, KIND_SNAPSHOT, 0, error));
 }
 
-static bool run_round(Schedule *schedule, Variant *const *group, unsigned size, unsigned round,
-		      GError **error)
+/* The variants of @group, in random order. */
+static GPtrArray *shuffle(const Schedule *schedule, Variant *const *group, unsigned size)
 {
-	g_autofree unsigned *order = g_new0(unsigned, size);
+	GPtrArray *order = g_ptr_array_sized_new(size);
 
 	/* Fisher and Yates, inside out. */
 	for (unsigned i = 0; i < size; i++) {
 		unsigned other = g_rand_int_range(schedule->context->random, 0, (gint32)i + 1);
 
-		order[i] = order[other];
-		order[other] = i;
+		g_ptr_array_add(order, NULL);
+		order->pdata[i] = order->pdata[other];
+		order->pdata[other] = group[i];
 	}
+	return order;
+}
+
+static bool take_turns(Schedule *schedule, Variant *const *group, unsigned size, IterationKind kind,
+		       unsigned round, GError **error)
+{
+	g_autoptr(GPtrArray) order = shuffle(schedule, group, size);
+
 	for (unsigned i = 0; i < size; i++)
-		if (!run_one(schedule, group[order[i]], KIND_MEASURED, round, error))
+		if (!run_one(schedule, order->pdata[i], kind, round, error))
 			return false;
 	return true;
+}
+
+/* Like run_one(), for @variants at once. */
+static bool run_duet(Schedule *schedule, const GPtrArray *variants, unsigned round, GError **error)
+{
+	RunContext *context = schedule->context;
+
+	for (Outcome outcomes[DUET_MAX] = { { .repeat = variants->len > 0 } };
+	     outcomes[0].repeat;) {
+		uint64_t start_ns = budget_clock_ns(context);
+		unsigned stops = pauses_so_far().of_supervisor;
+
+		if (context->abandons_iteration)
+			return context_fail_ended(error);
+		if (!executor_run_duet(schedule->executor, variants, round, outcomes, error))
+			return false;
+		if (outcomes[0].repeat || pauses_so_far().of_supervisor != stops)
+			context->unbudgeted_ns = clock_now_ns() - start_ns;
+		for (unsigned i = 0; i < variants->len; i++)
+			note_outcome(schedule, &outcomes[i]);
+	}
+	return true;
+}
+
+/* Warns too, where they disagree with the duets, if the run has @ended. */
+static bool ratios_need_turns(const Schedule *schedule, bool ended)
+{
+	Record *record = schedule->context->record;
+	const RunData *data = record_data(record);
+	const char *const metrics[] = { run_data_primary(data), METRIC_OWN };
+	bool needed = false;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++) {
+		g_autoptr(GArray) comparisons = comparison_list_for(data, NULL, metrics[i]);
+
+		for (unsigned k = 0; k < comparisons->len; k++) {
+			const Comparison *comparison = &g_array_index(comparisons, Comparison, k);
+			g_autofree char *topic =
+				g_strconcat("duet ", comparison->variant->name, NULL);
+
+			needed |= comparison->source != SOURCE_MEASURED;
+			if (ended && comparison->source == SOURCE_TURNS_DISAGREE)
+				warnings_add(record_warnings(record), topic, 0,
+					     "the rounds that took turns contradict the duets on "
+					     "the %s of %s, and decide; the variants disturb each "
+					     "other, so set order = interleaved",
+					     metrics[i], comparison->variant->name);
+			else if (ended && comparison->source == SOURCE_DUET_LARGE)
+				warnings_add(record_warnings(record), topic, 0,
+					     "%s differs by more in %s than a duet can size, and "
+					     "the rounds that took turns were too few to tell; set "
+					     "order = interleaved",
+					     comparison->variant->name, metrics[i]);
+		}
+	}
+	return needed;
+}
+
+static unsigned turns_before(Schedule *schedule, unsigned round)
+{
+	/* A look goes through all the samples, so looks become rarer. */
+	if (round > FIRST_TURNS && (round < 16 || (round & (round - 1)) == 0))
+		schedule->needs_turns = ratios_need_turns(schedule, false);
+	if (schedule->needs_turns)
+		return schedule->stopping && round > plan_min_rounds(schedule->plan)
+			       ? TURNS_PER_DUET
+			       : 1;
+	return round <= FIRST_TURNS || round % DUETS_PER_TURN == 0;
+}
+
+/* Each baseline runs together with the variants that are compared with it. */
+static bool run_duets(Schedule *schedule, Variant *const *group, unsigned size, unsigned round,
+		      GError **error)
+{
+	for (unsigned left = turns_before(schedule, round); left > 0; left--) {
+		schedule->context->progress.planned += size;
+		if (!take_turns(schedule, group, size, KIND_ALONE, ++schedule->turns, error))
+			return false;
+	}
+
+	g_autoptr(GPtrArray) order = shuffle(schedule, group, size);
+
+	for (unsigned baseline = 0; baseline < size; baseline++) {
+		g_autoptr(GPtrArray) together = g_ptr_array_new();
+
+		for (unsigned i = 0; group[baseline]->baseline == baseline && i < size; i++) {
+			Variant *variant = order->pdata[i];
+
+			if (variant->baseline == baseline &&
+			    executor_setup_failed(schedule->executor, variant))
+				schedule->context->progress.planned--;
+			else if (variant->baseline == baseline)
+				g_ptr_array_add(together, variant);
+		}
+		if (!run_duet(schedule, together, round, error))
+			return false;
+	}
+	return true;
+}
+
+static bool run_round(Schedule *schedule, Variant *const *group, unsigned size, unsigned round,
+		      GError **error)
+{
+	if (plan_order(schedule->plan) == ORDER_DUET)
+		return run_duets(schedule, group, size, round, error);
+	return take_turns(schedule, group, size, KIND_MEASURED, round, error);
 }
 
 static bool all_setups_failed(const Schedule *schedule, Variant *const *group, unsigned size)
@@ -171,13 +297,12 @@ bool schedule_run(RunContext *context, Executor *executor, GError **error)
 		return false;
 
 	const GPtrArray *variants = plan_variants(plan);
-	unsigned size = plan_order(plan) == ORDER_INTERLEAVED ? variants->len : 1;
+	unsigned size = plan_order(plan) == ORDER_GROUPED ? 1 : variants->len;
 
 	Schedule schedule = {
 		.context = context,
 		.plan = plan,
 		.executor = executor,
-
 		.start_ns = budget_clock_ns(context),
 	};
 	bool went_well = true;
@@ -187,6 +312,9 @@ bool schedule_run(RunContext *context, Executor *executor, GError **error)
 				      error);
 
 	g_clear_pointer(&schedule.stopping, stopping_free);
+
+	if (plan_order(plan) == ORDER_DUET)
+		ratios_need_turns(&schedule, true);
 
 	const char *failure = executor_first_failure(executor);
 	if (went_well && failure && !schedule.any_measured)

@@ -238,6 +238,7 @@ static bool prepare_command(Trial *trial, GError **error)
 	options.detaches = settings->readiness.pidfile;
 	options.report_start = needs_pid(trial);
 	options.report_clocks =
+		trial->it->in_duet ||
 		g_str_equal(collector_set_tenancy_source(trial->collectors), "switch-records");
 	if (addons_env(trial->addons))
 		options.env = addons_env(trial->addons);

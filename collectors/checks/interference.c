@@ -270,6 +270,9 @@ static void interference_update(void *state, Update update)
 	uint64_t now_ns = clock_now_ns();
 	CpuReading now;
 
+	/* The partner would pass for other work. */
+	if (it->in_duet)
+		return;
 	if (update == UPDATE_FINAL && it->end_ns - it->start_ns < SHORTEST_NS / 10)
 		g_hash_table_add(interference->short_variants, (char *)it->variant);
 	else if (update == UPDATE_FINAL)

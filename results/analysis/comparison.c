@@ -152,8 +152,8 @@ static const char *find_mismatch(const Comparison *comparison)
 	return NULL;
 }
 
-Comparison comparison_make(const VariantData *variant, const VariantData *baseline,
-			   const char *metric, CompareMethod method)
+static Comparison compare_samples(const VariantData *variant, const VariantData *baseline,
+				  const char *metric, CompareMethod method)
 {
 	Samples *a = sample_set_find(&variant->samples, metric);
 	Samples *b = sample_set_find(&baseline->samples, metric);
@@ -187,6 +187,99 @@ Comparison comparison_make(const VariantData *variant, const VariantData *baseli
 		comparison.baseline_geomean = exp(theirs.used.mean);
 		comparison_set_ratio(&comparison, estimate);
 	}
+	return comparison;
+}
+
+/* From this factor on, a duet's ratio may fall short by more than its interval allows for. */
+#define DUET_LARGE 1.1
+/* The turns overrule a duet at this much less than the usual chance of a false alarm. */
+#define DISAGREEMENT_CAUTION 10
+#define DUET_SLOWDOWN_MAX 2
+
+static Estimate logarithm_of(const Comparison *comparison)
+{
+	return (Estimate){ log(comparison->ratio), comparison->standard_error, comparison->df,
+			   (double)comparison->n };
+}
+
+/*
+ * Sharing caches slows both sides, but what one needs beyond the other it does alone, at full
+ * speed. So a duet understates a difference in time by the factor by which it slows the baseline.
+ */
+static void correct_for_sharing(Comparison *duet)
+{
+	double together =
+		samples_statistics(sample_set_find(&duet->baseline->samples, METRIC_CPU)).median;
+	double alone =
+		samples_statistics(sample_set_find(&duet->baseline->alone->samples, METRIC_CPU))
+			.median;
+	double factor = fmin(fmax(together / alone, 1), DUET_SLOWDOWN_MAX);
+	Estimate logarithm = logarithm_of(duet);
+
+	logarithm.mean *= factor;
+	logarithm.standard_error *= factor;
+	comparison_set_ratio(duet, logarithm);
+}
+
+static bool disagree(const Comparison *duet, const Comparison *turns)
+{
+	Estimate gap = logarithm_of(turns);
+	CompareMethod method = turns->method;
+
+	gap.mean -= log(duet->ratio);
+	gap.standard_error = hypot(gap.standard_error, duet->standard_error);
+	method.family *= DISAGREEMENT_CAUTION;
+	return fabs(gap.mean) > comparison_margin(method, gap) &&
+	       fabs(gap.mean) > log1p(method.precision);
+}
+
+static Comparison compare_duets(const VariantData *variant, const VariantData *baseline,
+				const char *metric, CompareMethod method)
+{
+	/* A wall time in a duet is mostly the partner's, so it is compared with nothing. */
+	bool is_wall = g_str_equal(metric, METRIC_WALL), is_own = g_str_equal(metric, METRIC_OWN);
+	Comparison duet = compare_samples(variant, baseline, is_wall ? "" : metric, method);
+
+	duet.metric = metric;
+	if (isnan(duet.ratio) || !variant->alone || !baseline->alone)
+		return duet;
+	if (is_own || g_str_equal(metric, METRIC_CPU))
+		correct_for_sharing(&duet);
+
+	Comparison turns = compare_samples(variant->alone, baseline->alone,
+					   is_own ? METRIC_WALL : metric, method);
+	bool large = duet.low > DUET_LARGE || duet.high < 1 / DUET_LARGE;
+
+	if (large && turns.verdict != duet.verdict && !disagree(&duet, &turns)) {
+		duet.source = SOURCE_DUET_LARGE;
+		if (duet.ratio > 1)
+			duet.high = fmax(duet.high, turns.high);
+		else
+			duet.low = fmin(duet.low, turns.low);
+	} else if (large || disagree(&duet, &turns)) {
+		turns.source = large && turns.verdict == duet.verdict ? SOURCE_TURNS_LARGE
+								      : SOURCE_TURNS_DISAGREE;
+		turns.variant = variant;
+		turns.baseline = baseline;
+		turns.metric = metric;
+		return turns;
+	}
+	return duet;
+}
+
+Comparison comparison_make(const VariantData *variant, const VariantData *baseline,
+			   const char *metric, CompareMethod method)
+{
+	if (variant->run == baseline->run)
+		return (variant->run->criteria.duet ? compare_duets : compare_samples)(
+			variant, baseline, metric, method);
+
+	/* A duet's figures depend on its partner, so only the turns compare with another run. */
+	Comparison comparison =
+		compare_samples(variant_alone(variant), variant_alone(baseline), metric, method);
+
+	comparison.variant = variant;
+	comparison.baseline = baseline;
 	return comparison;
 }
 

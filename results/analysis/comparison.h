@@ -21,6 +21,16 @@ typedef struct {
 	bool sequential;
 } CompareMethod;
 
+/* Where a ratio comes from, in a run of duets. */
+typedef enum {
+	SOURCE_MEASURED,
+	/* From the rounds that took turns: they contradict the duets, or the ratio is large. */
+	SOURCE_TURNS_DISAGREE,
+	SOURCE_TURNS_LARGE,
+	/* The ratio is large, but the turns cannot tell it. Its far end is theirs. */
+	SOURCE_DUET_LARGE,
+} RatioSource;
+
 /* A mean, or a difference of two. */
 typedef struct {
 	double mean, standard_error, df;
@@ -44,6 +54,7 @@ typedef struct {
 	bool higher_is_better;
 	/* Why the two sides are not on one scale, and so have no verdict; or NULL. Static. */
 	const char *mismatch;
+	RatioSource source;
 } Comparison;
 
 /*

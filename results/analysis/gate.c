@@ -22,6 +22,16 @@ static bool pattern_matches(const char *pattern, const char *metric)
 
 static void add_checks(GArray *checks, GateCheck check)
 {
+	bool in_duet = check.baseline && check.baseline->run == check.variant->run &&
+		       check.variant->run->criteria.duet;
+
+	/* There, own_seconds stands for the wall time, and keeps added sleep from passing as no CPU
+	 * time. */
+	if (in_duet && g_str_equal(check.metric, METRIC_CPU))
+		g_array_append_val(checks, check);
+	if (in_duet &&
+	    (g_str_equal(check.metric, METRIC_CPU) || g_str_equal(check.metric, METRIC_WALL)))
+		check.metric = METRIC_OWN;
 	if (!strchr(check.metric, '*')) {
 		g_array_append_val(checks, check);
 		return;
@@ -61,7 +71,8 @@ static void list_checks(GArray *checks, const RunData *data, const RunData *earl
 
 static Estimate estimate_mean(const VariantData *variant, const char *metric)
 {
-	Statistics stats = samples_statistics(sample_set_find(&variant->samples, metric));
+	Statistics stats =
+		samples_statistics(sample_set_find(&variant_alone(variant)->samples, metric));
 	double n = (double)stats.n;
 
 	return (Estimate){ stats.mean, stats.stddev / sqrt(n), n - 1, n };

@@ -55,7 +55,10 @@ void criteria_write(const Criteria *criteria, Pairs *info)
 {
 	const Shard *shard = &criteria->shard;
 
-	pairs_set(info, "order", criteria->interleaved ? "interleaved" : "grouped");
+	pairs_set(info, "order",
+		  criteria->duet	  ? "duet"
+		  : criteria->interleaved ? "interleaved"
+					  : "grouped");
 	pairs_set(info, "primary", criteria->primary);
 	pairs_set(info, "precision", units_exact(criteria->precision).text);
 	if (criteria->higher_is_better)
@@ -81,7 +84,9 @@ bool criteria_read(Criteria *criteria, const Pairs *info)
 {
 	double precision = g_ascii_strtod(pairs_get_or(info, "precision", "NaN"), NULL);
 
-	criteria->interleaved = g_str_equal(pairs_get_or(info, "order", ""), "interleaved");
+	criteria->duet = g_str_equal(pairs_get_or(info, "order", ""), "duet");
+	criteria->interleaved =
+		criteria->duet || g_str_equal(pairs_get_or(info, "order", ""), "interleaved");
 	criteria->primary = g_intern_string(pairs_get_or(info, "primary", criteria->primary));
 	if (precision >= 0 && isfinite(precision))
 		criteria->precision = precision;

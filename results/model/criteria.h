@@ -18,6 +18,8 @@ typedef struct {
 	double precision;
 	/* The variants ran in rounds, and not one after the other. */
 	bool interleaved;
+	/* Those of a measured round ran at the same time. */
+	bool duet;
 	/* Owned. May be NULL. */
 	char **higher_is_better;
 	/* As in the spec. Each may be NULL. */

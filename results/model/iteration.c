@@ -59,10 +59,11 @@ void iteration_free(Iteration *it)
 const char *iteration_kind_name(IterationKind kind)
 {
 	static const char *const names[KIND_COUNT] = {
-		[KIND_MEASURED] = "measured", [KIND_WARMUP] = "warmup",
-		[KIND_COLD] = "cold",	      [KIND_PROFILED] = "profiled",
-		[KIND_SNAPSHOT] = "snapshot", [KIND_OTHER] = "other",
-		[KIND_FAILED] = "failed",     [KIND_EXPLAINED] = "explained",
+		[KIND_MEASURED] = "measured",	[KIND_WARMUP] = "warmup",
+		[KIND_COLD] = "cold",		[KIND_PROFILED] = "profiled",
+		[KIND_SNAPSHOT] = "snapshot",	[KIND_ALONE] = "alone",
+		[KIND_OTHER] = "other",		[KIND_FAILED] = "failed",
+		[KIND_EXPLAINED] = "explained",
 	};
 
 	return names[kind];

@@ -25,6 +25,8 @@ typedef enum {
 	KIND_PROFILED,
 	KIND_SNAPSHOT,
 	KIND_EXPLAINED,
+	/* In a run of duets, one that took its turn, to check them. */
+	KIND_ALONE,
 	/* Of a stored run: a kind that a later version added. */
 	KIND_OTHER,
 	KIND_FAILED,
@@ -118,11 +120,13 @@ typedef struct {
 } Cause;
 
 typedef struct {
-	/* Both count from 1. Only a measured iteration has a round; for others it is 0. */
+	/* Both count from 1. Only the kinds measured and alone have a round; for others it is 0. */
 	unsigned number, round;
 	/* Borrowed from the plan. */
 	const char *variant;
 	IterationKind kind;
+	/* Other variants ran on its CPUs meanwhile. It is not stored. */
+	bool in_duet;
 	/* Where its command is pinned, or the CPUs that are observed. */
 	CpuList cpus;
 	/* On the monotonic clock. @end_ns is 0 while it runs. */

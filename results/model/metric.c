@@ -27,6 +27,7 @@ const MetricInfo metric_table[] = {
 	{ METRIC_FIRST_RESPONSE, UNIT_SECONDS, NEEDS_SERVER | NEEDS_URL, 0,
 	  "From a server's start until its first good answer" },
 	{ METRIC_WALL, UNIT_SECONDS, 0, TRAIT_RESERVED, "From the command's start to its exit" },
+	{ METRIC_OWN, UNIT_SECONDS, NEEDS_DUET, 0, "The wall time less the wait for a CPU" },
 	{ METRIC_USER, UNIT_SECONDS, NEEDS_PROCESSES, TRAIT_RESERVED, "CPU time in user mode" },
 	{ METRIC_SYSTEM, UNIT_SECONDS, NEEDS_PROCESSES, TRAIT_RESERVED, "CPU time in the kernel" },
 	{ METRIC_CPU, UNIT_SECONDS, NEEDS_PROCESSES, TRAIT_RESERVED, "CPU time in all" },

@@ -74,6 +74,7 @@ typedef enum {
 	NEEDS_RATES = 1 << 17,
 	NEEDS_URL = 1 << 18,
 	NEEDS_SERVICE = 1 << 19,
+	NEEDS_DUET = 1 << 20,
 } MetricNeeds;
 
 typedef enum {

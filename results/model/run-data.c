@@ -112,6 +112,8 @@ static void variant_free(void *data)
 
 	g_free(variant->name);
 	g_free(variant->command);
+	if (variant->alone)
+		variant_free(variant->alone);
 	g_free(variant->title);
 	g_array_unref(variant->params);
 	g_array_unref(variant->measured);
@@ -158,12 +160,11 @@ void run_data_free(RunData *data)
 	g_free(data);
 }
 
-VariantData *run_data_add_variant(RunData *data, const char *name, const char *command)
+static VariantData *variant_new(const RunData *data, const char *name, const char *command)
 {
 	VariantData *variant = g_new0(VariantData, 1);
 
 	variant->run = data;
-	variant->baseline = data->variants->len ? data->variants->pdata[0] : NULL;
 	variant->name = g_strdup(name);
 	variant->command = g_strdup(command ? command : "");
 	variant->params = pairs_new();
@@ -171,6 +172,26 @@ VariantData *run_data_add_variant(RunData *data, const char *name, const char *c
 	variant->causes = g_array_new(FALSE, FALSE, sizeof(Cause));
 	sample_set_init(&variant->samples);
 	variant->pulses = g_ptr_array_new_with_free_func(pulse_samples_free);
+	return variant;
+}
+
+static VariantData *ensure_alone(VariantData *variant)
+{
+	if (!variant->alone)
+		variant->alone = variant_new(variant->run, variant->name, variant->command);
+	return variant->alone;
+}
+
+const VariantData *variant_alone(const VariantData *variant)
+{
+	return variant->alone ? variant->alone : variant;
+}
+
+VariantData *run_data_add_variant(RunData *data, const char *name, const char *command)
+{
+	VariantData *variant = variant_new(data, name, command);
+
+	variant->baseline = data->variants->len ? data->variants->pdata[0] : NULL;
 	g_ptr_array_add(data->variants, variant);
 	g_hash_table_insert(data->variants_by_name, variant->name, variant);
 	return variant;
@@ -244,6 +265,8 @@ void run_data_add(RunData *data, const Iteration *it)
 	}
 	if (it->kind == KIND_EXPLAINED && it->causes->len > 0)
 		add_causes(variant, it->causes, 1, it->pulses->len > 0);
+	if (it->kind == KIND_ALONE)
+		add_measured(ensure_alone(variant), it);
 	if (it->kind != KIND_FAILED)
 		return;
 	variant->failures++;
@@ -272,16 +295,8 @@ static void sample_set_append(SampleSet *set, const SampleSet *other, unsigned f
 	}
 }
 
-static void append_variant(RunData *data, const VariantData *from, unsigned rounds)
+static void append_samples(VariantData *to, const VariantData *from, unsigned rounds)
 {
-	VariantData *to = run_data_variant(data, from->name);
-
-	if (!to) {
-		to = run_data_add_variant(data, from->name, from->command);
-		to->title = g_strdup(from->title);
-		g_array_unref(to->params);
-		to->params = g_array_ref(from->params);
-	}
 	sample_set_append(&to->samples, &from->samples, to->measured->len);
 	for (unsigned i = 0; i < from->pulses->len; i++) {
 		const PulseSamples *pulse = from->pulses->pdata[i];
@@ -300,17 +315,37 @@ static void append_variant(RunData *data, const VariantData *from, unsigned roun
 	to->failures += from->failures;
 }
 
+static void append_variant(RunData *data, const VariantData *from, unsigned rounds)
+{
+	VariantData *to = run_data_variant(data, from->name);
+
+	if (!to) {
+		to = run_data_add_variant(data, from->name, from->command);
+		to->title = g_strdup(from->title);
+		g_array_unref(to->params);
+		to->params = g_array_ref(from->params);
+	}
+	append_samples(to, from, rounds);
+	if (from->alone)
+		append_samples(ensure_alone(to), from->alone, rounds);
+}
+
+static unsigned last_round(const VariantData *variant)
+{
+	const GArray *measured = variant->measured;
+
+	return measured->len ? g_array_index(measured, MeasuredIteration, measured->len - 1).round
+			     : 0;
+}
+
 void run_data_append(RunData *data, const RunData *other)
 {
 	unsigned rounds = 0;
 
 	for (unsigned i = 0; i < data->variants->len; i++) {
-		const GArray *measured = ((const VariantData *)data->variants->pdata[i])->measured;
+		const VariantData *variant = data->variants->pdata[i];
 
-		if (measured->len > 0)
-			rounds = MAX(rounds,
-				     g_array_index(measured, MeasuredIteration, measured->len - 1)
-					     .round);
+		rounds = MAX(rounds, MAX(last_round(variant), last_round(variant_alone(variant))));
 	}
 	for (unsigned i = 0; i < other->variants->len; i++)
 		append_variant(data, other->variants->pdata[i], rounds);

@@ -62,6 +62,8 @@ struct variant_data {
 	GArray *measured; /* of MeasuredIteration */
 	SampleSet samples;
 	GPtrArray *pulses; /* of PulseSamples */
+	/* In a run of duets, the same for its iterations of the kind alone. Otherwise NULL. */
+	VariantData *alone;
 	/* Of Cause, from that many explained iterations; and whether they are for each request. */
 	GArray *causes;
 	unsigned explained;
@@ -126,6 +128,8 @@ double run_data_seconds(const RunData *data);
 Samples *sample_set_find(const SampleSet *set, const char *metric);
 /* Worked out again only after more values have come. With NULL, that of no values. */
 Statistics samples_statistics(Samples *samples);
+/* What it measured with the CPUs to itself: @variant, unless that ran in duets. */
+const VariantData *variant_alone(const VariantData *variant);
 /* Its title, or else its name. */
 const char *variant_title(const VariantData *variant);
 /* Whether @other was also measured in the shard, or the run, that @variant was measured in. */

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "results/render/json.h"
 #include "results/analysis/gate.h"
 #include "results/analysis/suite.h"
+#include "results/render/json.h"
 
 /* One entry for each measured iteration, so that all of a variant's arrays line up. */
 static void put_values(GString *out, const char *key, const VariantData *variant,
@@ -55,7 +55,8 @@ static char *distinct_command(const VariantData *variant)
 	for (unsigned i = 0; i < variants->len; i++) {
 		const VariantData *other = variants->pdata[i];
 
-		if (other != variant && g_str_equal(other->title ? other->title : other->command, command))
+		if (other != variant &&
+		    g_str_equal(other->title ? other->title : other->command, command))
 			return g_strdup_printf("%s (%s)", command, variant->name);
 	}
 	return g_strdup(command);
@@ -63,7 +64,8 @@ static char *distinct_command(const VariantData *variant)
 
 static void put_hyperfine_members(GString *out, const VariantData *variant)
 {
-	Samples *wall = sample_set_find(&variant->samples, METRIC_WALL);
+	const VariantData *alone = variant_alone(variant);
+	Samples *wall = sample_set_find(&alone->samples, METRIC_WALL);
 	Statistics stats = samples_statistics(wall);
 	g_autofree char *command = distinct_command(variant);
 
@@ -71,13 +73,13 @@ static void put_hyperfine_members(GString *out, const VariantData *variant)
 	json_put_number(out, "mean", stats.mean);
 	json_put_number(out, "stddev", stats.stddev);
 	json_put_number(out, "median", stats.median);
-	json_put_number(out, "user", mean_of(variant, METRIC_USER));
-	json_put_number(out, "system", mean_of(variant, METRIC_SYSTEM));
+	json_put_number(out, "user", mean_of(alone, METRIC_USER));
+	json_put_number(out, "system", mean_of(alone, METRIC_SYSTEM));
 	json_put_number(out, "min", stats.min);
 	json_put_number(out, "max", stats.max);
-	put_values(out, "times", variant, wall);
-	put_values(out, "memory_usage_byte", variant,
-		   sample_set_find(&variant->samples, METRIC_RSS_PEAK));
+	put_values(out, "times", alone, wall);
+	put_values(out, "memory_usage_byte", alone,
+		   sample_set_find(&alone->samples, METRIC_RSS_PEAK));
 	if (variant->params->len > 0)
 		json_put_pairs(out, "parameters", variant->params);
 }
@@ -111,7 +113,7 @@ static void put_variant(GString *out, const VariantData *variant)
 	json_put_text(out, "baseline", variant->baseline ? variant->baseline->name : NULL);
 	json_put_text(out, "command_line", variant->command);
 	put_hyperfine_members(out, variant);
-	put_iterations(out, variant);
+	put_iterations(out, variant_alone(variant));
 	json_put_number(out, "failed", variant->failures);
 	put_metrics(out, variant, &variant->samples);
 	json_open(out, "pulses", '[');
@@ -129,7 +131,8 @@ static void put_variant(GString *out, const VariantData *variant)
 }
 
 /* Leaves the object open. */
-static void open_comparison(GString *out, const Comparison *comparison, const char *name, const char *baseline_name)
+static void open_comparison(GString *out, const Comparison *comparison, const char *name,
+			    const char *baseline_name)
 {
 	json_open(out, NULL, '{');
 	json_put_text(out, "variant", name);
@@ -141,7 +144,8 @@ static void open_comparison(GString *out, const Comparison *comparison, const ch
 	json_put_number(out, "ratio", comparison->ratio);
 	json_put_number(out, "low", comparison->low);
 	json_put_number(out, "high", comparison->high);
-	json_put_text(out, "verdict", comparison->verdict == VERDICT_NA ? NULL : verdict_name(comparison->verdict));
+	json_put_text(out, "verdict",
+		      comparison->verdict == VERDICT_NA ? NULL : verdict_name(comparison->verdict));
 }
 
 static void put_comparisons(GString *out, const GArray *comparisons)
@@ -152,7 +156,8 @@ static void put_comparisons(GString *out, const GArray *comparisons)
 	for (unsigned i = 0; i < comparisons->len; i++) {
 		const Comparison *comparison = &g_array_index(comparisons, Comparison, i);
 
-		open_comparison(out, comparison, comparison->variant->name, comparison->baseline->name);
+		open_comparison(out, comparison, comparison->variant->name,
+				comparison->baseline->name);
 		json_put_number(out, "difference", comparison->difference);
 		json_put_number(out, "difference_low", comparison->difference_low);
 		json_put_number(out, "difference_high", comparison->difference_high);
@@ -163,7 +168,8 @@ static void put_comparisons(GString *out, const GArray *comparisons)
 	for (unsigned i = 0; i < means->len; i++) {
 		const SuiteMean *suite = &g_array_index(means, SuiteMean, i);
 
-		open_comparison(out, &suite->mean, suite->mean.variant->level, suite->mean.baseline->level);
+		open_comparison(out, &suite->mean, suite->mean.variant->level,
+				suite->mean.baseline->level);
 		json_put_number(out, "comparisons", suite->count);
 		json_close(out, '}');
 	}

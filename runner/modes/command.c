@@ -16,7 +16,7 @@ static bool explain_failure(const Process *command, GError **error)
 		    end);
 }
 
-static bool judge(const Trial *trial, GError **error)
+bool command_judge(const Trial *trial, GError **error)
 {
 	if (process_report(trial->command)->stopped)
 		return context_fail_ended(error);
@@ -30,5 +30,5 @@ bool command_iterate(Trial *trial, GError **error)
 		return false;
 	context_await(trial->context, trial->command);
 	trial_collect(trial);
-	return judge(trial, error);
+	return command_judge(trial, error);
 }

@@ -24,6 +24,8 @@ static const char *find_unmet(const Settings *settings, MetricNeeds needs)
 		{ NEEDS_PROCESSES, settings->command || settings->attach,
 		  "it needs a command or \"attach\"; choose one of \"events\"" },
 		{ NEEDS_COMMAND, settings->command, "it needs a command; choose another" },
+		{ NEEDS_DUET, settings->order == ORDER_DUET,
+		  "it needs order = duet; choose wall_seconds" },
 		{ NEEDS_SERVER, settings->server,
 		  "it needs a [server] section; add one, or choose wall_seconds" },
 		{ NEEDS_LIVE_PROCESSES, settings->server || settings->attach,

@@ -77,7 +77,14 @@ static CpuList choose_for_command(const Settings *settings, const Origin *origin
 		cpus = rest;
 	/* A cpuset hands these out with the others, but threads would not be spread over them. */
 	try_without(&cpus, &origin->topology->isolated);
-	return cpus;
+	if (settings->order != ORDER_DUET)
+		return cpus;
+
+	/* Variants share a CPU's noise only if they share the CPU. */
+	CpuList one = { 0 };
+
+	cpu_list_add(&one, cpu_list_next(&cpus, 0));
+	return one;
 }
 
 void placement_fill(Settings *settings, const Origin *origin)

@@ -180,6 +180,34 @@ static Order choose_order(const Plan *plan)
 	return ORDER_INTERLEAVED;
 }
 
+/* A variant runs at the same time as its baseline, and as all the others that have it. */
+static bool check_duets(const Plan *plan, GError **error)
+{
+	const GPtrArray *variants = plan->variants;
+	g_autofree unsigned *sizes = g_new0(unsigned, variants->len);
+
+	if (variants->len < 2)
+		return fail(error, EINVAL,
+			    "order = duet needs two variants; add one, or drop that");
+	for (unsigned i = 0; i < variants->len; i++) {
+		const Variant *variant = variants->pdata[i],
+			      *baseline = variants->pdata[variant->baseline];
+
+		if (++sizes[variant->baseline] > DUET_MAX)
+			return fail(error, EFBIG,
+				    "order = duet is past its limit of %d variants with one "
+				    "baseline; set \"compare-by\", or split the run",
+				    DUET_MAX);
+		if (memcmp(&variant->settings->cpus.list, &baseline->settings->cpus.list,
+			   sizeof(CpuList)) != 0)
+			return fail(error, EINVAL,
+				    "order = duet needs %s and %s on the same CPUs; give them the "
+				    "same \"cpus\", or use interleaved",
+				    baseline->name, variant->name);
+	}
+	return true;
+}
+
 Plan *plan_new(const Spec *spec, GError **error)
 {
 	g_autoptr(Plan) plan = g_new0(Plan, 1);
@@ -199,6 +227,8 @@ Plan *plan_new(const Spec *spec, GError **error)
 		return NULL;
 	}
 	plan->order = choose_order(plan);
+	if (plan->order == ORDER_DUET && !check_duets(plan, error))
+		return NULL;
 	if (!pitfalls_check(spec, plan->variants, plan->order != ORDER_GROUPED, plan->cautions,
 			    error))
 		return NULL;
@@ -265,6 +295,7 @@ void plan_fill_criteria(const Plan *plan, Criteria *criteria)
 	criteria->primary = g_intern_string(settings->primary);
 	criteria->precision = settings->precision;
 	criteria->interleaved = plan->order != ORDER_GROUPED;
+	criteria->duet = plan->order == ORDER_DUET;
 	criteria->higher_is_better = g_strdupv(settings->higher_is_better);
 	criteria->compare_by = plan->suite.compare_by;
 	criteria->baseline = plan->suite.baseline;

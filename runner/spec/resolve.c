@@ -195,6 +195,8 @@ static void derive_defaults(Settings *settings, const Origin *origin)
 		load_derive_pulses(settings->loads->pdata[i], i + 1 == settings->loads->len);
 	if (!settings->primary && rates_find_search(settings))
 		settings->primary = g_strdup(METRIC_MAX_RATE);
+	if (!settings->primary && settings->order == ORDER_DUET)
+		settings->primary = g_strdup(METRIC_CPU);
 	if (!settings->primary)
 		settings->primary = g_strdup(!settings->server	    ? "wall_seconds"
 					     : settings->loads->len ? "throughput_rps"

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "results/model/metric.h"
 #include "runner/process/command-line.h"
 #include "runner/spec/metric-rules.h"
 #include "runner/spec/rates.h"
@@ -133,6 +134,27 @@ static bool check_extras(const Spec *spec, const Settings *settings, GError **er
 			      "needs \"trace\", the files to analyse", error);
 }
 
+static bool check_duet(const Spec *spec, const Settings *settings, GError **error)
+{
+	return settings->order != ORDER_DUET ||
+	       (forbid(spec, SECTION_RUN, "order", settings->server || settings->services->len,
+		       "= duet is for plain commands: servers and services would share their ports "
+		       "and loads; use interleaved",
+		       error) &&
+		forbid(spec, SECTION_RUN, "order", settings->format,
+		       "= duet cannot go with \"format\", as a harness times itself by the wall "
+		       "clock; use interleaved",
+		       error) &&
+		forbid(spec, SECTION_RUN, "order", settings->scope == SCOPE_SYSTEM,
+		       "= duet cannot go with scope = system, which would count both variants; "
+		       "drop one",
+		       error) &&
+		forbid(spec, SECTION_RUN, "primary", g_str_equal(settings->primary, METRIC_WALL),
+		       "cannot be wall_seconds in a duet, where that is mostly the partner's time; "
+		       "choose cpu_seconds or own_seconds",
+		       error));
+}
+
 static bool check_collectors(const Spec *spec, const Settings *settings, GError **error)
 {
 	static const char *const of_tenancy[] = { "tenancy-source", "jit-threads", "gc-threads" };
@@ -195,5 +217,6 @@ bool rules_check(const Spec *spec, const Settings *settings, GError **error)
 		      error) &&
 	       check_rounds(spec, settings, error) && check_output(spec, settings, error) &&
 	       check_servers(spec, settings, error) && check_extras(spec, settings, error) &&
-	       check_collectors(spec, settings, error) && metric_rules_check(spec, settings, error);
+	       check_duet(spec, settings, error) && check_collectors(spec, settings, error) &&
+	       metric_rules_check(spec, settings, error);
 }

@@ -5,6 +5,8 @@
 
 /* A count or a duration that the spec left to perfmnt. */
 #define SETTING_AUTO UINT64_MAX
+/* How many variants can run at the same time. */
+#define DUET_MAX 8
 /* `keep-iterations = all`. */
 #define SETTING_ALL UINT64_MAX
 
@@ -30,7 +32,8 @@ typedef struct {
 typedef enum {
 	ORDER_AUTO,
 	ORDER_INTERLEAVED,
-	ORDER_GROUPED
+	ORDER_GROUPED,
+	ORDER_DUET
 } Order;
 typedef enum {
 	ON_FAILURE_ABORT,

@@ -39,10 +39,6 @@ const timeOf = (run) => run.ended === "NA" ? "an unknown time"
 const aboutRun = (run) => [`${run.name}, ${timeOf(run)}`, ...[...run.labels].map(([key, text]) =>
 	`${key.replace(/^label\./, "")} ${labelText(key, text)}`)].join("\n");
 
-/** @type {(ratio: number) => string} */
-const signed = (ratio) => ratio >= 2 ? `${ratio.toPrecision(3)}x`
-	: (ratio < 1 ? "−" : "+") + percent(Math.abs(ratio - 1));
-
 /** @type {(change: Change) => string} */
 const sizeOf = (change) => change.ratio === null ? (change.after > change.before ? "up" : "down")
 	: signed(change.ratio);
@@ -137,7 +133,7 @@ function lineChart(line, height) {
 	return chart(title, height, (width) => {
 		const [top, bottom, right] = [14, height - 28, width - 14];
 		const y = scale(rangeOf(line), bottom, top, line.metric.unit, 46);
-		const left = 14 + 7 * extent([4, ...y.ticks.map(([, label]) => label.length)])[1];
+		const left = yAxisWidth(y);
 		const x = scale([-0.5, runs.at(-1).position + 0.5], left, right, "whole", 90);
 		return [yAxis(y, left, right), runAxis(line, x, left, right, bottom),
 			svg("g", { style: colour(0) }, meansOf(line, x, y, right - left)),
@@ -161,7 +157,7 @@ function chartsSection() {
 			swatched("--colour: var(--warn)", "Another host")]),
 		note("A hollow dot is off the scale. ",
 			(shown.length < all.length || drawn.length < lines.length) && "Not every result is drawn. ",
-			"All numbers are in ", link("history.tsv"), ".")];
+			"All numbers are in ", fileLink("history.tsv"), ".")];
 	});
 }
 
@@ -189,7 +185,7 @@ function changesSection(changes) {
 	return changes.length > 0 && section("changes", "Changes, latest first", [
 		table(parts.map(([name]) => name), changes.slice(0, CHANGE_ROWS_MAX)
 			.map((pair) => parts.map(([, cell]) => cell(...pair)))),
-		changes.length > CHANGE_ROWS_MAX && note("Earlier ones are in ", link("changes"), ".")]);
+		changes.length > CHANGE_ROWS_MAX && note("Earlier ones are in ", fileLink("changes"), ".")]);
 }
 
 /** @type {(changes: [Line, Change][]) => string} */
@@ -211,6 +207,7 @@ function main() {
 		runs.length > 0 && html("p.soft", {},
 			`${counted(runs.length, "run")}, from ${timeOf(runs[0])} to ${timeOf(runs.at(-1))}`)),
 	html("main", {}, chartsSection(), changesSection(changes)));
+	lookForFiles("changes");
 }
 
 main();

@@ -6,22 +6,13 @@
 #include "util/error.h"
 #include "util/text.h"
 
-/* A variant's name, SECTION,AXIS=TITLE,..., taken apart. */
-typedef struct {
-	VariantData *variant;
-	/* Interned. */
-	const char *section;
-	/* The title of each parameter that the name has. The others are fixed. */
-	Pairs *axes;
-} Coordinates;
-
 static void coordinates_clear(void *data)
 {
 	g_array_unref(((Coordinates *)data)->axes);
 }
 
 /* From the end, since a section's name may hold commas too. */
-static Coordinates locate(VariantData *variant)
+Coordinates pairing_locate(VariantData *variant)
 {
 	g_autofree char *name = g_strconcat(",", variant->name, NULL);
 	Pairs *axes = pairs_new();
@@ -50,18 +41,21 @@ static const char *level_of(const Coordinates *place, const char *compare_by)
 }
 
 /* Whether @place differs from @baseline in nothing but @compare_by. */
-static bool is_partner(const Coordinates *place, const Coordinates *baseline, const char *compare_by)
+static bool is_partner(const Coordinates *place, const Coordinates *baseline,
+		       const char *compare_by)
 {
 	if (!compare_by)
 		return true;
 	/* A parameter that sections fix cannot differ unless the section does. */
-	if (pairs_get(place->axes, compare_by) && pairs_get(baseline->axes, compare_by) && place->section != baseline->section)
+	if (pairs_get(place->axes, compare_by) && pairs_get(baseline->axes, compare_by) &&
+	    place->section != baseline->section)
 		return false;
 	for (unsigned i = 0; i < baseline->axes->len; i++) {
 		const Pair *axis = &g_array_index(baseline->axes, Pair, i);
 		const char *title = pairs_get(place->axes, axis->key);
 		bool same = title ? g_str_equal(title, axis->value)
-				  : g_strcmp0(pairs_get(place->variant->params, axis->key), pairs_get(baseline->variant->params, axis->key)) == 0;
+				  : g_strcmp0(pairs_get(place->variant->params, axis->key),
+					      pairs_get(baseline->variant->params, axis->key)) == 0;
 
 		if (!same && !g_str_equal(axis->key, compare_by))
 			return false;
@@ -75,12 +69,16 @@ static bool check_compare_by(const GArray *places, const char *compare_by, GErro
 	g_autoptr(GString) choices = g_string_new(COMPARE_BY_VARIANT);
 
 	for (unsigned i = 0; i < first->variant->params->len; i++)
-		g_string_append_printf(choices, ", %s", g_array_index(first->variant->params, Pair, i).key);
+		g_string_append_printf(choices, ", %s",
+				       g_array_index(first->variant->params, Pair, i).key);
 	for (unsigned i = 0; i < places->len; i++) {
 		const Coordinates *place = &g_array_index(places, Coordinates, i);
 
 		if (!level_of(place, compare_by))
-			return fail(error, EINVAL, "compare-by: the variant %s has no parameter \"%.60s\"; choose from %.200s", place->variant->name, compare_by, choices->str);
+			return fail(error, EINVAL,
+				    "compare-by: the variant %s has no parameter \"%.60s\"; choose "
+				    "from %.200s",
+				    place->variant->name, compare_by, choices->str);
 	}
 	return true;
 }
@@ -98,7 +96,8 @@ static const char *find_baseline(const GArray *places, const Criteria *criteria,
 		levels[i] = level_of(place, criteria->compare_by);
 		if (!wanted || g_str_equal(levels[i], wanted))
 			return levels[i];
-		if (criteria->compare_by && !by_value && g_strcmp0(pairs_get(place->variant->params, criteria->compare_by), wanted) == 0)
+		if (criteria->compare_by && !by_value &&
+		    g_strcmp0(pairs_get(place->variant->params, criteria->compare_by), wanted) == 0)
 			by_value = levels[i];
 		is_section |= g_str_equal(place->section, wanted);
 	}
@@ -107,9 +106,15 @@ static const char *find_baseline(const GArray *places, const Criteria *criteria,
 
 	const char *nearest = text_nearest(wanted, levels);
 	if (is_section && !criteria->compare_by)
-		fail(error, EINVAL, "baseline: [variant %s] gives several variants; name one in full, or set compare-by to variant", wanted);
+		fail(error, EINVAL,
+		     "baseline: [variant %s] gives several variants; name one in full, or set "
+		     "compare-by to variant",
+		     wanted);
 	else
-		fail(error, EINVAL, "baseline: no %s is \"%.60s\"; %s \"%s\"%s", criteria->compare_by ? criteria->compare_by : "variant", wanted, nearest ? "did you mean" : "name one, such as", nearest ? nearest : levels[0], nearest ? "?" : "");
+		fail(error, EINVAL, "baseline: no %s is \"%.60s\"; %s \"%s\"%s",
+		     criteria->compare_by ? criteria->compare_by : "variant", wanted,
+		     nearest ? "did you mean" : "name one, such as", nearest ? nearest : levels[0],
+		     nearest ? "?" : "");
 	return NULL;
 }
 
@@ -118,21 +123,25 @@ static void pair(const GArray *places, const char *compare_by, const char *base_
 	g_autoptr(GPtrArray) baselines = g_ptr_array_new();
 
 	for (unsigned i = 0; i < places->len; i++)
-		if (g_str_equal(level_of(&g_array_index(places, Coordinates, i), compare_by), base_level))
+		if (g_str_equal(level_of(&g_array_index(places, Coordinates, i), compare_by),
+				base_level))
 			g_ptr_array_add(baselines, &g_array_index(places, Coordinates, i));
 	for (unsigned i = 0; i < places->len; i++) {
 		const Coordinates *place = &g_array_index(places, Coordinates, i);
 		const char *level = level_of(place, compare_by);
 		bool is_baseline = g_str_equal(level, base_level);
 
-		for (unsigned j = 0; j < baselines->len && !is_baseline && !place->variant->baseline; j++)
+		for (unsigned j = 0;
+		     j < baselines->len && !is_baseline && !place->variant->baseline; j++)
 			if (is_partner(place, baselines->pdata[j], compare_by))
-				place->variant->baseline = ((const Coordinates *)baselines->pdata[j])->variant;
+				place->variant->baseline =
+					((const Coordinates *)baselines->pdata[j])->variant;
 		if (!compare_by)
 			continue;
 
 		g_autofree char *named = g_strconcat(compare_by, "=", level, NULL);
-		place->variant->level = g_intern_string(g_str_equal(compare_by, COMPARE_BY_VARIANT) ? level : named);
+		place->variant->level = g_intern_string(
+			g_str_equal(compare_by, COMPARE_BY_VARIANT) ? level : named);
 	}
 }
 
@@ -145,14 +154,16 @@ bool pairing_apply(RunData *data, GError **error)
 		return true;
 	g_array_set_clear_func(places, coordinates_clear);
 	for (unsigned i = 0; i < data->variants->len; i++) {
-		Coordinates place = locate(data->variants->pdata[i]);
+		Coordinates place = pairing_locate(data->variants->pdata[i]);
 
 		place.variant->baseline = NULL;
 		place.variant->level = NULL;
 		g_array_append_val(places, place);
 	}
 
-	const char *base_level = check_compare_by(places, criteria->compare_by, error) ? find_baseline(places, criteria, error) : NULL;
+	const char *base_level = check_compare_by(places, criteria->compare_by, error)
+					 ? find_baseline(places, criteria, error)
+					 : NULL;
 	if (!base_level)
 		return false;
 	criteria->baseline = g_intern_string(base_level);

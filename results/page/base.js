@@ -34,6 +34,13 @@ const sum = (values) => values.reduce((a, b) => a + b, 0);
 /** @type {(value: number, low: number, high: number) => number} */
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
+/** @type {<T>(items: T[], keyOf: (item: T) => any) => T[][]} In the order of their first items. */
+function groupsOf(items, keyOf) {
+	const groups = new Map(items.map((item) => [keyOf(item), []]));
+	for (const item of items) groups.get(keyOf(item)).push(item);
+	return [...groups.values()];
+}
+
 /** @type {(values: (number | null)[]) => [number, number]} */
 function extent(values) {
 	const known = values.filter(Number.isFinite);
@@ -68,7 +75,7 @@ function format(unit, value) {
 	if (value === 0) return "0";
 	const [factor, name] = stepFor(unit, Math.abs(value));
 	const scaled = value / factor;
-	const exact = factor === 1 && unit !== "seconds" && Number.isInteger(value);
+	const exact = factor === 1 && unit !== "seconds" && unit !== "ratio" && Number.isInteger(value);
 	return (exact || Math.abs(scaled) >= 99.95 ? whole(scaled) : scaled.toPrecision(3)) + name;
 }
 
@@ -78,6 +85,10 @@ function percent(fraction) {
 	return `${fraction === 0 || fraction >= 0.0995 ? whole(fraction * 100)
 		: (fraction * 100).toPrecision(2)}%`;
 }
+
+/** @type {(ratio: number) => string} As a change: "+4.2%", or "3.10x". */
+const signed = (ratio) => ratio >= 2 ? format("ratio", ratio)
+	: (ratio < 1 ? "−" : "+") + percent(Math.abs(ratio - 1));
 
 /** @type {(key: string) => string | null} The address holds the view, so Back and sharing work. */
 const fromAddress = (key) => new URLSearchParams(location.hash.slice(1)).get(key);

@@ -25,7 +25,8 @@ void page_begin(GString *out, const char *title, const char *style)
 		out, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
 		     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
 		     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-		     "img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
+		     "img-src 'self' file: data:; object-src 'self' file:; frame-src 'self' file:; "
+		     "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
 		     "<link rel=\"icon\" href=\"data:,\">\n<title>");
 	text_append_markup(out, title);
 	g_string_append_printf(out,

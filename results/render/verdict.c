@@ -181,6 +181,35 @@ static void add_sentence(GPtrArray *lines, const char *lead, const Comparison *c
 	g_ptr_array_add(lines, g_strconcat(lead, sentence, NULL));
 }
 
+static unsigned count_worse(const GArray *comparisons)
+{
+	unsigned worse = 0;
+
+	for (unsigned i = 0; i < comparisons->len; i++)
+		worse += comparison_is_worse(&g_array_index(comparisons, Comparison, i));
+	return worse;
+}
+
+/* Where even the @best ratio to the one baseline is on the bad side, the baseline is the news. */
+static void add_best(const GArray *comparisons, const Comparison *best, GPtrArray *lines)
+{
+	const char *baseline = variant_title(best->baseline);
+	bool is_behind = best->higher_is_better ? best->ratio < 1 : best->ratio > 1;
+
+	if (!is_behind || best->variant->run->criteria.compare_by) {
+		add_sentence(lines, "best ratio: ", best);
+		return;
+	}
+	g_ptr_array_add(
+		lines,
+		count_worse(comparisons) == comparisons->len
+			? g_strdup_printf("the baseline, %s, is the best of %u", baseline,
+					  comparisons->len + 1)
+			: g_strdup_printf("no variant is shown to be better than the baseline, %s",
+					  baseline));
+	add_sentence(lines, "closest: ", best);
+}
+
 static void add_extremes(const GArray *comparisons, GPtrArray *lines)
 {
 	const Comparison *lowest = &g_array_index(comparisons, Comparison, 0), *highest = lowest;
@@ -193,7 +222,7 @@ static void add_extremes(const GArray *comparisons, GPtrArray *lines)
 		if (isnan(highest->ratio) || comparison->ratio > highest->ratio)
 			highest = comparison;
 	}
-	add_sentence(lines, "best ratio: ", lowest->higher_is_better ? highest : lowest);
+	add_best(comparisons, lowest->higher_is_better ? highest : lowest, lines);
 	add_sentence(lines, "worst ratio: ", lowest->higher_is_better ? lowest : highest);
 }
 

@@ -5,12 +5,10 @@
 #include "results/analysis/comparison.h"
 #include "results/render/text-grid.h"
 #include "results/tables/columns.h"
-#include "results/why/causes.h"
 #include "results/why/timeline.h"
 #include "util/text.h"
 #include "util/units.h"
 
-#define CAUSES_SHOWN_MAX 8
 #define CAUSES_IN_MARKDOWN_MAX 4
 #define FUNCTION_CHARS_MAX 100
 /* Smaller shares get no line. */
@@ -18,14 +16,14 @@
 #define DISAGREEMENT_SHOWN_MIN 0.05
 #define METRIC_LATENCY "latency_mean_seconds"
 
-/* A line of a paragraph: a cause, or with no state, a remainder that its function describes. */
-typedef CauseEstimate WhyLine;
-
 static Label format_seconds(double seconds, bool with_sign)
 {
 	Label label;
 
-	g_snprintf(label.text, sizeof(label.text), "%s%.30s", seconds < 0 ? "-" : with_sign ? "+" : "",
+	g_snprintf(label.text, sizeof(label.text), "%s%.30s",
+		   seconds < 0 ? "-"
+		   : with_sign ? "+"
+			       : "",
 		   units_seconds(fabs(seconds)).text);
 	return label;
 }
@@ -35,7 +33,8 @@ static void append_padded(GString *out, const char *text, long width)
 	size_t start = out->len;
 
 	text_append_sentence(out, text);
-	g_string_append_printf(out, "%*s  ", (int)MAX(width - g_utf8_strlen(out->str + start, -1), 0), "");
+	g_string_append_printf(out, "%*s  ",
+			       (int)MAX(width - g_utf8_strlen(out->str + start, -1), 0), "");
 }
 
 static void append_interval(GString *out, const CauseEstimate *estimate, bool with_sign)
@@ -51,15 +50,18 @@ static void render_lines(const GArray *lines, bool with_sign, GString *out)
 	for (unsigned i = 0; i < lines->len; i++) {
 		const Cause *cause = &g_array_index(lines, WhyLine, i).cause;
 
-		size_width = MAX(size_width, (long)strlen(format_seconds(cause->seconds, with_sign).text));
+		size_width = MAX(size_width,
+				 (long)strlen(format_seconds(cause->seconds, with_sign).text));
 		state_width = MAX(state_width, cause->state ? (long)strlen(cause->state) : 0);
-		program_width = MAX(program_width, cause->state ? g_utf8_strlen(cause->program, -1) : 0);
+		program_width =
+			MAX(program_width, cause->state ? g_utf8_strlen(cause->program, -1) : 0);
 	}
 	for (unsigned i = 0; i < lines->len; i++) {
 		const WhyLine *line = &g_array_index(lines, WhyLine, i);
 		g_autofree char *function = text_shorten(line->cause.function, FUNCTION_CHARS_MAX);
 
-		g_string_append_printf(out, "  %*s  ", (int)size_width, format_seconds(line->cause.seconds, with_sign).text);
+		g_string_append_printf(out, "  %*s  ", (int)size_width,
+				       format_seconds(line->cause.seconds, with_sign).text);
 		if (line->cause.state) {
 			append_padded(out, line->cause.state, state_width);
 			append_padded(out, line->cause.program, program_width);
@@ -102,7 +104,8 @@ static double unexplained_seconds(const GArray *causes)
 	for (unsigned i = 0; i < causes->len; i++) {
 		const Cause *cause = &g_array_index(causes, CauseEstimate, i).cause;
 
-		seconds += cause->state == thread_state_name(THREAD_UNEXPLAINED) ? cause->seconds : 0;
+		seconds +=
+			cause->state == thread_state_name(THREAD_UNEXPLAINED) ? cause->seconds : 0;
 	}
 	return seconds;
 }
@@ -114,9 +117,12 @@ static const char *unit_of(const VariantData *variant)
 
 static void append_name(GString *out, const VariantData *variant)
 {
-	bool is_unnamed = variant->run->variants->len == 1 && strcmp(variant_title(variant), "default") == 0;
+	bool is_unnamed =
+		variant->run->variants->len == 1 && strcmp(variant_title(variant), "default") == 0;
 
-	text_append_sentence(out, !is_unnamed ? variant_title(variant) : variant->explained_by_request ? "The server" : "The command");
+	text_append_sentence(out, !is_unnamed			  ? variant_title(variant)
+				  : variant->explained_by_request ? "The server"
+								  : "The command");
 }
 
 /* What was measured, if that is clearly a difference in the same thing. Otherwise NaN. */
@@ -124,12 +130,14 @@ static double measured_difference(const VariantData *variant)
 {
 	Verdict verdict = comparison_in_run(variant->run, variant, METRIC_WALL).verdict;
 
-	if (variant->explained_by_request || (verdict != VERDICT_HIGHER && verdict != VERDICT_LOWER))
+	if (variant->explained_by_request ||
+	    (verdict != VERDICT_HIGHER && verdict != VERDICT_LOWER))
 		return NAN;
 	return measured_mean(variant, METRIC_WALL) - measured_mean(variant->baseline, METRIC_WALL);
 }
 
-static void render_no_difference(const VariantData *variant, const CauseDifference *difference, GString *out)
+static void render_no_difference(const VariantData *variant, const CauseDifference *difference,
+				 GString *out)
 {
 	append_name(out, variant);
 	g_string_append(out, " and ");
@@ -141,27 +149,31 @@ static void render_no_difference(const VariantData *variant, const CauseDifferen
 		append_interval(out, &difference->total, true);
 		g_string_append_c(out, ')');
 	}
-	g_string_append(out, difference->causes->len ? ", but parts do:\n" : "; no cause stands out.\n");
+	g_string_append(out,
+			difference->causes->len ? ", but parts do:\n" : "; no cause stands out.\n");
 }
 
-static void render_difference(const VariantData *variant, unsigned causes_max, GString *out)
+GArray *why_difference(const VariantData *variant, unsigned causes_max, GString *out)
 {
 	g_auto(CauseDifference) difference = causes_compare(variant, variant->baseline);
 	double explained = difference.total.cause.seconds, measured = measured_difference(variant);
 	double seconds = isnan(measured) ? explained : measured;
-	double base = isnan(measured) ? causes_total(variant->baseline).cause.seconds : measured_mean(variant->baseline, METRIC_WALL);
+	double base = isnan(measured) ? causes_total(variant->baseline).cause.seconds
+				      : measured_mean(variant->baseline, METRIC_WALL);
 	GArray *lines = difference.causes;
 
 	if (isnan(measured) && !difference.totals_differ) {
 		render_no_difference(variant, &difference, out);
 		if (lines->len == 0)
-			return;
+			return g_array_ref(lines);
 	} else {
 		append_name(out, variant);
-		g_string_append_printf(out, " takes %s %s%s than ", units_seconds(fabs(seconds)).text,
+		g_string_append_printf(out, " takes %s %s%s than ",
+				       units_seconds(fabs(seconds)).text,
 				       seconds < 0 ? "less" : "more", unit_of(variant));
 		append_name(out, variant->baseline);
-		g_string_append_printf(out, " (%.*f%%):\n", fabs(seconds) < 0.1 * base, 100 * fabs(seconds) / base);
+		g_string_append_printf(out, " (%.*f%%):\n", fabs(seconds) < 0.1 * base,
+				       100 * fabs(seconds) / base);
 	}
 
 	double named = keep_lines(lines, G_MAXUINT);
@@ -169,50 +181,61 @@ static void render_difference(const VariantData *variant, unsigned causes_max, G
 		add_remainder(lines, named - keep_lines(lines, causes_max), "in smaller causes");
 
 	bool disagrees = fabs(seconds - explained) > DISAGREEMENT_SHOWN_MIN * fabs(seconds);
-	add_remainder(lines, (disagrees ? explained : seconds) - named, "in parts too small to tell from noise");
+	add_remainder(lines, (disagrees ? explained : seconds) - named,
+		      "in parts too small to tell from noise");
 	if (disagrees)
-		add_remainder(lines, seconds - explained, "by which the measured and the explained iterations disagree");
-	render_lines(lines, true, out);
+		add_remainder(lines, seconds - explained,
+			      "by which the measured and the explained iterations disagree");
+	return g_array_ref(lines);
 }
 
-static void render_variant(const VariantData *variant, GString *out)
+GArray *why_variant(const VariantData *variant, GString *out)
 {
 	g_autoptr(GArray) lines = causes_of_variant(variant);
-	double seconds = causes_total(variant).cause.seconds, unexplained = unexplained_seconds(lines);
-	double measured = measured_mean(variant, variant->explained_by_request ? METRIC_LATENCY : METRIC_WALL);
+	double seconds = causes_total(variant).cause.seconds,
+	       unexplained = unexplained_seconds(lines);
+	double measured = measured_mean(variant, variant->explained_by_request ? METRIC_LATENCY
+									       : METRIC_WALL);
 	unsigned count = 0, all = lines->len;
 
 	append_name(out, variant);
 	g_string_append_printf(out, " takes %s%s", units_seconds(seconds).text, unit_of(variant));
 	if (fabs(measured - seconds) > DISAGREEMENT_SHOWN_MIN * seconds)
-		g_string_append_printf(out, variant->explained_by_request ? " in its threads (the measured mean latency is %s)"
-						: " when explained (%s when measured)", units_seconds(measured).text);
+		g_string_append_printf(out,
+				       variant->explained_by_request
+					       ? " in its threads (the measured mean latency is %s)"
+					       : " when explained (%s when measured)",
+				       units_seconds(measured).text);
 	if (unexplained > 0)
-		g_string_append_printf(out, ", of which %.1f%% is unexplained", 100 * unexplained / seconds);
+		g_string_append_printf(out, ", of which %.1f%% is unexplained",
+				       100 * unexplained / seconds);
 	g_string_append(out, ":\n");
 
-	while (count < MIN(all, CAUSES_SHOWN_MAX) && g_array_index(lines, WhyLine, count).cause.seconds >= SHARE_SHOWN_MIN * seconds)
+	while (count < MIN(all, WHY_CAUSES_SHOWN_MAX) &&
+	       g_array_index(lines, WhyLine, count).cause.seconds >= SHARE_SHOWN_MIN * seconds)
 		count++;
 
 	double shown = keep_lines(lines, count);
 	if (count < all)
 		add_remainder(lines, seconds - shown, "in smaller parts");
-	render_lines(lines, false, out);
+	return g_steal_pointer(&lines);
 }
 
-static bool is_compared(const VariantData *variant)
+bool why_is_compared(const VariantData *variant)
 {
 	return variant->explained > 0 && variant->baseline && variant->baseline->explained > 0;
 }
 
-static void render_method(const RunData *data, GString *out)
+void why_method(const RunData *data, GString *out)
 {
 	const char *shortfall = pairs_get(data->info, INFO_WHY_SHORTFALL);
 	unsigned iterations = 0;
 
 	for (unsigned i = 0; i < data->variants->len; i++)
 		iterations += ((const VariantData *)data->variants->pdata[i])->explained;
-	g_string_append_printf(out, "From %u explained iteration%s, with 95%% intervals. tables/why.tsv has every part.\n",
+	g_string_append_printf(out,
+			       "From %u explained iteration%s, with 95%% intervals. tables/why.tsv "
+			       "has every part.\n",
 			       iterations, iterations == 1 ? "" : "s");
 	if (shortfall) {
 		text_append_sentence(out, shortfall);
@@ -245,7 +268,9 @@ static void render_table(const RunData *data, FileSet *files)
 		g_autoptr(GArray) causes = causes_of_variant(variant);
 
 		for (unsigned j = 0; j < causes->len; j++)
-			table_put_row(out, &table, &(WhyRow){ variant->name, g_array_index(causes, CauseEstimate, j) });
+			table_put_row(out, &table,
+				      &(WhyRow){ variant->name,
+						 g_array_index(causes, CauseEstimate, j) });
 	}
 }
 
@@ -253,8 +278,11 @@ static void render_table(const RunData *data, FileSet *files)
 static void render_differences(const RunData *data, unsigned causes_max, GString *out)
 {
 	for (unsigned i = 0; i < data->variants->len; i++) {
-		if (is_compared(data->variants->pdata[i])) {
-			render_difference(data->variants->pdata[i], causes_max, out);
+		if (why_is_compared(data->variants->pdata[i])) {
+			g_autoptr(GArray) lines =
+				why_difference(data->variants->pdata[i], causes_max, out);
+
+			render_lines(lines, true, out);
 			g_string_append_c(out, '\n');
 		}
 	}
@@ -264,18 +292,20 @@ void why_render(const RunData *data, FileSet *files)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	render_differences(data, CAUSES_SHOWN_MAX, text);
+	render_differences(data, WHY_CAUSES_SHOWN_MAX, text);
 	for (unsigned i = 0; i < data->variants->len; i++) {
 		const VariantData *variant = data->variants->pdata[i];
 
 		if (variant->explained > 0) {
-			render_variant(variant, text);
+			g_autoptr(GArray) lines = why_variant(variant, text);
+
+			render_lines(lines, false, text);
 			g_string_append_c(text, '\n');
 		}
 	}
 	if (text->len == 0)
 		return;
-	render_method(data, text);
+	why_method(data, text);
 	g_string_append(file_set_add(files, "why"), text->str);
 	render_table(data, files);
 }

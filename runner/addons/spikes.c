@@ -174,10 +174,9 @@ static void *analyse(void *data)
 {
 	SpikesAddon *state = data;
 	const Iteration *it = state->context->it;
-	g_autofree char *title = g_strdup_printf(
-		"%s, %s, iteration %u",
-		state->context->settings->name ? state->context->settings->name : "run",
-		it->variant, it->number);
+	g_autofree char *title = g_strdup_printf("%s, %s, iteration %u",
+						 run_data_name(record_data(state->context->record)),
+						 it->variant, it->number);
 	const SpikesOptions options = {
 		.sources = state->sources,
 		.thresholds = state->thresholds,

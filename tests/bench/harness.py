@@ -6,6 +6,7 @@ import random
 import shutil
 import statistics
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +40,17 @@ def need(*programs: str) -> None:
     for program in programs:
         if not shutil.which(program):
             raise Missing(f"{program} is not installed")
+
+
+def open_browser():
+    """The tests' headless Chromium, for a `with` block."""
+    need("chromium", "chromedriver")
+    sys.path.append(str(ROOT / "tests" / "e2e"))
+    try:
+        from browser import Browser
+    except ImportError as error:
+        raise Missing("Python's selenium is not installed") from error
+    return Browser()
 
 
 def seconds(argv: Sequence[str | Path], stdin: str = "") -> float:

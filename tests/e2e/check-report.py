@@ -3,10 +3,16 @@
 import re
 import sys
 from pathlib import Path
+from urllib.parse import unquote
 
 from browser import Browser, Keys
 
 HOSTILE = sys.argv[1]
+COVERED = """return [...document.querySelectorAll('#tenancy .stay')].filter(stay => {
+    if (stay.width.baseVal.value < 6) return false;
+    stay.scrollIntoView({block: 'nearest'});
+    const box = stay.getBoundingClientRect();
+    return document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2) !== stay; })"""
 
 
 def attributes(page, selector, name):
@@ -35,7 +41,7 @@ def opens_with_its_verdict(page, run):
     assert not page.js("return /NaN|undefined|Infinity/.test(document.querySelector('main').innerHTML)")
     anchors = [f"#{name}" for name in sections(page)]
     for target in attributes(page, "a", "href"):
-        assert target in anchors or Path(run, target).is_file(), target
+        assert target in anchors or Path(run, unquote(target)).is_file(), target
 
 
 def shows_a_server(page):
@@ -53,7 +59,7 @@ def shows_a_server(page):
 
 
 def works_by_keyboard(page):
-    page.press(Keys.TAB * (len(page.find_all("nav a")) + 1))
+    page.press(Keys.TAB * 2, Keys.ENTER, Keys.TAB)
     page.press("wall_s", Keys.TAB, Keys.ARROW_RIGHT)
     assert page.text("#tip").startswith("size=1, iteration"), page.text("#tip")
     assert page.text("#tip").endswith((" ms", " s"))
@@ -83,13 +89,15 @@ def shows_threads_as_text(page):
     stays = [row for row in rows("threads", "stays.tsv") if row[0] == measured]
     assert len(tips(page, "#tenancy .stay")) == len(stays)
     if stays:
+        assert len({row[1] for row in stays}) > 12 and not page.js(COVERED)
         assert HOSTILE in page.text("#tenancy table")
         for cpu in {row[2] for row in stays}:
             assert f"CPU {cpu}" in page.text("#tenancy svg") and f"CPU {cpu}" in page.text("#counters")
     assert f"iterations/{measured}/spikes/index.html" in attributes(page, "#spikes a", "href")
     if list(Path("threads").glob("iterations/*/profile/all.svg")):
+        page.wait(lambda: page.js("return document.querySelector('#profiles img')?.height > 100"))
         page.find("#profiles a").click()
-        page.wait(lambda: page.driver.current_url.endswith("/profile/all.svg"))
+        page.wait(lambda: page.driver.current_url.endswith("/profiles/default/all.svg"))
 
 
 def shows_a_failure(page):

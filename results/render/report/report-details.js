@@ -4,39 +4,44 @@
  *             switches: number | null, migrations: number | null}} Thread */
 /** A CPU, the thread's rank or -1, the start, the end, and the CPU time between them.
  * @typedef {[number, number, number, number, number]} Bar */
-/** @typedef {{variant: string, number: number, kind: string, seconds: number,
+/** @typedef {{variant: number, number: number, kind: string, seconds: number,
  *             rss_bytes: number[][], cpu_seconds: number[][], jit_cpu_seconds: number[][],
- *             rssPeak: number | null, pulses: {load: string, start: number, end: number}[],
+ *             rssPeak: number | null,
+ *             pulses: {load: string, first: number, last: number, measured: boolean,
+ *                      start: number, end: number}[],
  *             events: (Metric & {counts: [number, number][]})[], countCount: number,
  *             threads: Thread[], threadCount: number, threadSeconds: number, bars: Bar[],
  *             stayCount: number, mergeStep: number | null, staysMissing: boolean}} Detail */
 
-const LISTED_THREADS = 12;
+const LISTED_THREADS = 36;
 const SERIES_POINTS_LEAST = 3;
 /** How finely a lane tells whether two bars overlap. */
 const LANE_SLOTS = 1000;
+const TIMELINE_ROWS_MAX = 160;
 
 /**
  * A section about one iteration, for those of the variants that have something to show.
- * @type {(run: Run, id: string, title: string, has: (detail: Detail) => boolean,
+ * @type {(id: string, title: string, has: (detail: Detail) => boolean,
  *         draw: (detail: Detail) => Child) => Child}
  */
-function detailSection(run, id, title, has, draw) {
-	const details = run.details.filter(has);
-	const label = ({ variant, number, kind }) => `${run.variants.length > 1 ? `${variant}, ` : ""}` +
-		`iteration ${number}${kind === "measured" ? "" : ` (${kind})`}`;
-	return details.length > 0 && choiceSection(id, title, "Show", details.map(label),
-		(chosen) => draw(details[chosen]));
+function detailSection(id, title, has, draw) {
+	const details = data.details.filter(has);
+	const about = (detail) => `Of ${iterationName(detail)}${detail.kind === "measured" ? "" : ` (${detail.kind})`}.`;
+	return details.length > 0 && choiceSection(id, title, "Variant",
+		details.map(({ variant }) => variants.length > 1 ? variants[variant].label : ""), (chosen) => [
+			draw(details[chosen]), detailedNote(), note(about(details[chosen]), details.length < data.detailed &&
+				` ${counted(data.detailed - details.length, "variant")} had nothing to show here.`)]);
 }
 
 /** @type {(detail: Detail, x: Scale, top: number, bottom: number) => Child} */
-const pulseBands = (detail, x, top, bottom) => detail.pulses.map((pulse, i) => {
+const pulseBands = (detail, x, top, bottom) => detail.pulses.map((pulse) => {
 	const width = x.at(pulse.end) - x.at(pulse.start);
+	const number = pulse.first === pulse.last ? `${pulse.first}` : `${pulse.first}–${pulse.last}`;
 	return width > 0 && [
-		svg("rect.band", { x: x.at(pulse.start) + 1, y: top,
+		svg(pulse.measured ? "rect.band.measured" : "rect.band", { x: x.at(pulse.start) + 1, y: top,
 			width: Math.max(width - 2, 1), height: bottom - top }),
-		width > 20 && svg("text", { x: x.at(pulse.start) + 5, y: top + 13 },
-			width > 30 + 7 * pulse.load.length ? `${i + 1} ${pulse.load}` : String(i + 1))];
+		width > 8 + textWidth(number) && svg("text", { x: x.at(pulse.start) + 5, y: top + 13 },
+			width > 8 + textWidth(`${number} ${pulse.load}`) ? `${number} ${pulse.load}` : number)];
 });
 
 /** @type {(detail: Detail, title: string, unit: string, keys: string[]) => Child} */
@@ -52,10 +57,10 @@ function seriesChart(detail, title, unit, keys) {
 		detail[key].map(([time, value]) => svg("circle.probe", { r: 5,
 			cx: x.at(time), cy: y.at(value),
 			"data-tip": `${key} at ${format("seconds", time)}\n${format(unit, value)}` })));
-	return html("div", {}, planeChart(title, [0, end], "seconds", [0, top], unit, (x, y) => ({
+	return planeChart(title, { range: [0, end], unit: "seconds" }, { range: [0, top], unit }, (x, y) => ({
 		under: pulseBands(detail, x, y.at(top), y.at(0)),
 		over: drawn.map((key, index) => line(x, y, key, index)),
-	})), drawn.length > 1 && legend(drawn.map((key, index) => keyed(index, key))));
+	}), { keys: drawn.length > 1 ? drawn.map((name, index) => ({ name, style: colour(index) })) : [] });
 }
 
 /**
@@ -67,13 +72,13 @@ const peakNote = (detail) => detail.rssPeak !== null && detail.rss_bytes.length 
 	note(`RSS reached ${format("bytes", detail.rssPeak)} `,
 		"between samples or before the first, so the chart misses that peak.");
 
-/** @type {(run: Run) => Child} */
-const seriesSection = (run) => detailSection(run, "memory", "Memory and CPU over time",
+/** @returns {Child} */
+const seriesSection = () => detailSection("memory", "Memory and CPU over time",
 	(detail) => Math.max(detail.rss_bytes.length, detail.cpu_seconds.length) >= SERIES_POINTS_LEAST,
 	(detail) => [
 		columns(seriesChart(detail, "RSS of all processes", "bytes", ["rss_bytes"]),
 			seriesChart(detail, "CPU time so far", "seconds", ["cpu_seconds", "jit_cpu_seconds"])),
-		peakNote(detail)]);
+		peakNote(detail), detail.pulses.length > 0 && note("Pulses are shaded, and measured ones are darker.")]);
 
 /** @type {(detail: Detail) => Child} */
 function counterTable(detail) {
@@ -91,27 +96,31 @@ function counterTable(detail) {
 		`${whole(detail.countCount)} counts; tables/counters.tsv has all.`)];
 }
 
-/** @type {(run: Run) => Child} */
-const countersSection = (run) => detailSection(run, "counters", "Counters per CPU",
+/** @returns {Child} */
+const countersSection = () => detailSection("counters", "Counters per CPU",
 	(detail) => detail.events.some((event) => event.counts.length), counterTable);
 
 /**
  * Stays overlap, since a thread may sleep or wait during one. Each takes the first row of its lane
  * that is free, the busiest threads first; what finds none shares the last.
- * @type {(bars: Bar[], end: number, most: number) => {rows: number, placed: [Bar, number][]}}
+ * @type {(bars: Bar[], end: number, most: number) =>
+ *     {rows: number, placed: [Bar, number][], crowded: boolean}}
  */
 function packLane(bars, end, most) {
 	const taken = [];
+	let crowded = false;
 	const rank = (bar) => bar[1] < 0 ? Number.MAX_SAFE_INTEGER : bar[1];
 	const placed = [...bars].sort((a, b) => rank(a) - rank(b)).map((bar) => {
-		const [from, to] = [bar[2], bar[3]].map((time) => Math.round(time / end * LANE_SLOTS));
+		const [from, last] = [bar[2], bar[3]].map((time) => Math.round(time / end * LANE_SLOTS));
+		const to = Math.max(last, from + 1);
 		let row = taken.findIndex((slots) => !slots.subarray(from, to).includes(1));
-		if (row < 0 && taken.length < most) taken.push(new Uint8Array(LANE_SLOTS));
+		crowded ||= row < 0 && taken.length === most;
+		if (row < 0 && taken.length < most) taken.push(new Uint8Array(LANE_SLOTS + 1));
 		if (row < 0) row = taken.length - 1;
 		taken[row].fill(1, from, to);
 		return [bar, row];
 	});
-	return { rows: taken.length, placed: placed.sort(([a], [b]) => a[2] - b[2]) };
+	return { rows: taken.length, crowded, placed: placed.sort(([a], [b]) => a[2] - b[2]) };
 }
 
 /** @type {(rank: number) => number} */
@@ -130,19 +139,19 @@ function stayShapes(detail, [cpu, rank, start, end, busy], x, top, height) {
 	svg("rect", { ...box, class: "bar", y: top + height - filled, height: filled })];
 }
 
-/** @type {(detail: Detail) => HTMLElement} */
+/** @type {(detail: Detail) => Child} */
 function timeline(detail) {
 	const cpus = [...new Set(detail.bars.map(([cpu]) => cpu))];
 	const end = extent([detail.seconds, ...detail.bars.map((bar) => bar[3])])[1] || 1;
-	const most = clamp(Math.floor(48 / cpus.length), 1, COLOURS + 1);
+	const most = Math.max(Math.floor(TIMELINE_ROWS_MAX / cpus.length), 1);
 	const lanes = cpus.map((cpu) => packLane(detail.bars.filter((bar) => bar[0] === cpu), end, most));
 	const rows = sum(lanes.map((lane) => lane.rows));
-	const step = clamp(Math.floor(320 / rows), 11, 30);
+	const step = clamp(Math.floor(320 / rows), 7, 30);
 	const first = detail.pulses.length ? 20 : 0;
 	const gap = most > 1 ? 4 : 2;
 	const tops = [first];
 	for (const lane of lanes) tops.push(tops.at(-1) + lane.rows * step + 2 * gap);
-	return chart("A lane for each CPU, coloured by thread", tops.at(-1) + 26, (width) => {
+	return [chart("A lane for each CPU, coloured by thread", tops.at(-1) + 26, (width) => {
 		const x = scale([0, end], 66, width - 20, "seconds", 100);
 		const shapes = lanes.flatMap((lane, i) => lane.placed.map(([bar, row]) =>
 			stayShapes(detail, bar, x, tops[i] + gap + 1 + row * step, step - 2)));
@@ -151,7 +160,8 @@ function timeline(detail) {
 				svg("line.grid", { x2: width - 20, y1: tops[i], y2: tops[i] }),
 				svg("text.name", { y: (tops[i] + tops[i + 1]) / 2 + 4 }, `CPU ${cpu}`)]),
 			shapes.map(([stay]) => stay), shapes.map(([, filled]) => filled)];
-	});
+	}), lanes.some((lane) => lane.crowded) &&
+		note("The least busy threads share the last row of a lane. The arrow keys reach each.")];
 }
 
 /** @type {(detail: Detail) => HTMLElement} */
@@ -168,8 +178,8 @@ function threadTable(detail) {
 		"migrations"], rows);
 }
 
-/** @type {(run: Run) => Child} */
-const tenancySection = (run) => detailSection(run, "tenancy", "Tenancy",
+/** @returns {Child} */
+const tenancySection = () => detailSection("tenancy", "Tenancy",
 	(detail) => detail.threads.length > 0, (detail) => [
 		detail.bars.length > 0 && [timeline(detail), note(
 			"A bar is a thread's stay on one CPU, filled to the share of it that the thread ran.",

@@ -1,14 +1,18 @@
 /* The page as a whole: the verdict and the warnings first, then each section that has data. */
 
-/** @typedef {{number: number, variant: string, diff?: boolean, processes?: {pid: number,
- *             label: string, samples: number, command: string}[]}} Page */
-/** @typedef {{count: number, iterations: Page[]}} Pages */
-/** @typedef {{name: string, state: string, headlines: string[], outline: string,
- *             overhead: string | null, warnings: string[], failureCount: number,
- *             failures: {number: number, variant: string, reason: string}[],
- *             info: string[][], host: string[][], precision: number, metrics: Metric[],
- *             metricCount: number, pulseMetric?: Metric, variants: Variant[], details: Detail[],
- *             profiles: Pages, spikes: Pages}} Run */
+/** `data` is one of these. A `variant` is an index, and `detailed` counts those shown in detail.
+ * @typedef {{name: string, state: string, headlines: string[], outline: string,
+ *     overhead: string | null, warnings: string[], measuredCount: number, failureCount: number,
+ *     failures: {number: number, variant: number, reason: string}[], info: string[][],
+ *     host: string[][], precision: number, compareBy: string | null, dimensions: Dimension[],
+ *     metrics: (Metric & {isBenchmark: boolean,
+ *         suite?: {variant: number, count: number, versus: Versus}[]})[], metricCount: number,
+ *     variants: Variant[], detailed: number, details: Detail[], pulseMetric?: Metric,
+ *     profiles: Profile[],
+ *     spikes: {count: number, iterations: {number: number, variant: number}[]},
+ *     why?: {paragraphs: Paragraph[], variantCount: number, method: string, byRequest: boolean,
+ *         states: {variant: number, parts: [string, number][]}[]},
+ *     gate?: {outcome: string, checks: GateCheck[], checkCount: number}}} Run */
 
 /** @type {(line: string) => HTMLElement} An interval at its end is set smaller. */
 function headline(line) {
@@ -16,82 +20,66 @@ function headline(line) {
 	return html("span", {}, claim, interval && html("small", {}, interval));
 }
 
-/** @type {(run: Run) => HTMLElement} */
-function header(run) {
-	const many = run.headlines.join("").length > 150;
-	const command = run.variants.length === 1 && run.variants[0].command;
+/** @returns {HTMLElement} A run that is done can still have lost most of its iterations. */
+function stateBadge() {
+	const { state, failureCount, measuredCount } = data;
+	if (state !== "done") return html("span.state.bad", {}, state);
+	return failureCount === 0 ? html("span.state.good", {}, state) : html("span.state.warn", {},
+		`${state}, but ${whole(failureCount)} of ${whole(failureCount + measuredCount)} iterations failed`);
+}
+
+/** @returns {HTMLElement} */
+function header() {
+	const command = variants.length === 1 && variants[0].command;
 	return html("header", {},
-		html("p.soft", {}, "perfmnt run ", html("b", {}, run.name),
-			html("span", { class: `state ${run.state === "done" ? "good" : "bad"}` }, run.state)),
-		html("h1", { class: many ? "many" : "" }, run.headlines.map(headline)),
+		html("p.soft", {}, "perfmnt run ", html("b", {}, data.name), " ", stateBadge(),
+			data.gate && html(`span.state.${GATE_TONES[data.gate.outcome]}`, {}, `gate: ${data.gate.outcome}`)),
+		html(data.headlines.join("").length > 150 ? "h1.many" : "h1", {}, data.headlines.map(headline)),
 		command && html("p", {}, html("code", {}, command)),
-		html("p.soft", {}, run.outline));
+		html("p.soft", {}, data.outline));
 }
 
-/** @type {(run: Run) => Child} */
-const warningsSection = (run) =>
-	run.warnings.length > 0 && section("warnings", "Warnings", list(run.warnings));
+/** @type {(iteration: {number: number, variant: number}) => string} */
+const iterationName = ({ number, variant }) =>
+	`iteration ${number}${variants.length > 1 && variants[variant] ? ` of ${variants[variant].label}` : ""}`;
 
-/** @type {(run: Run, page: {number: number, variant: string}) => string} */
-const iterationName = (run, { number, variant }) =>
-	`iteration ${number}${run.variants.length > 1 && variant ? ` of ${variant}` : ""}`;
+/** @returns {Child} */
+const failuresSection = () => data.failureCount > 0 && section("failures", "Failed, and left out of the results", [
+	list(data.failures.map((failure) => `${iterationName(failure)}: ${failure.reason}`)),
+	data.failureCount > data.failures.length &&
+		note(`${whole(data.failureCount - data.failures.length)} more are in tables/iterations.tsv.`)]);
 
-/** @type {(run: Run) => Child} */
-const failuresSection = (run) => run.failureCount > 0 && section("failures",
-	"Failed, and left out of the results", [
-		list(run.failures.map((failure) => `${iterationName(run, failure)}: ${failure.reason}`)),
-		run.failureCount > run.failures.length &&
-			note(`${whole(run.failureCount - run.failures.length)} more are in ` +
-				"tables/iterations.tsv.")]);
-
-/** @type {(pages: Pages) => Child} */
-const morePages = (pages) => pages.count > pages.iterations.length &&
-	note(`${whole(pages.count - pages.iterations.length)} more are under iterations/.`);
-
-/** @type {(run: Run, page: Page) => Child[][]} */
-function profileRows(run, page) {
-	const graph = (name, text) => link(`iterations/${page.number}/profile/${name}.svg`, text);
-	const processes = page.processes.length > 1 ? page.processes : [];
-	return [[iterationName(run, page), html("span.links", {}, graph("all", "Flame graph"),
-		page.diff && graph("diff", "Difference from the baseline")), ""],
-	...processes.map(({ pid, label, samples, command }) => ["",
-		[graph(pid, `${label} (${pid})`), html("small.soft", {}, `${whole(samples)} samples`)],
-		html("code", {}, command)])];
+/** @returns {Child} */
+function spikesSection() {
+	const { count, iterations } = data.spikes;
+	return count > 0 && section("spikes", "Latency spikes", [
+		html("div.links", {}, iterations.map((page) =>
+			[fileLink(`iterations/${page.number}/spikes/index.html`, iterationName(page)), " "])),
+		html("p.note.if-alone", {}, "These pages are in the run's directory, as iterations/N/spikes/index.html."),
+		count > iterations.length && note(`${whole(count - iterations.length)} more are under iterations/.`)]);
 }
 
-/** @type {(run: Run) => Child} */
-const profilesSection = (run) => run.profiles.count > 0 && section("profiles", "Flame graphs", [
-	table(null, run.profiles.iterations.flatMap((page) => profileRows(run, page)), "prose"),
-	morePages(run.profiles)]);
-
-/** @type {(run: Run) => Child} */
-const spikesSection = (run) => run.spikes.count > 0 && section("spikes", "Latency spikes", [
-	html("div.links", {}, run.spikes.iterations.map((page) =>
-		[link(`iterations/${page.number}/spikes/index.html`, iterationName(run, page)), " "])),
-	morePages(run.spikes)]);
-
-/** @type {(run: Run) => HTMLElement} */
-function aboutSection(run) {
+/** @returns {HTMLElement} */
+function aboutSection() {
 	const facts = (title, pairs) => pairs.length > 0 &&
-		html("div", {}, html("h3", {}, title), table(null, pairs, "prose"));
-	const commands = run.variants.map((variant, index) =>
-		[keyed(index, variant.name), html("code", {}, variant.command)]);
-	const files = ["summary", "spec.ini", "results.json", "tables/samples.tsv", "trace.json", "log"];
+		html("div.facts", {}, html("h3", {}, title), table(null, pairs, "prose"));
+	const commands = variants.map((variant) => [variantName(variant), html("code", {}, variant.command)]);
+	const files = ["summary", data.why && "why", data.gate && "gate", "spec.ini", "results.json",
+		"tables/samples.tsv", "trace.json", "log"];
 	return section("about", "Run and host", [
-		commands.length > 1 && html("div", { style: "margin-bottom: 16px" }, facts("Commands", commands)),
-		columns(facts("Run", run.info), facts("Host", run.host)),
-		html("p.note.links", {}, files.map((file) => [link(file), " "]))]);
+		commands.length > 1 && facts("Commands", commands),
+		columns(facts("Run", data.info), facts("Host", data.host)),
+		html("p.note.links", {}, "In the run's directory: ", files.map((file) => file && [fileLink(file), " "]))]);
 }
 
-/** @param {Run} run */
-function main(run) {
-	const sections = [samplesSection, pulsesSection, metricsSection, seriesSection, tenancySection,
-		countersSection, profilesSection, spikesSection, aboutSection]
-		.map((make) => make(run)).filter(Boolean);
-	const contents = sections.length > 2 && html("nav", { "aria-label": "Sections" },
-		sections.map((part) => link(`#${part.id}`, part.getAttribute("aria-label"))));
-	showPage(header(run), html("main", {}, warningsSection(run), failuresSection(run),
-		tiles(run), contents, sections));
+function main() {
+	const sections = [resultsSection, benchmarksSection, ratesSection, whySection, profilesSection,
+		gateSection, samplesSection, pulsesSection, metricsSection, seriesSection, tenancySection,
+		countersSection, spikesSection, aboutSection].map((make) => make()).filter(Boolean);
+	showPage(header(), html("main", {},
+		data.warnings.length > 0 && section("warnings", "Warnings", list(data.warnings)),
+		failuresSection(), tiles(), sections.length > 2 && contents(sections), sections));
+	lookForFiles("state");
 }
 
-main(data);
+main();

@@ -6,14 +6,29 @@
 #include "results/render/verdict.h"
 #include "util/text.h"
 
-#define LINES_MAX 40
+#define LINES_MAX 60
 #define LINE_CHARS_MAX 600
 
 static const char style[] = {
 #include "report.css.inc"
 };
+static const char variants_script[] = {
+#include "report-variants.js.inc"
+};
+static const char charts_script[] = {
+#include "report-charts.js.inc"
+};
+static const char results_script[] = {
+#include "report-results.js.inc"
+};
 static const char samples_script[] = {
 #include "report-samples.js.inc"
+};
+static const char server_script[] = {
+#include "report-server.js.inc"
+};
+static const char why_script[] = {
+#include "report-why.js.inc"
 };
 static const char details_script[] = {
 #include "report-details.js.inc"
@@ -54,6 +69,7 @@ static void put_warnings(GString *out, const RunData *data)
 
 static void put_failures(GString *out, const RunData *data)
 {
+	json_put_number(out, "measuredCount", data->of_kind[KIND_MEASURED]);
 	json_put_number(out, "failureCount", data->of_kind[KIND_FAILED]);
 	json_open(out, "failures", '[');
 	for (unsigned i = 0; i < data->failures->len; i++) {
@@ -61,7 +77,7 @@ static void put_failures(GString *out, const RunData *data)
 
 		json_open(out, NULL, '{');
 		json_put_number(out, "number", failure->number);
-		json_put_cut(out, "variant", failure->variant->name, 255);
+		report_put_variant(out, "variant", failure->variant);
 		json_put_cut(out, "reason", failure->reason, LINE_CHARS_MAX);
 		json_close(out, '}');
 	}
@@ -87,12 +103,15 @@ static void put_words(GString *out, const RunData *data, const GPtrArray *headli
 	put_pairs(out, "host", data->host);
 }
 
-static void put_details(GString *out, const GPtrArray *details)
+static void put_details(GString *out, const RunData *data, const GPtrArray *details)
 {
 	json_open(out, "details", '[');
 	for (unsigned i = 0; i < details->len; i++) {
+		const Iteration *it = details->pdata[i];
+
 		json_open(out, NULL, '{');
-		report_put_iteration(out, details->pdata[i], details->len);
+		report_put_variant(out, "variant", run_data_variant(data, it->variant));
+		report_put_iteration(out, it, details->len);
 		json_close(out, '}');
 	}
 	json_close(out, ']');
@@ -100,8 +119,11 @@ static void put_details(GString *out, const GPtrArray *details)
 
 void report_render(const RunData *data, const GPtrArray *details, int dir_fd, GString *out)
 {
-	const char *scripts[] = { samples_script, details_script, page_script, NULL };
+	const char *scripts[] = { variants_script, charts_script, results_script,
+				  samples_script,  server_script, why_script,
+				  details_script,  page_script,	  NULL };
 	g_autoptr(GPtrArray) headlines = verdict_headlines(data);
+	g_autoptr(GPtrArray) detailed = report_detailed_variants(data);
 
 	page_begin(out, run_data_name(data), style);
 	g_string_append(out, "<noscript>\n");
@@ -110,13 +132,17 @@ void report_render(const RunData *data, const GPtrArray *details, int dir_fd, GS
 		g_string_append(out, "</h1>\n");
 	}
 	g_string_append(out, "<p>The rest of this page needs JavaScript. The numbers are also in "
-			     "<a href=\"summary\">summary</a>.</p>\n</noscript>\n");
+			     "the file summary.</p>\n</noscript>\n");
 	page_begin_data(out);
 	put_words(out, data, headlines);
 	json_put_number(out, "precision", run_data_precision(data));
-	report_put_samples(out, data);
-	put_details(out, details);
-	report_put_links(out, dir_fd);
+	json_put_text(out, "compareBy", data->criteria.compare_by);
+	json_put_number(out, "detailed", detailed->len);
+	report_put_variants(out, data, detailed);
+	put_details(out, data, details);
+	report_put_why(out, data);
+	report_put_gate(out, data);
+	report_put_links(out, data, dir_fd);
 	page_end_data(out);
 	page_end(out, scripts);
 }

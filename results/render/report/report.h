@@ -5,8 +5,10 @@
 #pragma once
 #include "results/model/run-data.h"
 
-/* How many variants get their latest iteration shown in detail. */
-#define REPORT_DETAILS_MAX 8
+/* As many as a chart can tell apart by their lines. */
+#define REPORT_DETAILS_MAX 18
 
-/* @details holds at most that many Iteration. @dir_fd is searched for pages to link to. */
+/* The variants, borrowed, that are shown in detail: all, or else the first and the best. */
+GPtrArray *report_detailed_variants(const RunData *data);
+/* @details has an Iteration for each of those, or for some. @dir_fd is searched for other pages. */
 void report_render(const RunData *data, const GPtrArray *details, int dir_fd, GString *out);

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Iterator
 
-from harness import PERFMNT, WORKLOADS, Row, bound_row, rounds, seconds
+from harness import PERFMNT, WORKLOADS, Row, bound_row, open_browser, rounds, seconds
 
 RUN = Path("run")
 
@@ -44,6 +44,17 @@ def bench_many_threads() -> Iterator[Row]:
     # The workload ends by SIGALRM.
     run(f"command = {WORKLOADS}/crowd 2000 2", "iterations = 1", "cpus = all", "ok-exit = 142")
     yield report_row("2,000 threads")
+
+
+def bench_many_variants() -> Iterator[Row]:
+    names = "compression_level", "block_size_in_kibibytes", "number_of_worker_threads"
+    command = "command = true " + " ".join(f"--{name}={{{name}}}" for name in names)
+    run(command, "iterations = 5", "warmup = 0", "[params]", *(f"{name} = 1..10" for name in names))
+    yield report_row("1,000 variants")
+    with open_browser() as page:
+        opened = statistics.median(page.open(RUN / "report.html") for _ in range(3))
+        assert len(page.find_all("#results tbody tr")) == 1000
+    yield bound_row("Opening that page", opened, "s", 2)
 
 
 def bench_many_iterations() -> Iterator[Row]:

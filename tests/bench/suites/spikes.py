@@ -4,12 +4,11 @@ import os
 import shutil
 import statistics
 import subprocess
-import sys
 import time
 from pathlib import Path
 
-from harness import CPUS, PERFMNT, ROOT, WORKLOADS, Missing, Row, bound_row, need
-from harness import ratio_row, rounds, seconds
+from harness import CPUS, PERFMNT, WORKLOADS, Missing, Row, bound_row, need
+from harness import open_browser, ratio_row, rounds, seconds
 
 FILES = 4
 ONE_CORE = ["taskset", "-c", str(CPUS[-1])]
@@ -54,13 +53,7 @@ def measure(records, paths, repeats):
 
 
 def page_rows():
-    need("chromium", "chromedriver")
-    sys.path.append(str(ROOT / "tests" / "e2e"))
-    try:
-        from browser import Browser
-    except ImportError as error:
-        raise Missing("Python's selenium is not installed") from error
-    with Browser() as page:
+    with open_browser() as page:
         for view, fragment in ("histograms", ""), ("a bucket", "#bucket=100"):
             opened = statistics.median(page.open("spikes/index.html", fragment) for _ in range(3))
             assert "left out" in page.text()

@@ -8,6 +8,7 @@
 #include "results/spikes/share.h"
 #include "util/error.h"
 #include "util/text.h"
+#include "results/spikes/bulk.h"
 
 #define UNUSED_THRESHOLDS_SHOWN 5
 
@@ -219,7 +220,7 @@ static void choose_listed(Spikes *spikes, uint64_t *durations)
 
 static bool measure(Spikes *spikes, const SpikesOptions *options, GError **error)
 {
-	g_autofree uint64_t *durations = g_try_new(uint64_t, spikes->calls);
+	g_autofree uint64_t *durations = bulk_resize(NULL, spikes->calls, sizeof(uint64_t));
 	uint64_t *own = durations;
 
 	if (!durations)

@@ -8,6 +8,7 @@
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/text.h"
+#include "results/spikes/bulk.h"
 
 /* The duration of a call that is still open, or was dropped. */
 #define INCOMPLETE UINT64_MAX
@@ -164,7 +165,7 @@ static bool grow(TraceMatcher *matcher, GError **error)
 {
 	Trace *trace = matcher->trace;
 	size_t capacity = matcher->capacity + matcher->capacity / 2 + 256;
-	Call *calls = g_try_realloc_n(trace->calls, capacity, sizeof(Call));
+	Call *calls = bulk_resize(trace->calls, capacity, sizeof(Call));
 
 	if (!calls)
 		return fail(error, ENOMEM,

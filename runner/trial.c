@@ -15,6 +15,7 @@
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/io.h"
+#include "util/text.h"
 #include "util/units.h"
 
 /* Replaces {port}, {files} and {snapshot-args}, where the variant uses them. */
@@ -411,6 +412,30 @@ void trial_collect(Trial *trial)
 	warn_of_end(trial, report);
 }
 
+static bool check_primary(const Iteration *it, const Settings *settings, GError **error)
+{
+	const char *primary = settings->primary, *nearest = NULL;
+
+	if (!isnan(metrics_get(it->metrics, primary)))
+		return true;
+	/* The name of a benchmark cannot be checked until its harness has run. */
+	if (settings->format && !metric_find(primary)) {
+		g_autofree const char **names = g_new0(const char *, it->metrics->len + 1);
+
+		for (unsigned i = 0; i < it->metrics->len; i++)
+			names[i] = g_array_index(it->metrics, Metric, i).name;
+		nearest = text_nearest(primary, names);
+	}
+	if (nearest)
+		return fail(error, ENODATA,
+			    "the primary metric, %s, was not measured; did you mean \"%s\"?",
+			    primary, nearest);
+	return fail(error, ENODATA,
+		    "the primary metric, %s, was not measured; see the warnings, or set "
+		    "\"primary\" to another",
+		    primary);
+}
+
 static bool check_metrics(const Trial *trial, GError **error)
 {
 	const Settings *settings = trial->settings;
@@ -429,11 +454,7 @@ static bool check_metrics(const Trial *trial, GError **error)
 			       "%s was not measured: no line of output matches \"%.200s\"",
 			       metric->name, pattern_text(metric->pattern));
 	}
-	return !isnan(metrics_get(it->metrics, settings->primary)) ||
-	       fail(error, ENODATA,
-		    "the primary metric, %s, was not measured; see the warnings, or set "
-		    "\"primary\" to another",
-		    settings->primary);
+	return check_primary(it, settings, error);
 }
 
 static bool run_check_hook(Trial *trial, GError **error)

@@ -139,7 +139,7 @@ MetricUnit metric_unit(const char *metric)
 		return UNIT_SECONDS;
 	if (g_str_has_suffix(metric, "_bytes") || g_str_has_suffix(metric, "_bytes_per_op"))
 		return UNIT_BYTES;
-	if (g_str_has_suffix(metric, "_rps"))
+	if (g_str_has_suffix(metric, "_rps") || g_str_has_suffix(metric, "_per_second"))
 		return UNIT_RATE;
 	if (g_str_has_suffix(metric, "_ns") || is_clock_event(metric))
 		return UNIT_NANOSECONDS;

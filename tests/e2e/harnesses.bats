@@ -146,6 +146,9 @@ compare_suites() {
 	suite new A=1000 Parse=2000
 	compare_suites 'primary = BenchmarkParse_seconds'
 	grep -F 'BenchmarkParse_seconds is 2.' r/summary || grep -F 'BenchmarkParse_seconds is 1.9' r/summary
+	rm -r r
+	run ! compare_suites 'primary = BenchmarkPrase_seconds'
+	grep -F 'did you mean "BenchmarkParse_seconds"' r/error
 }
 
 @test "a history finds a benchmark's change, but none in a mean over other benchmarks" {

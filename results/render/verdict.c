@@ -25,6 +25,21 @@ static char *say_difference(const Comparison *comparison, const char *name,
 			       comparison->metric, size.text, up ? "higher" : "lower", range.text);
 }
 
+/* It does for a small difference between plain commands that keep a CPU busy for some time slices.
+ */
+static bool duet_would_help(const Comparison *comparison)
+{
+	const VariantData *variant = comparison->variant;
+	double wall = samples_statistics(sample_set_find(&variant->samples, METRIC_WALL)).median;
+	double cpu = samples_statistics(sample_set_find(&variant->samples, METRIC_CPU)).median;
+
+	return variant->run == comparison->baseline->run && !variant->run->criteria.duet &&
+	       !sample_set_find(&variant->samples, METRIC_STARTUP) &&
+	       (g_str_equal(comparison->metric, METRIC_WALL) ||
+		g_str_equal(comparison->metric, METRIC_CPU)) &&
+	       fabs(log(comparison->ratio)) < 0.1 && cpu > 0.02 && cpu > 0.4 * wall;
+}
+
 static char *say_unclear(const Comparison *comparison, const char *name, const char *baseline_name)
 {
 	GString *out = g_string_new(NULL);
@@ -42,6 +57,8 @@ static char *say_unclear(const Comparison *comparison, const char *name, const c
 	if (more)
 		g_string_append_printf(out, "; about %u more %s needed", more,
 				       more == 1 ? "round" : "rounds");
+	if (!isnan(comparison->low) && duet_would_help(comparison))
+		g_string_append(out, "; try a duet (--duet, or order = duet)");
 	return g_string_free(out, FALSE);
 }
 
@@ -71,7 +88,9 @@ static char *say_why_not(const Comparison *comparison, const char *name, const c
 	Samples *theirs = sample_set_find(&comparison->baseline->samples, metric);
 	g_autofree char *why = NULL;
 
-	if (!ours || !theirs)
+	if (comparison->variant->run->criteria.duet && g_str_equal(metric, METRIC_WALL))
+		why = g_strdup("in a duet, see " METRIC_OWN);
+	else if (!ours || !theirs)
 		why = g_strdup_printf("%s has no measured %s", ours ? baseline_name : name, metric);
 	else if (comparison->mismatch)
 		why = g_strdup_printf("%s has no verdict, as %s", metric, comparison->mismatch);
@@ -115,6 +134,8 @@ char *verdict_sentence(const Comparison *comparison, const char *name, const cha
 	g_autofree char *verdict = say_verdict(comparison, name, baseline_name, higher_is_better);
 	GString *out = g_string_new(verdict);
 
+	if (comparison->source == SOURCE_TURNS_LARGE || comparison->source == SOURCE_TURNS_DISAGREE)
+		g_string_append(out, ", by the rounds that took turns");
 	append_failures(out, comparison->variant, name);
 	append_failures(out, comparison->baseline, baseline_name);
 	return g_string_free(out, FALSE);
@@ -244,6 +265,21 @@ static void add_worse(const GArray *comparisons, GPtrArray *lines)
 					       worse > SENTENCES_MAX ? "; ..." : ""));
 }
 
+/* CPU time misses what a variant spends asleep or on I/O. */
+static void add_waits(const RunData *data, const GArray *by_cpu, GPtrArray *lines)
+{
+	for (unsigned i = 0, told = 0; i < by_cpu->len && told < SENTENCES_MAX; i++) {
+		const Comparison *cpu = &g_array_index(by_cpu, Comparison, i);
+		Comparison own = comparison_in_run(data, cpu->variant, METRIC_OWN);
+
+		if ((own.verdict == VERDICT_HIGHER && own.low > cpu->high) ||
+		    (own.verdict == VERDICT_LOWER && own.high < cpu->low)) {
+			add_sentence(lines, "with its waits, ", &own);
+			told++;
+		}
+	}
+}
+
 static void add_comparisons(const RunData *data, GPtrArray *lines)
 {
 	g_autoptr(GArray) comparisons = comparison_list_for(data, NULL, run_data_primary(data));
@@ -255,6 +291,8 @@ static void add_comparisons(const RunData *data, GPtrArray *lines)
 		g_ptr_array_add(lines, g_strdup("no variant has a baseline to be compared with"));
 	for (unsigned i = 0; i < comparisons->len && comparisons->len <= SENTENCES_MAX; i++)
 		add_sentence(lines, "", &g_array_index(comparisons, Comparison, i));
+	if (data->criteria.duet && g_str_equal(run_data_primary(data), METRIC_CPU))
+		add_waits(data, comparisons, lines);
 	if (comparisons->len > SENTENCES_MAX)
 		add_extremes(comparisons, lines);
 	if (comparisons->len > SENTENCES_MAX && data->criteria.compare_by)
@@ -313,7 +351,9 @@ char *verdict_outline(const RunData *data)
 			measured == 1 ? "iteration" : "iterations");
 	if (data->variants->len > 1)
 		g_string_append_printf(out, " of %u %s variants", data->variants->len,
-				       run_data_is_interleaved(data) ? "interleaved" : "grouped");
+				       data->criteria.duet	       ? "duet"
+				       : run_data_is_interleaved(data) ? "interleaved"
+								       : "grouped");
 	for (IterationKind kind = KIND_WARMUP; kind < KIND_COUNT; kind++)
 		if (data->of_kind[kind])
 			g_string_append_printf(out, ", %u %s", data->of_kind[kind],

@@ -30,6 +30,7 @@ typedef struct {
 	CommitRange range;
 	/* Of Limit: what makes a commit bad. */
 	GArray *limits;
+	bool duet;
 } Bisection;
 
 static void bisection_clear(Bisection *bisection)
@@ -89,6 +90,8 @@ static Draft *write_spec(const Bisection *bisection, const char *baseline, const
 		  "--budget");
 	draft_add(draft, "run", "warmup", "1", DEFAULTS);
 	draft_add(draft, "run", "keep-iterations", "2", DEFAULTS);
+	if (bisection->duet)
+		draft_add(draft, "run", "order", "duet", DEFAULTS);
 	for (char **setting = bisection->settings; setting && *setting; setting++)
 		if (!draft_set(draft, *setting, error))
 			return NULL;
@@ -103,6 +106,20 @@ static Draft *write_spec(const Bisection *bisection, const char *baseline, const
 	return g_steal_pointer(&draft);
 }
 
+/* A duet is the sharper way to compare these. Its gate on the CPU time also catches added sleep. */
+static bool suits_duet(const GArray *limits)
+{
+	static const char *const metrics[] = { METRIC_CPU, METRIC_USER, METRIC_OWN, NULL };
+
+	for (unsigned i = 0; i < limits->len; i++) {
+		const Limit *limit = &g_array_index(limits, Limit, i);
+
+		if (limit->kind != LIMIT_RELATIVE || !g_strv_contains(metrics, limit->metric))
+			return false;
+	}
+	return true;
+}
+
 /* Checks the spec before anything is built. Without --gate, any change past `precision` counts. */
 static bool prepare(Bisection *bisection, GError **error)
 {
@@ -111,6 +128,7 @@ static bool prepare(Bisection *bisection, GError **error)
 			g_prefix_error(error, "--gate %s: ", *gate);
 			return false;
 		}
+	bisection->duet = suits_duet(bisection->limits);
 
 	g_autoptr(Draft) draft =
 		write_spec(bisection, bisection->range.good->pdata[0], bisection->range.bad, error);
@@ -179,10 +197,12 @@ static void measure(const Bisection *bisection, const char *baseline, const char
 	g_autoptr(GString) text = draft ? draft_render(draft) : NULL;
 	g_autofree char *path = text ? execute_text(text->str, bisection->store, error) : NULL;
 	g_autoptr(RunData) data = path ? lookup_load(path, error) : NULL;
+
 	if (!data)
 		return;
 
 	g_autoptr(Gate) gate = gate_of_run(data);
+
 	*step = (BisectStep){ .outcome = gate->outcome };
 	describe(step, &g_array_index(gate->checks, GateCheck, 0), run_data_name(data));
 	for (unsigned i = gate->checks->len; i-- > 0;) {

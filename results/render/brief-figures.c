@@ -27,13 +27,13 @@ static const struct {
 	{ "latency_p99_seconds", "p99 latency" },
 	{ "max_rate_rps", "highest rate" },
 	{ "cpu_seconds_per_request", "CPU a request" },
-	{ "own_seconds", "own time" },
-	{ "geomean_seconds", "geometric mean" },
+	{ METRIC_OWN, "own time" },
+	{ METRIC_GEOMEAN, "geometric mean" },
 };
 
 /* In order of interest. The wall time of a duet includes the others' turns on the CPU. */
 static const char *const of_command[] = { METRIC_WALL, METRIC_CPU, METRIC_RSS_PEAK, NULL };
-static const char *const of_duet[] = { METRIC_CPU, "own_seconds", METRIC_RSS_PEAK, NULL };
+static const char *const of_duet[] = { METRIC_CPU, METRIC_OWN, METRIC_RSS_PEAK, NULL };
 static const char *const of_server[] = { METRIC_THROUGHPUT,	    "latency_p99_seconds",
 					 METRIC_RSS_PEAK,	    METRIC_STARTUP,
 					 "cpu_seconds_per_request", NULL };
@@ -132,21 +132,40 @@ static void add_chosen_metrics(GPtrArray *metrics, const RunData *data, unsigned
 /* At most @max: the primary one, those with a limit, the usual ones, and then the user's own. */
 static GPtrArray *choose_metrics(const RunData *data, unsigned max)
 {
-	const char *const *usual = is_measured(data, METRIC_STARTUP)		       ? of_server
-				   : g_strcmp0(pairs_get(data->info, "order"), "duet") ? of_command
-										       : of_duet;
+	const char *const *usual = is_measured(data, METRIC_STARTUP) ? of_server
+				   : data->criteria.duet	     ? of_duet
+								     : of_command;
 	const GArray *limits = data->criteria.limits;
 	GPtrArray *metrics = g_ptr_array_new();
 
 	g_ptr_array_add(metrics, (char *)run_data_primary(data));
 	for (unsigned i = 0; limits && i < limits->len && metrics->len < max - 1; i++)
-		if (!g_strv_contains(usual, g_array_index(limits, Limit, i).metric))
+		if (!g_strv_contains(usual, g_array_index(limits, Limit, i).metric) &&
+		    strcmp(g_array_index(limits, Limit, i).metric, METRIC_WALL) != 0)
 			add_metric(metrics, data, g_array_index(limits, Limit, i).metric, max);
 	for (; *usual; usual++)
 		add_metric(metrics, data, *usual, max);
 	if (data->variants->len)
 		add_chosen_metrics(metrics, data, max);
 	return metrics;
+}
+
+/* In a duet a ratio may come from the rounds that took turns, and then so do the figures. */
+static Statistics shown_statistics(const VariantData *variant, const char *metric)
+{
+	const GPtrArray *variants = variant->run->variants;
+
+	for (unsigned i = 0; variant->alone && i < variants->len; i++) {
+		const VariantData *other = variants->pdata[i];
+
+		if (!other->baseline || (other != variant && other->baseline != variant))
+			continue;
+
+		RatioSource source = comparison_in_run(variant->run, other, metric).source;
+		if (source == SOURCE_TURNS_DISAGREE || source == SOURCE_TURNS_LARGE)
+			return lineup_statistics(variant->alone, metric);
+	}
+	return lineup_statistics(variant, metric);
 }
 
 static Label format_value(const Figures *figures, const char *metric, double value)
@@ -216,7 +235,7 @@ static char *describe_detail(const Figures *figures, const VariantData *variant,
 static void put_metric_line(const Figures *figures, const VariantData *variant, const char *metric)
 {
 	Screen *screen = figures->screen;
-	Statistics stats = lineup_statistics(variant, metric);
+	Statistics stats = shown_statistics(variant, metric);
 	g_autofree char *detail = describe_detail(figures, variant, metric, &stats);
 	int mean_end = figures->label_end + 1 + VALUE_WIDTH;
 	int detail_start = mean_end + 1 + MARGIN_WIDTH + 1;
@@ -291,7 +310,7 @@ static void put_row(const Figures *figures, const VariantData *variant)
 {
 	Screen *screen = figures->screen;
 	const char *primary = figures->metrics->pdata[0];
-	Statistics stats = lineup_statistics(variant, primary);
+	Statistics stats = shown_statistics(variant, primary);
 	unsigned index;
 
 	g_ptr_array_find(figures->data->variants, variant, &index);
@@ -309,7 +328,7 @@ static void put_row(const Figures *figures, const VariantData *variant)
 
 		screen_put_right(
 			screen, TONE_PLAIN,
-			format_value(figures, metric, lineup_statistics(variant, metric).mean).text,
+			format_value(figures, metric, shown_statistics(variant, metric).mean).text,
 			row_column_end(figures, i));
 	}
 	screen_end_line(screen);

@@ -160,8 +160,12 @@ static void append_count(GString *text, const RunData *data)
 	}
 	if (least < most)
 		g_string_append_printf(text, "%u to ", least);
-	g_string_append_printf(text, "%u iteration%s%s", most, most == 1 ? "" : "s",
-			       data->variants->len > 1 ? " each" : "");
+	if (data->criteria.duet)
+		g_string_append_printf(text, "%u duet%s and %u turns", most, most == 1 ? "" : "s",
+				       data->of_kind[KIND_ALONE]);
+	else
+		g_string_append_printf(text, "%u iteration%s%s", most, most == 1 ? "" : "s",
+				       data->variants->len > 1 ? " each" : "");
 }
 
 /* Rows have no room for them. */

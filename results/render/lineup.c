@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "results/model/metric.h"
+
 typedef struct {
 	const VariantData *variant;
 	/* What it is sorted by: of double, the most significant first. */
@@ -18,6 +20,8 @@ const char *lineup_caption(const VariantData *variant)
 
 Statistics lineup_statistics(const VariantData *variant, const char *metric)
 {
+	if (strcmp(metric, METRIC_WALL) == 0)
+		variant = variant_alone(variant);
 	return samples_statistics(sample_set_find(&variant->samples, metric));
 }
 

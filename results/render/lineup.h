@@ -14,7 +14,7 @@ typedef enum {
 GPtrArray *lineup_new(const RunData *data, LineupOrder order);
 /* Its title or name; for a run without variants, the command. Borrowed. */
 const char *lineup_caption(const VariantData *variant);
-/* Of one metric; NaN where the variant lacks it. */
+/* Of one metric; NaN where the variant lacks it. A duet's wall time is that of its turns. */
 Statistics lineup_statistics(const VariantData *variant, const char *metric);
 /* The metrics that stand for the run: the primary one, and then any benchmarks of a harness.
  * Release with g_strfreev(). */

@@ -192,3 +192,13 @@ on_terminal() {
 	need_user_perf
 	perfmnt -r2 --events page-faults true | grep -E '^   page-faults'
 }
+
+@test "a duet shows CPU and own time, and exports no wall time that holds the partner's" {
+	perfmnt --duet -r 5 -o r true 'sleep 0.02' >printed
+	fits printed
+	[ "$(awk '/^   [a-zA-Z]/ { print $1 }' printed | xargs)" = 'CPU own memory CPU own memory' ]
+	alone=$(awk '$2 == 2 && $4 == "alone" && $5 == "wall_seconds" { sum += $6; n++ }
+		END { printf "%.9f", sum / n }' r/tables/samples.tsv)
+	exported=$(perfmnt export r --metric wall_seconds | awk -F, 'NR == 3 { print $2 }')
+	holds "($alone - $exported) ^ 2 < 1e-16"
+}

@@ -5,6 +5,7 @@
 #include "runner/spec/rates.h"
 #include "util/error.h"
 #include "util/text.h"
+#include <string.h>
 
 static bool is_event(const Settings *settings, const char *name)
 {
@@ -88,10 +89,9 @@ static char *advise_on_unknown(const Settings *settings, const char *name)
 	return g_strdup("name one like wall_seconds, one of \"events\", or one from [metrics]");
 }
 
-static bool check_named(const Spec *spec, const Settings *settings, const char *key,
+static bool check_named(const Spec *spec, const Entry *entry, const Settings *settings,
 			const char *name, GError **error)
 {
-	const Entry *entry = section_entry(spec_section(spec, SECTION_RUN), key);
 	const MetricInfo *info = metric_find(name);
 
 	/* The names of benchmarks are known only once the harness has run. */
@@ -124,8 +124,28 @@ static bool check_hold(const Settings *settings, GError **error)
 		    load->name, name, advice);
 }
 
+static bool check_gate(const Spec *spec, const Settings *settings, GError **error)
+{
+	const Section *gate = spec_section(spec, SECTION_GATE);
+
+	if (!gate)
+		return true;
+	for (unsigned i = 0; i < gate->entries->len; i++) {
+		const Entry *entry = gate->entries->pdata[i];
+
+		if (!strchr(entry->suffix, '*') &&
+		    !check_named(spec, entry, settings, entry->suffix, error))
+			return false;
+	}
+	return gate->entries->len > 0 ||
+	       fail(error, EINVAL,
+		    "line %u: [gate] has no limit; add one such as wall_seconds = 5%%", gate->line);
+}
+
 bool metric_rules_check(const Spec *spec, const Settings *settings, GError **error)
 {
+	const Section *run = spec_section(spec, SECTION_RUN);
+
 	for (unsigned i = 0; i < settings->metrics->len; i++) {
 		const char *name = ((MetricSettings *)settings->metrics->pdata[i])->name;
 
@@ -135,10 +155,11 @@ bool metric_rules_check(const Spec *spec, const Settings *settings, GError **err
 				    "another name",
 				    name);
 	}
-	if (!check_hold(settings, error))
+	if (!check_hold(settings, error) || !check_gate(spec, settings, error))
 		return false;
 	for (char **name = settings->higher_is_better; name && *name; name++)
-		if (!check_named(spec, settings, "higher-is-better", *name, error))
+		if (!check_named(spec, section_entry(run, "higher-is-better"), settings, *name,
+				 error))
 			return false;
-	return check_named(spec, settings, "primary", settings->primary, error);
+	return check_named(spec, section_entry(run, "primary"), settings, settings->primary, error);
 }

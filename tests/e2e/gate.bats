@@ -140,8 +140,11 @@ rows() {
 		[gate]\nwall_seconds = 5|write 5% for how much worse
 		[gate]\nwall_seconds < 5ms|write it like wall_seconds = < 100ms
 		[gate]\nwall_seconds <= 5ms|a limit is written like
+		[gate]\nwall_secnds = 5%|did you mean "wall_seconds"
+		[gate]\nthroughput_rps = 5%|needs a [load] section
 		[gate]\nrss_peak_bytes = < 5ms|write it like < 64MiB
 		[gate]\nwall_seconds = {n}%|holds for the whole run
+		[gate]|has no limit
 		skip = [23]\n[gate]\nwall_seconds = 5%|needs a baseline
 		compare-by = variant|no two variants differ in variant alone
 		baseline = n=4|no variant is "n=4"

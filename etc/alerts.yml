@@ -27,15 +27,29 @@ groups:
           topk by (instance, series) (1,
             perfmnt_run_ended_timestamp_seconds{series!="", state="done"})
 
-      # Its whole interval lies more than 5% above the typical mean of the earlier runs.
+      # The typical mean of `primary` in the earlier runs.
+      - record: series:perfmnt_primary:median
+        expr: |
+          quantile by (instance, series, variant, metric) (0.5,
+            perfmnt_primary{stat="mean"}
+              unless on (instance, run) series:perfmnt_run_ended_timestamp_seconds:newest)
+
+      # The newest run's whole interval is more than 5% on the bad side of that.
       - alert: PerfmntSlower
         expr: |
-          (perfmnt_result_wall_seconds{stat="ci95_low"}
-            and on (instance, run) series:perfmnt_run_ended_timestamp_seconds:newest)
-          / on (instance, series, variant) group_left
-          quantile by (instance, series, variant) (0.5,
-            perfmnt_result_wall_seconds{stat="mean"}
-              unless on (instance, run) series:perfmnt_run_ended_timestamp_seconds:newest)
-          > 1.05
+          (perfmnt_primary{better="lower", stat="ci95_low"}
+              / on (instance, series, variant, metric) group_left series:perfmnt_primary:median > 1.05
+            or perfmnt_primary{better="higher", stat="ci95_high"}
+              / on (instance, series, variant, metric) group_left series:perfmnt_primary:median < 0.95)
+          and on (instance, run) series:perfmnt_run_ended_timestamp_seconds:newest
         annotations:
-          summary: "Run {{ $labels.run }} ({{ $labels.variant }}) is slower than its series"
+          summary: "Run {{ $labels.run }} ({{ $labels.variant }}) is worse than its series in {{ $labels.metric }}"
+
+      # For as long as it is the newest of its series, and otherwise for an hour.
+      - alert: PerfmntGateNotPassed
+        expr: |
+          perfmnt_gate{outcome!="pass"} == 1
+          and on (instance, run) (series:perfmnt_run_ended_timestamp_seconds:newest
+            or time() - perfmnt_run_ended_timestamp_seconds{series=""} < 3600)
+        annotations:
+          summary: "The gate of run {{ $labels.run }} says {{ $labels.outcome }}; see its file `gate`"

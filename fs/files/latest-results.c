@@ -1,39 +1,36 @@
 #include "fs/files/latest-results.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "fs/store/fields.h"
+#include "results/analysis/gate.h"
+#include "results/model/run-data.h"
 #include "results/render/prometheus.h"
+#include "util/text.h"
 
 #define RESULT_BYTES_MAX 1024
+#define INFO_BYTES_MAX (64 << 10)
+#define SUITE_BYTES_MAX (64 << 10)
 #define NAMES_PER_RUN_MAX 20000
-
-/*
- * These get a name of their own, and come first when a run has too many results. Any other goes
- * in a label: `latency_ms` or `gc_count` would make a name that promtool rejects.
- */
-static const char *const own_names[] = {
-	"wall_seconds",	       "throughput_rps",	"startup_seconds",
-	"cpu_seconds",	       "rss_peak_bytes",	"rss_bytes",
-	"latency_p99_seconds", "latency_p90_seconds",	"latency_p50_seconds",
-	"latency_max_seconds", "latency_mean_seconds",	"errors",
-	"user_seconds",	       "system_seconds",	"jit_cpu_seconds",
-	"gc_cpu_seconds",      "jit_preempted_seconds", "foreign_cpu_seconds",
-	"overhead_seconds",
-};
 
 static const char *const stats[] = { "n",   "mean",    "stddev",   "min",      "median",
 				     "max", "geomean", "ci95_low", "ci95_high" };
 
+static const char *const ratios[] = { "ratio", "ratio_low", "ratio_high" };
+
 /* One file results/VARIANT/METRIC. */
 typedef struct {
 	const char *variant, *metric;
-	/* Its place in own_names, or their number. */
-	size_t rank;
+	/* If a run has too many results, those with the lowest are kept. */
+	int rank;
 } ResultFile;
 
 typedef struct {
 	uid_t owner;
+	/* From the run's `info`. */
+	const char *primary;
+	bool higher_is_better;
 	GStringChunk *names;
 	unsigned seen;
 	const char *variant;
@@ -48,15 +45,33 @@ char *name_from_file_name(const char *file_name)
 	return name ? name : g_strdup(file_name);
 }
 
+/* Any other goes in a label: `latency_ms` or `gc_count` would make a name that promtool rejects. */
+static bool has_own_name(const char *metric)
+{
+	const MetricInfo *info = metric_find(metric);
+
+	return info && !strchr(info->name, '*') &&
+	       (info->unit != UNIT_COUNT || g_str_equal(metric, METRIC_ERRORS));
+}
+
+static int rank_of(const ResultSearch *search, const char *file_name)
+{
+	g_autofree char *metric = name_from_file_name(file_name);
+
+	if (g_str_equal(metric, search->primary))
+		return -2;
+	if (g_str_equal(metric, METRIC_WALL))
+		return -1;
+	return has_own_name(metric) ? metric_rank(metric) : INT_MAX;
+}
+
 static bool find_metric(void *data, G_GNUC_UNUSED int dir_fd, const struct dirent64 *item)
 {
 	const char *name = item->d_name;
 	ResultSearch *search = data;
 	ResultFile result = { search->variant, g_string_chunk_insert_const(search->names, name),
-			      0 };
+			      rank_of(search, name) };
 
-	while (result.rank < G_N_ELEMENTS(own_names) && !g_str_equal(name, own_names[result.rank]))
-		result.rank++;
 	g_array_append_val(search->results, result);
 	return ++search->seen < NAMES_PER_RUN_MAX;
 }
@@ -83,15 +98,85 @@ static int by_rank(const void *a, const void *b)
 	return order != 0 ? order : strverscmp(x->variant, y->variant);
 }
 
+static GString *read_ends(const Catalog *catalog, const RunEntry *entry, const char *file,
+			  size_t limit)
+{
+	g_autofree char *path = g_build_filename(entry->name, file, NULL);
+
+	return store_read_ends_at(catalog->store->fd, path, entry->uid, limit);
+}
+
+static void add_primary(Exposition *exposition, const RunEntry *entry, const ResultSearch *search,
+			const char *variant, const Pairs *fields)
+{
+	const char *better = search->higher_is_better ? "higher" : "lower";
+
+	for (size_t i = 0; i < G_N_ELEMENTS(stats); i++)
+		exposition_add(exposition, "perfmnt_primary",
+			       "A statistic of the metric that a run's verdict is about.",
+			       field_number(fields, stats[i]), "run", entry->name, "series",
+			       entry->details.series, "variant", variant, "stat", stats[i],
+			       "metric", search->primary, "better", better, NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(ratios); i++)
+		exposition_add(exposition, "perfmnt_primary_ratio",
+			       "A variant's ratio to its baseline, and the ends of its interval.",
+			       field_number(fields, ratios[i]), "run", entry->name, "series",
+			       entry->details.series, "variant", variant, "stat", ratios[i],
+			       "metric", search->primary, "better", better, NULL);
+}
+
+/* From the rows `variant baseline metric ratio low high ...` of tables/suite.tsv. */
+static void add_suite(Exposition *exposition, const Catalog *catalog, const RunEntry *entry,
+		      const ResultSearch *search)
+{
+	g_autoptr(GString) text = read_ends(catalog, entry, "tables/suite.tsv", SUITE_BYTES_MAX);
+	g_auto(GStrv) lines = g_strsplit(text ? text->str : "", "\n", -1);
+	unsigned added = 0;
+
+	for (char **line = lines; *line && added < RESULTS_PER_RUN_MAX; line++) {
+		g_auto(GStrv) cells = g_strsplit(*line, "\t", 7);
+
+		if (g_strv_length(cells) < 7 ||
+		    !g_str_equal(text_unescape(cells[2]), search->primary))
+			continue;
+		text_unescape(cells[0]);
+		text_unescape(cells[1]);
+		for (size_t i = 0; i < G_N_ELEMENTS(ratios); i++)
+			exposition_add(exposition, "perfmnt_suite_ratio",
+				       "The geometric mean of a suite's ratios, and the ends of "
+				       "its interval.",
+				       g_ascii_isdigit(*cells[3 + i])
+					       ? g_ascii_strtod(cells[3 + i], NULL)
+					       : NAN,
+				       "run", entry->name, "series", entry->details.series,
+				       "variant", cells[0], "baseline", cells[1], "stat", ratios[i],
+				       "metric", search->primary, "better",
+				       search->higher_is_better ? "higher" : "lower", NULL);
+		added++;
+	}
+}
+
+static void add_gate(Exposition *exposition, const Catalog *catalog, const RunEntry *entry)
+{
+	g_autoptr(GString) text = read_ends(catalog, entry, "gate", RESULT_BYTES_MAX);
+
+	for (GateOutcome outcome = GATE_PASS; text && outcome <= GATE_FAIL; outcome++)
+		exposition_add(exposition, "perfmnt_gate",
+			       "1 for the outcome of a run's gate, and 0 for the others.",
+			       g_str_has_prefix(text->str, gate_outcome_name(outcome)), "run",
+			       entry->name, "series", entry->details.series, "outcome",
+			       gate_outcome_name(outcome), NULL);
+}
+
 static void add_result(Exposition *exposition, const Catalog *catalog, const RunEntry *entry,
-		       const ResultFile *result)
+		       const ResultSearch *search, const ResultFile *result)
 {
 	g_autofree char *path = g_strjoin("/", "results", result->variant, result->metric, NULL);
 	g_autoptr(GString) text = catalog_read(catalog, entry, path, RESULT_BYTES_MAX);
 	g_autoptr(GArray) fields = fields_parse(text ? text->str : NULL);
 	g_autofree char *variant = name_from_file_name(result->variant);
 	g_autofree char *metric = name_from_file_name(result->metric);
-	bool own = result->rank < G_N_ELEMENTS(own_names);
+	bool own = has_own_name(metric);
 	g_autofree char *name = g_strconcat("perfmnt_result_", own ? metric : "value", NULL);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(stats); i++)
@@ -101,6 +186,8 @@ static void add_result(Exposition *exposition, const Catalog *catalog, const Run
 			       field_number(fields, stats[i]), "run", entry->name, "series",
 			       entry->details.series, "variant", variant, "stat", stats[i],
 			       own ? NULL : "metric", metric, NULL);
+	if (g_str_equal(metric, search->primary))
+		add_primary(exposition, entry, search, variant, fields);
 }
 
 static void add_results(Exposition *exposition, const Catalog *catalog, const RunEntry *entry)
@@ -108,12 +195,22 @@ static void add_results(Exposition *exposition, const Catalog *catalog, const Ru
 	g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
 	g_autoptr(GArray) results = g_array_new(FALSE, FALSE, sizeof(ResultFile));
 	g_autofree char *path = g_strconcat(entry->name, "/results", NULL);
+	g_autoptr(GString) info = read_ends(catalog, entry, "info", INFO_BYTES_MAX);
+	g_autoptr(RunData) data = run_data_new();
+	ResultSearch search = { .owner = entry->uid, .names = names, .results = results };
 
-	store_list_at(catalog->store->fd, path, entry->uid, 0, find_variant,
-		      &(ResultSearch){ .owner = entry->uid, .names = names, .results = results });
+	pairs_parse(data->info, info ? info->str : "");
+	data->criteria.higher_is_better =
+		g_strsplit(pairs_get_or(data->info, "higher_is_better", ""), " ", -1);
+	search.primary = pairs_get_or(data->info, "primary", "");
+	search.higher_is_better = run_data_higher_is_better(data, search.primary);
+	add_gate(exposition, catalog, entry);
+	add_suite(exposition, catalog, entry, &search);
+	store_list_at(catalog->store->fd, path, entry->uid, 0, find_variant, &search);
 	g_array_sort(results, by_rank);
 	for (unsigned i = 0; i < MIN(results->len, RESULTS_PER_RUN_MAX); i++)
-		add_result(exposition, catalog, entry, &g_array_index(results, ResultFile, i));
+		add_result(exposition, catalog, entry, &search,
+			   &g_array_index(results, ResultFile, i));
 	if (results->len > RESULTS_PER_RUN_MAX)
 		exposition_add(exposition, "perfmnt_run_omitted_results",
 			       "At least this many of the run's results are left out of this file.",

@@ -7,6 +7,7 @@
 #include "results/render/gate-text.h"
 #include "results/render/report/report.h"
 #include "results/render/results-json.h"
+#include "results/render/steps.h"
 #include "results/render/summary.h"
 #include "results/render/trace-json.h"
 #include "results/render/views.h"
@@ -14,15 +15,9 @@
 #include "results/tables/columns.h"
 #include "results/tables/load-run.h"
 #include "util/io.h"
-#include "results/render/steps.h"
 
-static void show_statistics(const Statistics *stats, GString *out)
-{
-	put_count(out, "n", stats->n);
-	statistics_put(stats, out, put_real);
-}
-
-static void render_variant(const VariantData *variant, FileSet *files)
+/* @comparisons leads from Samples to their Comparison. */
+static void render_variant(const VariantData *variant, GHashTable *comparisons, FileSet *files)
 {
 	g_autofree char *dir = views_file_name(variant->name);
 
@@ -30,22 +25,39 @@ static void render_variant(const VariantData *variant, FileSet *files)
 		Samples *samples = variant->samples.in_order->pdata[i];
 		Statistics stats = samples_statistics(samples);
 		g_autofree char *name = views_file_name(samples->metric);
+		GString *out = file_set_add(files, "results/%s/%s", dir, name);
+		const Comparison *comparison = g_hash_table_lookup(comparisons, samples);
 
-		show_statistics(&stats, file_set_add(files, "results/%s/%s", dir, name));
+		put_count(out, "n", stats.n);
+		statistics_put(&stats, out, put_real);
+		if (comparison) {
+			put_real(out, "ratio", comparison->ratio);
+			put_real(out, "ratio_low", comparison->low);
+			put_real(out, "ratio_high", comparison->high);
+		}
 	}
 }
 
 static void render_results(const RunData *data, const GArray *comparisons, FileSet *files)
 {
 	g_autoptr(Gate) gate = gate_of_run(data);
+	g_autoptr(GHashTable) by_samples = g_hash_table_new(NULL, NULL);
 
+	for (unsigned i = 0; i < comparisons->len; i++) {
+		Comparison *comparison = &g_array_index(comparisons, Comparison, i);
+
+		g_hash_table_insert(
+			by_samples,
+			sample_set_find(&comparison->variant->samples, comparison->metric),
+			comparison);
+	}
 	if (gate)
 		gate_render(gate, file_set_add(files, "gate"));
 	summary_render(data, file_set_add(files, "summary"));
 	why_render(data, files);
 	results_json_render(data, comparisons, file_set_add(files, "results.json"));
 	for (unsigned i = 0; i < data->variants->len; i++)
-		render_variant(data->variants->pdata[i], files);
+		render_variant(data->variants->pdata[i], by_samples, files);
 }
 
 void results_render(const RunData *data, FileSet *files)

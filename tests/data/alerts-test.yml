@@ -31,15 +31,40 @@ tests:
     input_series:
       - {series: 'perfmnt_run_ended_timestamp_seconds{instance="h",run="n-1",series="n",state="done"}', values: '1x5'}
       - {series: 'perfmnt_run_ended_timestamp_seconds{instance="h",run="n-2",series="n",state="done"}', values: '2x5'}
-      - {series: 'perfmnt_result_wall_seconds{instance="h",run="n-1",series="n",variant="a",stat="mean"}', values: '1x5'}
-      - {series: 'perfmnt_result_wall_seconds{instance="h",run="n-1",series="n",variant="b",stat="mean"}', values: '1x5'}
-      - {series: 'perfmnt_result_wall_seconds{instance="h",run="n-2",series="n",variant="a",stat="mean"}', values: '1.1x5'}
-      - {series: 'perfmnt_result_wall_seconds{instance="h",run="n-2",series="n",variant="b",stat="mean"}', values: '1.1x5'}
-      - {series: 'perfmnt_result_wall_seconds{instance="h",run="n-2",series="n",variant="a",stat="ci95_low"}', values: '1.08x5'}
-      - {series: 'perfmnt_result_wall_seconds{instance="h",run="n-2",series="n",variant="b",stat="ci95_low"}', values: '1.04x5'}
+      - {series: 'perfmnt_primary{metric="wall_seconds",better="lower",instance="h",run="n-1",series="n",variant="a",stat="mean"}', values: '1x5'}
+      - {series: 'perfmnt_primary{metric="wall_seconds",better="lower",instance="h",run="n-1",series="n",variant="b",stat="mean"}', values: '1x5'}
+      - {series: 'perfmnt_primary{metric="wall_seconds",better="lower",instance="h",run="n-2",series="n",variant="a",stat="mean"}', values: '1.1x5'}
+      - {series: 'perfmnt_primary{metric="wall_seconds",better="lower",instance="h",run="n-2",series="n",variant="b",stat="mean"}', values: '1.1x5'}
+      - {series: 'perfmnt_primary{metric="wall_seconds",better="lower",instance="h",run="n-2",series="n",variant="a",stat="ci95_low"}', values: '1.08x5'}
+      - {series: 'perfmnt_primary{metric="wall_seconds",better="lower",instance="h",run="n-2",series="n",variant="b",stat="ci95_low"}', values: '1.04x5'}
     alert_rule_test:
       - eval_time: 3m
         alertname: PerfmntSlower
         exp_alerts:
-          - exp_labels: {instance: h, run: n-2, series: n, variant: a, stat: ci95_low}
-            exp_annotations: {summary: Run n-2 (a) is slower than its series}
+          - exp_labels: {instance: h, run: n-2, series: n, variant: a, stat: ci95_low, metric: wall_seconds, better: lower}
+            exp_annotations: {summary: Run n-2 (a) is worse than its series in wall_seconds}
+
+  # The throughput of variant a fell sixfold, and that of b doubled. Only the newest gate counts.
+  - interval: 1m
+    input_series:
+      - {series: 'perfmnt_run_ended_timestamp_seconds{instance="h",run="s-1",series="s",state="done"}', values: '1x5'}
+      - {series: 'perfmnt_run_ended_timestamp_seconds{instance="h",run="s-2",series="s",state="done"}', values: '2x5'}
+      - {series: 'perfmnt_primary{metric="throughput_rps",better="higher",instance="h",run="s-1",series="s",variant="a",stat="mean"}', values: '600x5'}
+      - {series: 'perfmnt_primary{metric="throughput_rps",better="higher",instance="h",run="s-1",series="s",variant="b",stat="mean"}', values: '600x5'}
+      - {series: 'perfmnt_primary{metric="throughput_rps",better="higher",instance="h",run="s-2",series="s",variant="a",stat="ci95_high"}', values: '110x5'}
+      - {series: 'perfmnt_primary{metric="throughput_rps",better="higher",instance="h",run="s-2",series="s",variant="b",stat="ci95_low"}', values: '1100x5'}
+      - {series: 'perfmnt_primary{metric="throughput_rps",better="higher",instance="h",run="s-2",series="s",variant="b",stat="ci95_high"}', values: '1300x5'}
+      - {series: 'perfmnt_gate{instance="h",run="s-1",series="s",outcome="undecided"}', values: '1x5'}
+      - {series: 'perfmnt_gate{instance="h",run="s-2",series="s",outcome="undecided"}', values: '0x5'}
+      - {series: 'perfmnt_gate{instance="h",run="s-2",series="s",outcome="fail"}', values: '1x5'}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: PerfmntSlower
+        exp_alerts:
+          - exp_labels: {instance: h, run: s-2, series: s, variant: a, stat: ci95_high, metric: throughput_rps, better: higher}
+            exp_annotations: {summary: Run s-2 (a) is worse than its series in throughput_rps}
+      - eval_time: 3m
+        alertname: PerfmntGateNotPassed
+        exp_alerts:
+          - exp_labels: {instance: h, run: s-2, series: s, outcome: fail}
+            exp_annotations: {summary: "The gate of run s-2 says fail; see its file `gate`"}

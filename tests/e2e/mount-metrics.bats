@@ -79,6 +79,20 @@ has_faults() {
 	[ "$(sample 'perfmnt_runs{state="running"}')$(sample 'perfmnt_runs{state="done"}')" = 11 ]
 }
 
+@test "metrics.prom follows a run's primary, its suite and its gate" {
+	need promtool
+	start_mount
+	mount_run 'name = n-{n}' 'iterations = 2' 'primary = rate' 'higher-is-better = rate' \
+		'compare-by = variant' '[metrics]' 'rate = (\d+)' '[gate]' 'rate = 5%' '[params]' 'n = 1..2' \
+		'[variant old]' 'command = echo 800' '[variant new]' "command = echo \$((400 / {n} / {n}))"
+	promtool check metrics <"$MNT/metrics.prom"
+	local run='run="n-1",series="n"' rate='metric="rate",better="higher"'
+	[ "$(sample "perfmnt_primary{$run,variant=\"new,n=2\",stat=\"mean\",$rate}")" = 100 ]
+	holds "($(sample "perfmnt_primary_ratio{$run,variant=\"new,n=2\",stat=\"ratio\",$rate}") - 0.125) ^ 2 < 1e-20"
+	holds "($(sample "perfmnt_suite_ratio{$run,variant=\"new\",baseline=\"old\",stat=\"ratio\",$rate}") - 0.25) ^ 2 < 1e-20"
+	[ "$(sample "perfmnt_gate{$run,outcome=\"fail\"}")$(sample "perfmnt_gate{$run,outcome=\"pass\"}")" = 10 ]
+}
+
 @test "forged results and more than 20 runs leave metrics.prom valid and bounded" {
 	need promtool
 	start_mount

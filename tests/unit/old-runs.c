@@ -67,7 +67,10 @@ static void opens_whole(const void *name)
 		const RenderedFile *file = files->pdata[i];
 
 		if (g_str_has_prefix(file->path, "results/")) {
-			assert_file_is(&stored, file->path, file->text->str);
+			g_autofree char *old = fixture_read(&stored, file->path);
+
+			/* Keys may have been added at the end. */
+			g_assert_true(g_str_has_prefix(file->text->str, old));
 			results++;
 		}
 	}

@@ -16,6 +16,8 @@
 
 /* The period of Docker and Kubernetes. */
 #define CPU_PERIOD_US 100000
+/* For a mount's keeper that has been stopped. It undoes its changes once it is continued. */
+#define KEEPER_PATIENCE_SECONDS 30
 
 struct resources {
 	RunContext *context;
@@ -159,12 +161,16 @@ Resources *resources_acquire(RunContext *context, GError **error)
 /* The keeper closes its end when it has undone everything. */
 static void dismiss_keeper(const Resources *resources)
 {
+	const struct timeval patience = { .tv_sec = KEEPER_PATIENCE_SECONDS };
 	char byte;
 
 	if (resources->isolates && recv(resources->keeper_fd, &byte, 1, MSG_DONTWAIT) == 0)
 		warnings_add(record_warnings(resources->context->record), "keeper", 0,
 			     "perfmnt's keeper was killed, so other programs may have come back to "
 			     "the run's CPUs; see foreign_cpu_seconds");
+	if (resources->keeper)
+		kill(resources->keeper, SIGCONT);
+	setsockopt(resources->keeper_fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
 	shutdown(resources->keeper_fd, SHUT_WR);
 	while (TEMP_FAILURE_RETRY(recv(resources->keeper_fd, &byte, 1, 0)) > 0)
 		continue;

@@ -104,6 +104,11 @@ was_limited() {
 	[ "$(cut -f2 "$MNT/runs/r/iterations/1/stdout") $(cpus_of 1)" = '0-1 0-3' ]
 }
 
+@test "a keeper that was stopped holds up nothing" {
+	bare r 'iterations = 1' 'cpu-limit = 1' 'command = kill -STOP $(pgrep -x perfmnt-keeper)'
+	no_cgroup_is_left
+}
+
 @test "no cgroup, process or changed affinity outlives a kill" {
 	start_bystanders
 	kill_at_random 5

@@ -37,7 +37,7 @@ static void services_begin(void *state)
 	const CollectorShared *shared = meter->shared;
 
 	g_array_set_size(meter->start_ns, shared->services ? shared->services->len : 0);
-	for (unsigned i = 0; i < meter->start_ns->len; i++)
+	for (unsigned i = 0; shared->services && i < shared->services->len; i++)
 		g_array_index(meter->start_ns, uint64_t, i) = shared_service_cpu_ns(
 			shared, &g_array_index(shared->services, RunningService, i));
 }

@@ -122,7 +122,7 @@ static void explain_missing_latencies(const LoadResult *result)
 		     g_strcmp0(result->settings->primary, latency_metric(i)) == 0))
 			g_string_append_printf(names, "%s%s", names->len ? ", " : "",
 					       latency_metric(i));
-	if (names->len)
+	if (tool && names->len)
 		iteration_warn(result->it, tool->latency_advice, "[load %s] gave no %s: %s",
 			       result->pulse->load, names->str, tool->latency_advice);
 }

@@ -9,5 +9,5 @@
  * and no latencies; that is an error if it is measured, and else a warning. A step
  * of a sweep may overload the server, so its failed requests are neither.
  */
-bool load_result_add(const LoadReport *report, const LoadSettings *load, const Settings *settings, Iteration *it,
-		     GError **error);
+bool load_result_add(const LoadReport *report, const LoadSettings *load, const Settings *settings,
+		     Iteration *it, GError **error);

@@ -5,10 +5,10 @@
 #include "runner/process/metric-scan.h"
 #include "runner/server/load-meter.h"
 #include "runner/server/load-result.h"
+#include "runner/server/sweep.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/units.h"
-#include "runner/server/sweep.h"
 
 typedef struct {
 	Trial *trial;
@@ -50,10 +50,10 @@ static bool start_load(PulseRun *run, Launcher *launcher, GError **error)
 	g_autofree char *subject = g_strdup_printf("[load %s]", run->load->name);
 	g_auto(GStrv) env = g_environ_setenv(g_strdupv(trial->env), "PERFMNT_PULSE", number, TRUE);
 	g_autofree char *command = sweep_command(run->load, run->index, error);
-ProcessOptions options = trial_options(trial, command);
+	ProcessOptions options = trial_options(trial, command);
 
-if (!command)
-return false;
+	if (!command)
+		return false;
 	options.subject = subject;
 	options.env = env;
 	options.cpus = &run->load->cpus.list;
@@ -160,18 +160,21 @@ static bool measure(PulseRun *run, Launcher *launcher, GError **error)
 	add_server_metrics(run);
 	add_load_use(run);
 	return load_result_add(&report, run->load, trial->settings, trial->it, error) &&
-(!run->load->rates || sweep_judge_step(run->load, run->index, trial->it, report.tool ? report.tool->latency_advice : NULL, error)) &&
+	       (!run->load->rates ||
+		sweep_judge_step(run->load, run->index, trial->it,
+				 report.tool ? report.tool->latency_advice : NULL, error)) &&
 	       process_check_output(run->process, error);
 }
 
 bool pulse_run(Trial *trial, Launcher *launcher, const LoadSettings *load, unsigned index,
- GError **error)
+	       GError **error)
 {
 	g_auto(PulseRun) run = {
 		.trial = trial,
 		.load = load,
 		.index = index,
-.pulse = iteration_add_pulse(trial->it, load->name, load->pulses - index <= load->measure_last),
+		.pulse = iteration_add_pulse(trial->it, load->name,
+					     load->pulses - index <= load->measure_last),
 		.output = load_output_new(),
 		.scan = metric_scan_new(trial->settings->metrics),
 		.before = g_array_new(FALSE, FALSE, sizeof(Metric)),

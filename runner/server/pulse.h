@@ -2,6 +2,7 @@
 #pragma once
 #include "runner/trial.h"
 
-/* Runs the load's pulse at @index through @launcher, which is idle, and adds it to the iteration. */
+/* Runs the load's pulse at @index through @launcher, which is idle, and adds it to the iteration.
+ */
 bool pulse_run(Trial *trial, Launcher *launcher, const LoadSettings *load, unsigned index,
 	       GError **error);

@@ -5,8 +5,8 @@
 #include "runner/spec/pattern.h"
 #include "util/clock.h"
 #include "util/error.h"
-#include "util/units.h"
 #include "util/io.h"
+#include "util/units.h"
 
 #define QUOTED_BYTES_MAX 300
 #define PIDFILE_BYTES_MAX (64 << 10)
@@ -40,8 +40,8 @@ struct readiness {
 
 	LogTail *log;
 	Probe *port, *url, *first_request;
-/* Why the pidfile has not done so far. */
-GError *pidfile_error;
+	/* Why the pidfile has not done so far. */
+	GError *pidfile_error;
 	Launcher *launcher;
 	Process *command;
 	/* How ready-command last ended, and when to try it again. */
@@ -132,7 +132,8 @@ static bool open_probes(Readiness *readiness, GError **error)
 
 static char *path_in_dir(const Trial *trial, const char *path)
 {
-	return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(trial->settings->dir, path, NULL);
+	return g_path_is_absolute(path) ? g_strdup(path)
+					: g_build_filename(trial->settings->dir, path, NULL);
 }
 
 Readiness *readiness_new(const Trial *trial, const ReadySettings *settings, const char *subject,
@@ -157,7 +158,7 @@ Readiness *readiness_new(const Trial *trial, const ReadySettings *settings, cons
 	if (settings->log) {
 		g_autofree char *path = path_in_dir(trial, settings->log);
 
-readiness->log = log_tail_new(path, take_lines, readiness, error);
+		readiness->log = log_tail_new(path, take_lines, readiness, error);
 		if (!readiness->log)
 			return NULL;
 	}
@@ -273,7 +274,8 @@ static void poll_conditions(Readiness *readiness, Process *process)
 		readiness->stage = AWAIT_COMMAND;
 	if (readiness->stage == AWAIT_COMMAND && !readiness->fault && command_holds(readiness))
 		readiness->stage = AWAIT_FIRST_RESPONSE;
-	if (readiness->stage == AWAIT_FIRST_RESPONSE && probe_holds(readiness, readiness->first_request))
+	if (readiness->stage == AWAIT_FIRST_RESPONSE &&
+	    probe_holds(readiness, readiness->first_request))
 		readiness->stage = AWAIT_PIDFILE;
 	if (readiness->stage == AWAIT_PIDFILE && pidfile_holds(readiness, process))
 		readiness->stage = AWAIT_NOTHING;
@@ -294,9 +296,11 @@ static char *describe_obstacle(const Readiness *readiness)
 								   ? readiness->command_end
 								   : "has not ended");
 	if (readiness->stage == AWAIT_FIRST_RESPONSE)
-		return g_strdup_printf("%s gives: %s", settings->first_request, probe_obstacle(readiness->first_request));
+		return g_strdup_printf("%s gives: %s", settings->first_request,
+				       probe_obstacle(readiness->first_request));
 	if (readiness->stage == AWAIT_PIDFILE)
-		return g_strdup_printf("the pidfile %s: %s", settings->pidfile, readiness->pidfile_error->message);
+		return g_strdup_printf("the pidfile %s: %s", settings->pidfile,
+				       readiness->pidfile_error->message);
 	if (readiness->log && !log_tail_found(readiness->log))
 		return g_strdup_printf("there is no log %s", settings->log);
 	if (readiness->log)
@@ -321,7 +325,9 @@ static bool fail_gone(const Readiness *readiness, const Process *process, GError
 {
 	g_autofree char *end = process_describe_end(process);
 
-	const char *advice = readiness->settings->pidfile ? "; it left no process running" : "; it must stay in the foreground, or have a \"pidfile\"";
+	const char *advice = readiness->settings->pidfile
+				     ? "; it left no process running"
+				     : "; it must stay in the foreground, or have a \"pidfile\"";
 
 	return fail(error, ECHILD, "%s ended before it was ready: it %s%s", readiness->subject, end,
 		    process_succeeded(process, NULL) ? advice : "");

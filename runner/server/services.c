@@ -134,7 +134,8 @@ static bool start_service(Services *services, const ServiceSettings *settings, c
 {
 	g_autofree char *phase = g_strconcat("service ", settings->name, NULL);
 	Service *service = g_new(Service, 1);
-RunningService running = { .name = g_intern_string(settings->name), .cpus = settings->cpus.list };
+	RunningService running = { .name = g_intern_string(settings->name),
+				   .cpus = settings->cpus.list };
 
 	*service = (Service){
 		.name = g_strdup(settings->name),
@@ -148,7 +149,8 @@ RunningService running = { .name = g_intern_string(settings->name), .cpus = sett
 		remove_service(services, services->running->len - 1);
 		return false;
 	}
-	g_array_index(services->context->services, RunningService, services->running->len - 1).launcher = launcher_pid(service->launcher);
+	g_array_index(services->context->services, RunningService, services->running->len - 1)
+		.launcher = launcher_pid(service->launcher);
 	record_log(services->context->record, "service %s ready", service->name);
 	return true;
 }
@@ -182,7 +184,8 @@ bool services_provide(Services *services, const Trial *trial, GError **error)
 static bool check_service(const Service *service, GError **error)
 {
 	if (!process_has_ended(service->process))
-		return process_check_followed(service->process, error) && process_check_cpus(service->process, error);
+		return process_check_followed(service->process, error) &&
+		       process_check_cpus(service->process, error);
 
 	g_autofree char *end = process_describe_end(service->process);
 	return fail(error, ECHILD, "%s ended while it was needed: it %s", service->subject, end);

@@ -114,9 +114,9 @@ void validity_check(Iteration *it)
 		check_starved(it, i);
 		check_load(it, i);
 		/* A load with a `rate` sets its own throughput. */
-if (!isnan(value_at(it, i, METRIC_TARGET_RATE)))
-continue;
-if (i + 1 == it->pulses->len || pulse_at(it, i + 1)->load != pulse_at(it, i)->load)
+		if (!isnan(value_at(it, i, METRIC_TARGET_RATE)))
+			continue;
+		if (i + 1 == it->pulses->len || pulse_at(it, i + 1)->load != pulse_at(it, i)->load)
 			check_climbing(it, i);
 	}
 }

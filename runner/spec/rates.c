@@ -140,7 +140,8 @@ static const char *find_conflict(const Settings *settings, const LoadSettings *l
 		       "parameter of that name";
 	if (is_search(load) && load_is_sweep(load) && count_measured(settings) == 1 &&
 	    g_str_has_prefix(settings->primary, "latency_"))
-		return "has a latency for each rate, and so none for \"primary\"; drop that, or give it "
+		return "has a latency for each rate, and so none for \"primary\"; drop that, or "
+		       "give it "
 		       "one rate";
 	if (is_search(load) && load != rates_find_search(settings))
 		return "is a second load that would give max_rate_rps; set \"measure-last = 0\" in "

@@ -60,7 +60,7 @@ serve_with_failures() {
 			'[server]' 'ready = Ready to accept' '[load l]' \
 			'command = redis-benchmark -h 127.0.0.1 -p {port} -n 2000 -c 4 -t set'
 	}
-	redis
+	redis ''
 	equal "$(sample throughput_rps)" "$(printed ' *throughput summary: ([0-9.]+)')"
 	equal "$(sample latency_p99_seconds)" "$(awk '/ p99 / { getline; print $5 }' r/iterations/1/pulses/1/stdout) / 1e3"
 	[ "$(pulse 1 requests)" = 2000 ]

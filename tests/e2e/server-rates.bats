@@ -76,6 +76,7 @@ steps() {
 }
 
 @test "variants are compared by their highest rates" {
+	# shellcheck disable=SC2016 # the load's shell expands this
 	run_spec r 'iterations = 3' "command = $SERVER" '[params]' 'most = 200' 'most = 400' \
 		'[server]' 'ready = ^listening' '[metrics]' 'throughput_rps = ^(\d+)' \
 		'[load s]' 'command = echo $(({rate} < {most} ? {rate} : {most}))' 'rate = 100..800 times 2'

@@ -30,9 +30,9 @@ static void take_job(LoadScan *scan, char **groups)
 
 static void take_direction(LoadScan *scan, char **groups)
 {
-	scan->section = 0;
-	while (strcmp(directions[scan->section], groups[1]) != 0)
-		scan->section++;
+	for (int i = 0; i < (int)G_N_ELEMENTS(directions); i++)
+		if (g_str_equal(directions[i], groups[1]))
+			scan->section = i;
 	scan->kept[SECONDS + scan->section] = load_scan_parse(scan, LOAD_SECONDS, groups[2], NULL);
 	scan->kept[DIRECTIONS]++;
 }

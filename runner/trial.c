@@ -436,6 +436,18 @@ static bool check_primary(const Iteration *it, const Settings *settings, GError 
 		    primary);
 }
 
+/* The pulses may have a metric that has no mean, such as a latency at each of several rates. */
+static bool was_found(const Iteration *it, const char *name)
+{
+	for (unsigned i = 0; i < it->pulses->len; i++) {
+		const Pulse *pulse = &g_array_index(it->pulses, Pulse, i);
+
+		if (pulse->measured && !isnan(metrics_get(pulse->metrics, name)))
+			return true;
+	}
+	return !isnan(metrics_get(it->metrics, name));
+}
+
 static bool check_metrics(const Trial *trial, GError **error)
 {
 	const Settings *settings = trial->settings;
@@ -446,7 +458,7 @@ static bool check_metrics(const Trial *trial, GError **error)
 	for (unsigned i = 0; i < settings->metrics->len; i++) {
 		const MetricSettings *metric = settings->metrics->pdata[i];
 
-		if (!isnan(metrics_get(it->metrics, metric->name)))
+		if (was_found(it, metric->name))
 			continue;
 
 		g_autofree char *topic = g_strconcat("metric ", metric->name, NULL);

@@ -45,6 +45,7 @@ steps() {
 	[ -z "$(sample latency_p99_seconds)" ]
 	grep -qE '^ +300/s +300/s +0 +200 ms +no$' r/summary
 	does_not_warn climbing
+	does_not_warn 'no line of output matches'
 }
 
 @test "a sweep says when its ends or its shape leave doubt" {

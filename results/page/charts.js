@@ -93,11 +93,11 @@ ruler.font = `12px ${getComputedStyle(document.body).fontFamily}`;
 /** @type {(text: string) => number} In a chart. */
 const textWidth = (text) => ruler.measureText(text).width;
 
-/** @type {(text: string, pixels: number) => string[]} Lines, broken after a space or a comma if possible. */
+/** @type {(text: string, pixels: number) => string[]} Lines, broken after a space, comma or slash if possible. */
 function wrapped(text, pixels) {
 	const chars = [...text], room = Math.max(Math.floor(chars.length * pixels / textWidth(text) * 0.94), 1);
 	if (textWidth(text) <= pixels) return [text];
-	const end = chars.slice(0, room).findLastIndex((char) => " ,".includes(char)) + 1 || room;
+	const end = chars.slice(0, room).findLastIndex((char) => " ,/".includes(char)) + 1 || room;
 	return [chars.slice(0, end).join(""), ...wrapped(chars.slice(end).join(""), pixels)];
 }
 
@@ -170,7 +170,7 @@ function standalone(title, picture) {
 		const style = getComputedStyle(originals[i]);
 		for (const name of ["class", "style", "data-tip"]) shape.removeAttribute(name);
 		for (const name of ["fill", "fill-opacity", "stroke", "stroke-width", "stroke-opacity",
-			"stroke-dasharray", "font-weight"]) shape.setAttribute(name, style.getPropertyValue(name));
+			"stroke-dasharray", "paint-order"]) shape.setAttribute(name, style.getPropertyValue(name));
 	});
 	const { width, height } = picture.viewBox.baseVal, page = getComputedStyle(document.body);
 	const lines = wrapped(title, width * 0.85), top = 22 + lines.length * LINE_PX;

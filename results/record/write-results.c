@@ -133,6 +133,7 @@ static void render_pages(const RunData *data, int dir_fd, FileSet *files)
 {
 	g_autoptr(GPtrArray) details =
 		g_ptr_array_new_with_free_func((GDestroyNotify)iteration_free);
+	g_autoptr(GPtrArray) detailed = report_detailed_variants(data);
 	GString *trace = file_set_add(files, "trace.json");
 
 	trace_json_begin(trace);
@@ -145,7 +146,7 @@ static void render_pages(const RunData *data, int dir_fd, FileSet *files)
 		if (!it)
 			continue;
 		trace_json_add(trace, it, i, data->variants->len);
-		if (details->len < REPORT_DETAILS_MAX)
+		if (g_ptr_array_find(detailed, data->variants->pdata[i], NULL))
 			g_ptr_array_add(details, g_steal_pointer(&it));
 	}
 	trace_json_end(trace);

@@ -50,6 +50,7 @@ def matrix(page):
     # Those that cost most are left out, wherever they stand in the spec.
     left_out = set(each(page, "#metrics option")) - set(each(page, "#counters option"))
     assert "compression_level=6,block_size_in_kibibytes=256" in left_out
+    assert "compression_level=6,block_size_in_kibibytes=4" not in left_out
 
     assert len(page.find_all("#scan .curve")) == 4 and len(page.find_all("#scan .whisker")) == 24
     Select(page.find("#scan select")).select_by_visible_text("block_size_in_kibibytes")
@@ -181,6 +182,14 @@ def rates(page):
     ]
 
 
+def duet(page):
+    page.open("duet/report.html")
+    assert "These are duets" in page.text("#results")
+    assert rows(page, "#results")[1]["verdict"].endswith("rounds that took turns (geomeans 200 and 100)")
+    Select(page.find("#results select")).select_by_visible_text("wall_seconds")
+    assert rows(page, "#results")[1]["verdict"] == "NA" and not page.find_all("#ratios")
+
+
 def harness(page):
     page.open("harness/report.html")
     table = rows(page, "#benchmarks")
@@ -194,5 +203,5 @@ def harness(page):
 with Browser() as browser:
     for check in matrix, saves_a_chart, back_keeps_the_choice, on_a_phone, mailed_and_printed:
         check(browser)
-    for check in failures, suite, servers, rates, harness:
+    for check in failures, suite, servers, rates, duet, harness:
         check(browser)

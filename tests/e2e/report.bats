@@ -51,6 +51,7 @@ teardown() { leave_work_dir; }
 		'[server]' 'ready = ^listening' '[load sweep]' 'rate = 100..800 times 2' \
 		'command = echo rate $(({rate} < {cap} ? {rate} : {cap})) p99 $(({rate} * {rate} / {cap}))ms' \
 		'[metrics]' 'throughput_rps = rate (\d+)' 'latency_p99_seconds = p99 (\d+)(ms)'
+	run_spec duet 'order = duet' 'iterations = 3' 'command = echo cost {n}00' "${cost[@]}" '[params]' 'n = 1..2'
 	run_spec harness 'iterations = 3' 'warmup = 0' 'format = go' \
 		'command = for i in $(seq 50); do echo "BenchmarkCase$i 100 $((i == 7 ? i * {slow} : i))00 ns/op"; done' \
 		'[params]' 'slow = 1..2'

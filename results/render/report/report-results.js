@@ -106,6 +106,11 @@ const hasSamples = () => variants.some((variant) => variant.cells.some(Boolean))
 const metricsNote = () => data.metrics.length < data.metricCount &&
 	note(`This page has ${data.metrics.length} of ${whole(data.metricCount)} metrics; results.json has all.`);
 
+/** @returns {Child} */
+const duetNote = () => data.duet && note("These are duets: the variants ran at the same time on the same " +
+	"CPUs. So wall_seconds holds the partner's time too, and gets no verdict; own_seconds leaves that out. " +
+	"A ratio of times is corrected for the sharing, and can differ from that of the means.");
+
 /** @type {(id: string, title: string, draw: (chosen: number) => Child) => HTMLElement} */
 const metricSection = (id, title, draw) =>
 	choiceSection(id, title, "Metric", toldApart(data.metrics.map(({ name }) => name)), draw);
@@ -113,7 +118,7 @@ const metricSection = (id, title, draw) =>
 /** @returns {Child} */
 const resultsSection = () => variants.length > 1 && hasSamples() && metricSection("results", "Results",
 	(chosen) => [variants.some(({ cells }) => cells[chosen]) && [scan(chosen), ratios(chosen)],
-		variantTable(chosen), metricsNote()]);
+		variantTable(chosen), duetNote(), metricsNote()]);
 
 /** @type {(id: string, name: string, variant: Variant, chosen: number[]) => HTMLElement} */
 const metricTable = (id, name, variant, chosen) => sortingTable(id, [
@@ -170,7 +175,7 @@ function metricsSection() {
 		...variants.map(({ label, cells }) => ({ name: variants.length > 1 ? label : "value", kind: "text",
 			cell: (i) => briefly(data.metrics[i], cells[i]) }))], chosen),
 	variants.some(({ cells }) => cells.some((cell) => cell?.paired)) &&
-		note("A ratio is of the rounds that both variants have, so it can disagree with the means."), notes()]);
+		note("Some ratios are not of all these samples, and can disagree with the means. Results says which."), notes()]);
 }
 
 /** @returns {Child} The figures that a reader of a single command wants first. */

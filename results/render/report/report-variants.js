@@ -4,10 +4,10 @@
 /** `text` is the ratio, or else a difference.
  * @typedef {{ratio: number | null, low: number | null, high: number | null, text: string,
  *     interval: string, verdict: string}} Versus */
-/** One metric of one variant. It has `paired` if its comparison could use only some rounds.
+/** One metric of one variant. It has `paired` if its ratio is not of all these samples.
  * @typedef {Mean & {stddev: number | null, min: number, median: number, max: number,
  *     geomean: number | null, outliers: number, points: [number, number][], versus?: Versus,
- *     paired?: {rounds: number, geomean: number, baseline: number}}} Cell */
+ *     paired?: {tookTurns: boolean, rounds: number, geomean: number, baseline: number}}} Cell */
 /** A parameter that varies, or the name of the variant's section. A level has a title, which is
  * part of variants' names, and a value.
  * @typedef {{name: string, levels: [string, string][]}} Dimension */
@@ -100,7 +100,7 @@ function tone(metric, versus) {
 
 /** @type {(metric: Metric, cell: Cell) => string} Why its ratio may not agree with the means. */
 const pairedNote = ({ unit }, { paired }) => !paired ? ""
-	: `in the ${counted(paired.rounds, "round")} that both have ` +
+	: `in the ${counted(paired.rounds, "round")} that ${paired.tookTurns ? "took turns" : "both have"} ` +
 	  `(geomeans ${format(unit, paired.geomean)} and ${format(unit, paired.baseline)})`;
 
 /** At most `most` of the items: if there are more, both ends of their ranking, highest first.

@@ -136,6 +136,7 @@ void report_render(const RunData *data, const GPtrArray *details, int dir_fd, GS
 	page_begin_data(out);
 	put_words(out, data, headlines);
 	json_put_number(out, "precision", run_data_precision(data));
+	json_put_bool(out, "duet", data->criteria.duet);
 	json_put_text(out, "compareBy", data->criteria.compare_by);
 	json_put_number(out, "detailed", detailed->len);
 	report_put_variants(out, data, detailed);

@@ -5,9 +5,6 @@
 #pragma once
 #include "results/model/run-data.h"
 
-/* As many as a chart can tell apart by their lines. */
-#define REPORT_DETAILS_MAX 18
-
 /* The variants, borrowed, that are shown in detail: all, or else the first and the best. */
 GPtrArray *report_detailed_variants(const RunData *data);
 /* @details has an Iteration for each of those, or for some. @dir_fd is searched for other pages. */

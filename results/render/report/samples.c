@@ -74,6 +74,17 @@ static void put_comparison(GString *out, const Comparison *comparison)
 	json_close(out, '}');
 }
 
+/* For a ratio that is not made of the samples that the page shows. */
+static void put_rounds(GString *out, const Comparison *comparison, bool took_turns)
+{
+	json_open(out, "paired", '{');
+	json_put_bool(out, "tookTurns", took_turns);
+	json_put_number(out, "rounds", (double)comparison->n);
+	json_put_rounded(out, "geomean", comparison->geomean);
+	json_put_rounded(out, "baseline", comparison->baseline_geomean);
+	json_close(out, '}');
+}
+
 static void put_versus(GString *out, const VariantData *variant, const char *metric)
 {
 	Comparison comparison = comparison_in_run(variant->run, variant, metric);
@@ -81,15 +92,12 @@ static void put_versus(GString *out, const VariantData *variant, const char *met
 	if (isnan(comparison.ratio) && isnan(comparison.difference))
 		return;
 	put_comparison(out, &comparison);
-	if (!comparison.method.paired || isnan(comparison.ratio) ||
-	    (comparison.n == lineup_statistics(variant, metric).n &&
-	     comparison.n == lineup_statistics(variant->baseline, metric).n))
-		return;
-	json_open(out, "paired", '{');
-	json_put_number(out, "rounds", (double)comparison.n);
-	json_put_rounded(out, "geomean", comparison.geomean);
-	json_put_rounded(out, "baseline", comparison.baseline_geomean);
-	json_close(out, '}');
+	if (comparison.source == SOURCE_TURNS_DISAGREE || comparison.source == SOURCE_TURNS_LARGE)
+		put_rounds(out, &comparison, true);
+	else if (comparison.method.paired && !isnan(comparison.ratio) &&
+		 (comparison.n < lineup_statistics(variant, metric).n ||
+		  comparison.n < lineup_statistics(variant->baseline, metric).n))
+		put_rounds(out, &comparison, false);
 }
 
 static void put_cell(GString *out, const VariantData *variant, const char *metric, unsigned room)

@@ -6,6 +6,8 @@
 #include "results/render/report/parts.h"
 #include "results/render/report/report.h"
 
+/* As many as a chart can tell apart by their lines. */
+#define DETAILED_MAX 18
 /* Each is shared by all variants. */
 #define COMMAND_CHARS_MAX 100000
 #define NAME_CHARS_MAX 120000
@@ -140,7 +142,7 @@ GPtrArray *report_detailed_variants(const RunData *data)
 		g_ptr_array_remove(best, data->variants->pdata[0]);
 		g_ptr_array_insert(best, 0, data->variants->pdata[0]);
 	}
-	g_ptr_array_set_size(best, (int)MIN(best->len, REPORT_DETAILS_MAX));
+	g_ptr_array_set_size(best, (int)MIN(best->len, DETAILED_MAX));
 	for (unsigned i = 0; i < data->variants->len; i++)
 		if (g_ptr_array_find(best, data->variants->pdata[i], NULL))
 			g_ptr_array_add(detailed, data->variants->pdata[i]);

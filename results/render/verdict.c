@@ -141,10 +141,19 @@ char *verdict_sentence(const Comparison *comparison, const char *name, const cha
 	return g_string_free(out, FALSE);
 }
 
+/* `perfmnt bench` numbers its commands, and a bare number would pass for a figure. */
+static char *name_level(const VariantData *variant)
+{
+	bool is_number = variant->level[strspn(variant->level, G_CSET_DIGITS)] == '\0';
+
+	return g_strconcat(is_number && variant->title ? "command " : "", variant->level, NULL);
+}
+
 char *verdict_suite_sentence(const SuiteMean *suite)
 {
 	const Comparison *mean = &suite->mean;
-	const char *name = mean->variant->level, *baseline_name = mean->baseline->level;
+	g_autofree char *name = name_level(mean->variant);
+	g_autofree char *baseline_name = name_level(mean->baseline);
 	g_autofree char *verdict =
 		mean->verdict == VERDICT_NA
 			? g_strdup_printf("none for %s against %s, as one of them has no ratio",

@@ -181,11 +181,44 @@ def check_comparisons(run, exported, samples):
         for key in row.keys() - {"variant", "baseline", "metric", "verdict"}:
             agree(f"{what} {key}", number(row[key]), expected.get(key))
             assert twin[key] == number(row[key]), f"results.json differs from {what}"
+        if row["metric"] == "wall_seconds" and "difference" in row:
+            stored = pairs(run / "results" / row["variant"] / row["metric"])
+            in_results = stored["ratio"], stored["ratio_low"], stored["ratio_high"]
+            assert in_results == (row["ratio"], row["low"], row["high"]), f"results/ differs from {what}"
         # Release 0.1.0 gave no verdict by difference.
         if "difference" in expected and "difference" not in row:
             verdict = "NA"
         assert row["verdict"] == verdict == (twin["verdict"] or "NA"), f"{what}: not {verdict}"
     return len(rows)
+
+
+def check_suite(run, exported, samples):
+    info = pairs(run / "info")
+    if "compare_by" not in info:
+        return
+    results = {result["variant"]: result for result in exported["results"]}
+
+    def level(name):
+        axis = info["compare_by"]
+        return name.split(",")[0] if axis == "variant" else f"{axis}={results[name]['parameters'][axis]}"
+
+    compared = [name for name in results if results[name]["baseline"]]
+    family = len({level(name) for name in compared})
+    paired = info["order"] == "interleaved"
+    rows = [row for row in table(run, "suite.tsv") if row["metric"] == info["primary"]]
+    assert len(rows) == family, "suite.tsv lacks rows"
+    for row in rows:
+        sides = [
+            (samples[name, row["metric"]], samples[results[name]["baseline"], row["metric"]])
+            for name in compared
+            if level(name) == row["variant"]
+        ]
+        means, errors, dfs = np.array([estimate(*side, paired, np.log) for side in sides]).T
+        df = np.sum(errors**2) ** 2 / np.sum(errors**4 / dfs)
+        t = critical_t(0.05 / family, df, min(len(ours) for ours, _ in sides), "intervals" in info)
+        half = t * np.linalg.norm(errors) / len(sides)
+        for key, offset in ("ratio", 0), ("low", -half), ("high", half):
+            agree(f"suite.tsv {row['variant']} {key}", number(row[key]), math.exp(means.mean() + offset))
 
 
 def check(run):
@@ -203,6 +236,7 @@ def check(run):
     check_results(run, exported, samples)
     check_pulses(run, exported, measured)
     comparisons = check_comparisons(run, exported, samples)
+    check_suite(run, exported, samples)
     print(f"{run}: {len(samples)} results and {comparisons} comparisons agree with SciPy")
 
 

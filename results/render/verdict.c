@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "results/model/metric.h"
+#include "results/model/scale.h"
 #include "results/render/benchmark-verdict.h"
 #include "results/render/gate-text.h"
 
@@ -172,6 +173,10 @@ static char *say_mean(const RunData *data)
 
 	if (stats.n == 0)
 		return g_strdup_printf("%s was not measured", primary);
+	if (scale_is_mixed(data->info, data->info, primary))
+		return g_strdup_printf("%s has no mean, as its samples are in different units; "
+				       "capture the unit in a second group",
+				       primary);
 	if (stats.n == 1)
 		return g_strdup_printf("%s: %s (one iteration, so no interval)", primary,
 				       mean.text);

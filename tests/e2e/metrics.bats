@@ -75,6 +75,13 @@ versus() {
 	run ! perfmnt compare r --max-regression 5%
 }
 
+@test "samples of one command in different units give no headline figure" {
+	# shellcheck disable=SC2016
+	run_spec r 'iterations = 3' 'primary = t' '[metrics]' 't = ([\d.]+)' '[run]' \
+		'command = [ $PERFMNT_ITERATION = 2 ] && echo 1.2 ms || echo 950 us'
+	head -n 1 r/summary | grep -F 't has no mean, as its samples are in different units'
+}
+
 @test "two runs in different units are not compared either" {
 	for time in '950 us' '1.2 ms' '990 us'; do
 		run_spec "${time/ /}" 'iterations = 3' 'primary = t' "command = echo $time" '[metrics]' 't = ([\d.]+)'

@@ -7,12 +7,14 @@
 #include "results/render/export.h"
 #include "util/error.h"
 #include "util/io.h"
+#include "cli/bench.h"
+#include "results/render/why.h"
 
 /* The options that change no measurement, and so are in no spec. */
 typedef struct {
 	const BenchOptions *options;
 	BriefStyle style;
-	bool silent, hides_progress;
+	bool silent, hides_progress, prints_why;
 } BenchOutput;
 
 /* The position of the option's value among @words, and 0 if it was not given. -1 on error. */
@@ -126,11 +128,22 @@ static int write_exports(const BenchOutput *output, const RunData *run)
 	return status;
 }
 
+/* Where there is more to say than `why`, `brief` says it. */
+static int print_result(const BenchOutput *output, const Place *place, const RunData *run, const GError *failure)
+{
+	g_autoptr(GString) why = output->prints_why && !failure ? why_text(run) : NULL;
+
+	if (!why || why->len == 0 || bench_option(output->options, "gate"))
+return terminal_report(place->path, run, failure, output->style);
+	command_fail(STATUS_OK, "the run is in %s/%s", place->path, run->warnings->len ? ", and has warnings" : "");
+	return command_print(why);
+}
+
 static int report(void *data, const Place *place, const RunData *run, const GError *failure)
 {
 	const BenchOutput *output = data;
 	int status = output->silent ? STATUS_OK
-				    : terminal_report(place->path, run, failure, output->style);
+				    : print_result(output, place, run, failure);
 
 	if (!failure)
 		return write_exports(output, run) == STATUS_OK ? status : STATUS_FAILED;
@@ -142,10 +155,10 @@ static int report(void *data, const Place *place, const RunData *run, const GErr
 	return status;
 }
 
-static int bench_main(const Command *command, int argc, char **argv)
+static int bench(const Command *command, int argc, char **argv, bool prints_why)
 {
 	g_auto(BenchOptions) options = { 0 };
-	BenchOutput output = { .options = &options };
+	BenchOutput output = { .options = &options, .prints_why = prints_why };
 	g_autoptr(Draft) draft = NULL;
 	g_auto(SpecFile) file = { 0 };
 	g_autoptr(GError) error = NULL;
@@ -173,9 +186,24 @@ static int bench_main(const Command *command, int argc, char **argv)
 		       });
 }
 
+static int bench_main(const Command *command, int argc, char **argv)
+{
+	return bench(command, argc, argv, false);
+}
+
 const Command bench_command = {
 	.name = "bench",
 	.arguments = "[OPTIONS] COMMAND...",
 	.summary = "Measure commands and compare them, with hyperfine's options.",
 	.main = bench_main,
 };
+
+int bench_explain(int argc, char **argv)
+{
+	g_autofree char **words = g_new0(char *, argc + 2);
+
+	words[0] = argv[0];
+	words[1] = "--why";
+	memcpy(words + 2, argv + 1, sizeof(*argv) * (argc - 1));
+	return bench(&bench_command, argc + 1, words, true);
+}

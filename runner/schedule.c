@@ -4,6 +4,7 @@
 
 #include "results/analysis/comparison.h"
 #include "results/analysis/stopping.h"
+#include "results/why/causes.h"
 #include "runner/process/pauses.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -14,6 +15,10 @@
 #define DUETS_PER_TURN 8
 /* But this many do before each, once a ratio's size has to come from them. */
 #define TURNS_PER_DUET 3
+
+/* Of explained iterations. Fewer rounds rarely tell a cause from noise. */
+#define EXPLAINED_ROUNDS_MIN 5
+#define EXPLAINED_ROUNDS_MAX 200
 
 typedef struct {
 	RunContext *context;
@@ -276,10 +281,49 @@ static bool run_rounds(Schedule *schedule, Variant *const *group, unsigned size,
 	return true;
 }
 
+static bool wants_explained_round(const Schedule *schedule, Variant *const *group, unsigned size,
+				  unsigned done, uint64_t elapsed_ns)
+{
+	const WhySettings *why = &group[0]->settings->why;
+	g_autofree const VariantData **variants = g_new(const VariantData *, size);
+	bool any_explained = false;
+
+	for (unsigned i = 0; i < size; i++) {
+		variants[i] =
+			run_data_variant(record_data(schedule->context->record), group[i]->name);
+		any_explained |= variants[i]->explained > 0;
+	}
+	if (!why->enabled || (done > 0 && !any_explained))
+		return false;
+	if (why->iterations != SETTING_AUTO)
+		return done < why->iterations;
+	return done < EXPLAINED_ROUNDS_MIN ||
+	       (done < EXPLAINED_ROUNDS_MAX && elapsed_ns < why->budget_ns &&
+		causes_want_more(variants, size));
+}
+
+/* Each round starts with another variant. */
+static bool run_explained(Schedule *schedule, Variant *const *group, unsigned size, GError **error)
+{
+	uint64_t start_ns = budget_clock_ns(schedule->context);
+
+	for (unsigned round = 0; wants_explained_round(
+		     schedule, group, size, round, budget_clock_ns(schedule->context) - start_ns);
+	     round++) {
+		schedule->context->progress.planned += size;
+		for (unsigned i = 0; i < size; i++)
+			if (!run_one(schedule, group[(round + i) % size], KIND_EXPLAINED, 0, error))
+				return false;
+	}
+	return true;
+}
+
 /* The variants of a group take turns; the groups run one after the other. */
 static bool run_group(Schedule *schedule, Variant *const *group, unsigned size, GError **error)
 {
-	if (!run_before(schedule, group, size, error) || !run_rounds(schedule, group, size, error))
+	if (!run_before(schedule, group, size, error) ||
+	    !run_rounds(schedule, group, size, error) ||
+	    !run_explained(schedule, group, size, error))
 		return false;
 	for (unsigned i = 0; i < size; i++)
 		if (!run_after(schedule, group[i], error))

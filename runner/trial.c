@@ -159,7 +159,7 @@ static bool run_hook_for_addon(void *data, const char *key, const char *command,
 	return !error;
 }
 
-static bool start_addons(Trial *trial, GError **error)
+static bool start_addons(Trial *trial, WatchedLauncher *watched, GError **error)
 {
 	const RunContext *context = trial->context;
 	AddonContext view = {
@@ -173,6 +173,8 @@ static bool start_addons(Trial *trial, GError **error)
 		.env = trial->env,
 		.launcher = trial->launcher ? launcher_pid(trial->launcher) : 0,
 		.baseline = trial->variant->index == 0,
+		.all_cpus = plan_cpus(context->plan),
+		.recorder = &watched->recorder,
 		.run_hook = run_hook_for_addon,
 		.hook_data = trial,
 	};
@@ -252,13 +254,14 @@ static bool prepare_command(Trial *trial, GError **error)
 		process_save_output(trial->command, trial->dir_fd, "", error));
 }
 
-bool trial_prepare(Trial *trial, const WatchedLauncher *watched, GError **error)
+bool trial_prepare(Trial *trial, WatchedLauncher *watched, GError **error)
 {
 	g_assert(trial->state == TRIAL_NEW);
 	trial->state = TRIAL_PREPARED;
 	trial->collectors = watched->collectors;
 	trial->launcher = watched->launcher;
-	return start_addons(trial, error) && (!trial->launcher || prepare_command(trial, error));
+	return start_addons(trial, watched, error) &&
+	       (!trial->launcher || prepare_command(trial, error));
 }
 
 static CheckSubject check_subject(const Trial *trial)

@@ -84,7 +84,7 @@ bool trial_run_hook(const Trial *trial, const char *key, const char *command, GE
 void trial_run_closing_hook(const Trial *trial, const char *key, const char *command);
 
 /* Starts the addons, and does the slow part of starting the command. Borrows @watched. */
-bool trial_prepare(Trial *trial, const WatchedLauncher *watched, GError **error);
+bool trial_prepare(Trial *trial, WatchedLauncher *watched, GError **error);
 /*
  * Begins the watch and starts the command, under `timeout`. @reader, which may be NULL, sees a
  * server's output. For a server it returns with the pid known, it->start_ns exact and PERFMNT_PID

@@ -7,6 +7,9 @@
 
 #include "util/cpu-list.h"
 
+/* Not an event to sample: see collectors/waits/off-cpu.h. */
+#define EVENT_OFF_CPU "off-cpu"
+
 /* Whatever is a pointer may be NULL. */
 typedef struct {
 	/* Its descendants are profiled. With 0, only what profiler_attach() is given. */

@@ -208,7 +208,7 @@ static void warn_if_few_samples(const ProfileReport *report)
 	uint64_t period = report->options->period;
 
 	/* With a period of 1, every event is counted. */
-	if (samples > 0 && samples < ENOUGH_SAMPLES && period != 1)
+	if (samples > 0 && samples < ENOUGH_SAMPLES && period != 1 && !report->all->fractional)
 		notes_add(report->notes, "few",
 			  "there %s only %.0f sample%s, so a share may be off by %.0f percentage "
 			  "points; %s, or profile more work",

@@ -189,40 +189,42 @@ static const char *public_name(const Frame *frame)
 	return name + (g_str_has_prefix(name, "libc_") ? strlen("libc_") : 0);
 }
 
-/* Appends the names in a stack with the call that the user's code made, and that code. */
+/* Appends the call that the user's code made into the system's, and that code. */
 static void append_functions(const CallStacks *stacks, const CallStack *stack, GString *out)
 {
-	const void *first_library = g_hash_table_lookup(stacks->libraries, stack->innermost->frame);
-	/* The outermost of the system's frames so far; and the same within the first library. */
-	const Frame *call = NULL, *entry = NULL;
+	const Binary *library = g_hash_table_lookup(stacks->libraries, stack->innermost->frame);
+	/* The outermost of the system's frames so far; and what to show if no user's frame comes. */
+	const Frame *call = NULL, *shown = NULL;
 	const char *caller = NULL;
+	bool in_first_library = true;
 
 	each_node(node, stack->innermost) {
 		const Frame *frame = jit_resolve(node->frame);
-		bool is_interpreter = stack->of_jvm && strcmp(frame->name, "Interpreter") == 0;
 
-		if (is_interpreter && node == stack->innermost)
-			call = entry = frame_parse(INTERPRETED);
-		else if (is_interpreter)
+		if (stack->of_jvm && !caller && strcmp(frame->name, "Interpreter") == 0) {
 			caller = INTERPRETED;
+			shown = call;
+			call = call ? call : frame_parse(INTERPRETED);
+		}
 		if (is_stub(stack, node))
 			continue;
 		if (is_users(stacks, stack, node)) {
 			caller = frame_across_builds(frame)->name;
-			entry = call;
+			shown = call;
 			break;
 		}
 		if (!call || frame->kind != FRAME_UNRESOLVED)
 			call = frame;
-		if (g_hash_table_lookup(stacks->libraries, node->frame) != first_library)
-			first_library = stacks;
-		if (first_library != stacks || !entry)
-			entry = call;
+		in_first_library &= g_hash_table_lookup(stacks->libraries, node->frame) == library;
+		if (!caller && (in_first_library || !shown))
+			shown = call;
 	}
-	if (entry)
-		g_string_append(out, public_name(entry));
-	if (caller && !(entry && strcmp(entry->name, caller) == 0))
-		g_string_append_printf(out, "%s%s", entry ? " < " : "", caller);
+	if (!caller && library && g_str_has_prefix(binary_name(library), "ld-"))
+		g_string_append(out, "[dynamic linker]");
+	else if (shown)
+		g_string_append(out, public_name(shown));
+	if (caller)
+		g_string_append_printf(out, "%s%s", shown ? " < " : "", caller);
 }
 
 static const char *name_function(const CallStacks *stacks, const CallStack *stack)

@@ -89,7 +89,8 @@ void proc_wait_read(pid_t pid, pid_t tid, CallStacks *stacks, GHashTable *socket
 
 	/* Outside a system call, a thread blocks for a page that is being read. */
 	wait->reason = number < 0 ? WAIT_DISK : syscall_wait_reason(number);
-	wait->is_timed = number == SYS_futex && values[4];
+	wait->is_futex = number == SYS_futex;
+	wait->is_timed = wait->is_futex && values[4];
 	if (wait->reason == WAIT_POLL && (values[2] != 1 || pread(memory_fd, &fd, sizeof(fd), (off_t)values[1]) < 0))
 		wait->reason = WAIT_OTHER;
 	if (wait->reason == WAIT_POLL || wait->reason == WAIT_FILE)

@@ -4,8 +4,8 @@
 
 typedef struct {
 	enum wait_reason reason;
-	/* Whether it waits for a futex with a timeout. */
-	bool is_timed;
+	/* Whether it waits for a futex, and whether that has a timeout. */
+	bool is_futex, is_timed;
 	uint32_t site;
 	/* It holds for a wait that had not ended by then. */
 	uint64_t read_ns;

@@ -7,7 +7,7 @@
 #include "results/render/brief-figures.h"
 #include "results/render/brief-verdict.h"
 #include "results/render/verdict.h"
-#include "util/io.h"
+#include "results/render/why.h"
 
 /* Of a terminal's 24, one is left for the prompt. */
 #define LINES_MAX 23
@@ -16,7 +16,6 @@
 #define VERDICT_LINES_MAX 6
 #define SENTENCE_LINES_MAX 3
 #define WHY_LINES_MAX 4
-#define WHY_BYTES_MAX (1 << 20)
 /* How much longer than all others a first iteration must take to suggest a warmup. */
 #define COLD_START_FACTOR 1.25
 
@@ -139,10 +138,10 @@ static unsigned put_cautions(Screen *screen, const RunData *data, int max_lines)
 	return others;
 }
 
-static void put_why(Screen *screen, int dir_fd, int max_lines)
+static void put_why(Screen *screen, const RunData *data, int max_lines)
 {
-	g_autoptr(GString) why = dir_fd < 0 ? NULL : io_read_at(dir_fd, "why", WHY_BYTES_MAX, NULL);
-	g_auto(GStrv) lines = g_strsplit(why ? why->str : "", "\n", -1);
+	g_autoptr(GString) why = why_text(data);
+	g_auto(GStrv) lines = g_strsplit(why->str, "\n", -1);
 
 	for (int i = 0; i < max_lines && lines[i] && *lines[i]; i++) {
 		screen_put_cut(screen, TONE_PLAIN, lines[i], screen->columns);
@@ -211,7 +210,7 @@ static void put_footer(Screen *screen, const RunData *data, const char *location
 	screen_end_line(screen);
 }
 
-void brief_render(const RunData *data, int dir_fd, const BriefStyle *style, GString *out)
+void brief_render(const RunData *data, G_GNUC_UNUSED int dir_fd, const BriefStyle *style, GString *out)
 {
 	g_autoptr(GString) ending = g_string_new(NULL);
 	Screen screen = screen_new(out, style->columns, style->colour);
@@ -230,7 +229,7 @@ void brief_render(const RunData *data, int dir_fd, const BriefStyle *style, GStr
 	g_autoptr(GString) why = g_string_new(NULL);
 	Screen middle = screen_new(why, style->columns, style->colour);
 
-	put_why(&middle, dir_fd, MIN(WHY_LINES_MAX, room - 1));
+	put_why(&middle, data, MIN(WHY_LINES_MAX, room - 1));
 	screen_end_line(&screen);
 
 	unsigned warnings =

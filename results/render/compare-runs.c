@@ -10,6 +10,7 @@
 #include "results/render/verdict.h"
 #include "util/error.h"
 #include "util/text.h"
+#include "results/render/why.h"
 
 #define SENTENCES_MAX 10
 #define WARNINGS_MAX 10
@@ -399,6 +400,8 @@ bool compare_runs(const CompareRequest *request, GString *out, GateOutcome *outc
 		if (((const GArray *)lists->pdata[i])->len > 0)
 			show_table(&page, lists->pdata[i]);
 	}
+	if (request->markdown && !request->earlier)
+		why_render_markdown(request->run, out);
 	end_paragraph(&page);
 	say_cautions(&page);
 	for (unsigned i = 0; i < page.run_count; i++)

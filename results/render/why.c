@@ -288,9 +288,9 @@ static void render_differences(const RunData *data, unsigned causes_max, GString
 	}
 }
 
-void why_render(const RunData *data, FileSet *files)
+GString *why_text(const RunData *data)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
+	GString *text = g_string_new(NULL);
 
 	render_differences(data, WHY_CAUSES_SHOWN_MAX, text);
 	for (unsigned i = 0; i < data->variants->len; i++) {
@@ -303,9 +303,17 @@ void why_render(const RunData *data, FileSet *files)
 			g_string_append_c(text, '\n');
 		}
 	}
+	if (text->len > 0)
+		why_method(data, text);
+	return text;
+}
+
+void why_render(const RunData *data, FileSet *files)
+{
+	g_autoptr(GString) text = why_text(data);
+
 	if (text->len == 0)
 		return;
-	why_method(data, text);
 	g_string_append(file_set_add(files, "why"), text->str);
 	render_table(data, files);
 }

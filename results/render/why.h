@@ -20,6 +20,8 @@ GArray *why_variant(const VariantData *variant, GString *out);
 /* The last paragraph. */
 void why_method(const RunData *data, GString *out);
 
+/* The file `why`, which is empty without explained iterations. The caller owns it. */
+GString *why_text(const RunData *data);
 /* Adds both files, if the run has explained iterations. */
 void why_render(const RunData *data, FileSet *files);
 /* The first lines of `why` for each variant that is compared, as a block of Markdown; or nothing.

@@ -4,23 +4,29 @@
 
 #include "collectors/jvm/thread-names.h"
 #include "collectors/profile/profiler.h"
+#include "collectors/waits/off-cpu.h"
 #include "results/flame/folded.h"
 #include "runner/addons/addon.h"
 #include "runner/spec/pattern.h"
 #include "util/background.h"
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/io.h"
 #include "util/text.h"
 
 #define DEFAULT_FREQUENCY 99
+/* On each CPU, the stacks of waits are copied this often on average. */
+#define OFF_CPU_PERIOD_NS NS_PER_MS
 
 typedef struct {
 	AddonContext *context;
 	ProfileOptions options;
 	char *dir;
 	int dir_fd;
-	/* NULL if this host or user cannot sample. */
+	/* One of these, or neither if this host or user cannot sample. */
 	Profiler *profiler;
+	WaitRecorder *recorder;
+	TimeSpan window;
 	/* One `symbols` command runs at a time. */
 	GMutex hook_lock;
 	bool destroying;
@@ -111,6 +117,7 @@ static void profile_destroy(void *state)
 
 	profiling->destroying = true;
 	profiler_free(profiling->profiler);
+	wait_recorder_free(profiling->recorder);
 	close_if_open(&profiling->dir_fd);
 	/* Only if nothing has been written. */
 	unlinkat(profiling->context->run_dir_fd, profiling->dir, AT_REMOVEDIR);
@@ -120,15 +127,37 @@ static void profile_destroy(void *state)
 	g_free(profiling);
 }
 
+static bool start_recorder(Profiling *profiling, GError **error)
+{
+	const AddonContext *context = profiling->context;
+	WaitOptions options = {
+		.launcher = context->launcher,
+		.cpus = context->it->cpus,
+		.period_ns = OFF_CPU_PERIOD_NS,
+		.may_use_bpf = settings_allow_bpf(context->settings),
+		.write_map = profiling->options.write_map,
+		.write_map_data = profiling,
+	};
+
+	profiling->window = (TimeSpan){ NEVER, NEVER };
+	profiling->recorder = wait_recorder_new(&options, context->it->warnings, error);
+	if (profiling->recorder)
+		wait_recorder_begin(profiling->recorder, profiling->options.windowed);
+	return profiling->recorder;
+}
+
 static bool start_profiler(Profiling *profiling, GError **error)
 {
 	AddonContext *context = profiling->context;
 	g_autoptr(GError) cause = NULL;
 
-	profiling->profiler = profiler_new(&profiling->options, profiling->dir_fd, &cause);
-	if (profiling->profiler && context->launcher)
+	if (g_strcmp0(profiling->options.event, EVENT_OFF_CPU) == 0)
+		start_recorder(profiling, &cause);
+	else
+		profiling->profiler = profiler_new(&profiling->options, profiling->dir_fd, &cause);
+	if (!cause && context->launcher)
 		context->env = program_prepare_environment(context->env);
-	if (profiling->profiler)
+	if (!cause)
 		return true;
 	/* The other results are worth keeping, if there are any. */
 	if (context->settings->iterations == 0)
@@ -165,28 +194,43 @@ static void profile_process(void *state, pid_t pid)
 		profiler_attach(profiling->profiler, pid);
 }
 
+static void move_window(Profiling *profiling, bool opens)
+{
+	if (profiling->profiler)
+		(opens ? profiler_open_window : profiler_close_window)(profiling->profiler);
+	if (profiling->recorder && opens) {
+		wait_recorder_open_window(profiling->recorder);
+		profiling->window.from_ns = clock_now_ns();
+	} else if (profiling->recorder) {
+		profiling->window.to_ns = MIN(profiling->window.to_ns, clock_now_ns());
+	}
+}
+
 static void profile_ready(void *state)
 {
 	Profiling *profiling = state;
 
-	if (profiling->profiler && !profiling->context->settings->profile.last_pulse)
-		profiler_open_window(profiling->profiler);
+	if (profiling->options.windowed && !profiling->context->settings->profile.last_pulse)
+		move_window(profiling, true);
 }
 
 static void profile_last_pulse(void *state, bool begins)
 {
 	Profiling *profiling = state;
 
-	if (profiling->profiler && profiling->context->settings->profile.last_pulse)
-		(begins ? profiler_open_window : profiler_close_window)(profiling->profiler);
+	if (profiling->context->settings->profile.last_pulse)
+		move_window(profiling, begins);
 }
 
 static void profile_stopping(void *state)
 {
 	Profiling *profiling = state;
 
+	move_window(profiling, false);
 	if (profiling->profiler)
 		profiler_stop(profiling->profiler);
+	if (profiling->recorder)
+		wait_recorder_name_code(profiling->recorder);
 }
 
 /* The baseline's stacks as a StackTree, or NULL if it has none. */
@@ -230,9 +274,10 @@ static bool profile_finish(void *state, GError **error)
 	AddonContext *context = profiling->context;
 	Iteration *it = context->it;
 
-	if (!profiling->profiler)
+	if (!profiling->profiler && !profiling->recorder)
 		return true;
-	profiler_stop(profiling->profiler);
+	if (profiling->profiler)
+		profiler_stop(profiling->profiler);
 
 	g_autoptr(StackTree) before =
 		context->baseline ? NULL : background_call(read_baseline, context);
@@ -246,7 +291,9 @@ static bool profile_finish(void *state, GError **error)
 		iteration_warn(it, "profile-diff",
 			       "profile: there is no diff or diff.svg, because the baseline has no "
 			       "samples");
-	if (!profiler_finish(profiling->profiler, &target, it, error))
+	if (profiling->profiler ? !profiler_finish(profiling->profiler, &target, it, error)
+				: !off_cpu_finish(profiling->recorder, &profiling->options,
+						  profiling->window, &target, it, error))
 		return false;
 
 	g_autoptr(GError) cause = NULL;

@@ -47,7 +47,7 @@ static void open_recorder(AddonContext *context)
 		.launcher = context->launcher,
 		.cpus = *context->all_cpus,
 		.period_ns = choose_period_ns(context),
-		.may_use_bpf = settings->tenancy_source == TENANCY_AUTO || settings->tenancy_source == TENANCY_BPF,
+		.may_use_bpf = settings_allow_bpf(settings),
 		.jit_threads = settings->jit_threads,
 		.gc_threads = settings->gc_threads,
 	};

@@ -21,6 +21,7 @@ typedef enum {
 	SECTION_PROFILE,
 	SECTION_SPIKES,
 	SECTION_GATE,
+	SECTION_WHY,
 	SECTION_KINDS,
 } SectionKind;
 

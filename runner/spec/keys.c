@@ -246,13 +246,17 @@ const Key spec_keys[] = {
 	{ IN(SECTION_GATE, "", limit, limits,
 	      "A metric's limit: 5% worse than the baseline, or < or > a value"),
 	  .flags = KEY_PREFIX | KEY_RUN_WIDE },
+	{ IN(SECTION_WHY, "iterations", count, why.iterations, "Explained iterations of each variant"),
+	  .fallback = "auto", .words = "auto", .min = 1, .max = 1000, .flags = KEY_RUN_WIDE },
+	{ IN(SECTION_WHY, "budget", duration, why.budget_ns, "The time after which auto adds no rounds"),
+	  .fallback = "30s", .flags = KEY_RUN_WIDE },
 	{ .name = NULL },
 };
 /* clang-format on */
 
 static const char *const section_names[SECTION_KINDS + 1] = {
 	"run",	"env",	   "params",  "variant", "metrics", "server",
-	"load", "service", "profile", "spikes",	 "gate",
+	"load", "service", "profile", "spikes",	 "gate",    "why",
 };
 
 const char *section_kind_name(SectionKind kind)

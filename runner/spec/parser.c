@@ -53,6 +53,7 @@ void *section_open(const Section *section, Settings *settings)
 	settings->server |= section->kind == SECTION_SERVER;
 	settings->profile.enabled |= section->kind == SECTION_PROFILE;
 	settings->spikes.enabled |= section->kind == SECTION_SPIKES;
+	settings->why.enabled |= section->kind == SECTION_WHY;
 	if (section->kind == SECTION_LOAD)
 		return settings_add_load(settings, section->name);
 	if (section->kind == SECTION_SERVICE)

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "collectors/profile/options.h"
 #include "results/model/metric.h"
 #include "runner/process/command-line.h"
 #include "runner/spec/metric-rules.h"
@@ -30,7 +31,8 @@ static bool check_observing(const Spec *spec, const Settings *settings, GError *
 {
 	static const SectionKind with_command[] = { SECTION_PARAMS,  SECTION_VARIANT,
 						    SECTION_METRICS, SECTION_SERVER,
-						    SECTION_LOAD,    SECTION_SERVICE };
+						    SECTION_LOAD,    SECTION_SERVICE,
+						    SECTION_WHY };
 	const char *why = "needs a command, and this run only observes; drop it";
 	const GPtrArray *entries = spec_section(spec, SECTION_RUN)->entries;
 
@@ -111,6 +113,19 @@ static bool check_servers(const Spec *spec, const Settings *settings, GError **e
 	       rates_check(settings, error);
 }
 
+static bool check_off_cpu(const Spec *spec, const Settings *settings, GError **error)
+{
+	static const char *const of_sampling[] = { "frequency", "period", "unwind" };
+	bool off_cpu = g_strcmp0(settings->profile.event, EVENT_OFF_CPU) == 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(of_sampling); i++)
+		if (!forbid(spec, SECTION_PROFILE, of_sampling[i], off_cpu,
+			    "does not apply to off-cpu, which times every wait; drop it", error))
+			return false;
+	return forbid(spec, SECTION_PROFILE, "event", off_cpu && settings->attach,
+		      "= off-cpu needs a command, and cannot go with \"attach\"", error);
+}
+
 static bool check_extras(const Spec *spec, const Settings *settings, GError **error)
 {
 	return forbid(spec, SECTION_RUN, "same-output", settings->same_output && settings->server,
@@ -123,13 +138,15 @@ static bool check_extras(const Spec *spec, const Settings *settings, GError **er
 		      error) &&
 	       forbid(spec, SECTION_RUN, "iterations",
 		      settings->iterations == 0 && !settings->profile.enabled &&
-			      !settings->snapshot,
+			      !settings->why.enabled && !settings->snapshot,
 		      "= 0 would run nothing; raise it, or add [profile]", error) &&
 	       forbid(spec, SECTION_PROFILE, "period", settings->profile.frequency,
 		      "cannot go with \"frequency\"; keep one of the two", error) &&
 	       forbid(spec, SECTION_PROFILE, "pulse",
 		      settings->profile.last_pulse && settings->loads->len == 0,
 		      "needs a [load] section; add one, or drop it", error) &&
+	       forbid_section(spec, SECTION_WHY, settings->server && settings->loads->len == 0,
+			      "explains a server by its requests; add a [load] section", error) &&
 	       forbid_section(spec, SECTION_SPIKES, !settings->spikes.trace,
 			      "needs \"trace\", the files to analyse", error);
 }
@@ -217,6 +234,6 @@ bool rules_check(const Spec *spec, const Settings *settings, GError **error)
 		      error) &&
 	       check_rounds(spec, settings, error) && check_output(spec, settings, error) &&
 	       check_servers(spec, settings, error) && check_extras(spec, settings, error) &&
-	       check_duet(spec, settings, error) && check_collectors(spec, settings, error) &&
-	       metric_rules_check(spec, settings, error);
+	       check_off_cpu(spec, settings, error) && check_duet(spec, settings, error) &&
+	       check_collectors(spec, settings, error) && metric_rules_check(spec, settings, error);
 }

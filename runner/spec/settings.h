@@ -133,6 +133,12 @@ typedef struct {
 } SpikesSettings;
 
 typedef struct {
+	bool enabled;
+	/* @iterations may be SETTING_AUTO. */
+	uint64_t iterations, budget_ns;
+} WhySettings;
+
+typedef struct {
 	char *command, *name, *title;
 	Shell shell;
 	CpuSetting cpus;
@@ -195,6 +201,7 @@ typedef struct {
 
 	ProfileSettings profile;
 	SpikesSettings spikes;
+	WhySettings why;
 } Settings;
 
 /* Whether it starts nothing, and only watches processes or CPUs. */
@@ -210,4 +217,9 @@ static inline bool settings_define_metric(const Settings *settings, const char *
 		if (g_str_equal(((MetricSettings *)settings->metrics->pdata[i])->name, name))
 			return true;
 	return false;
+}
+
+static inline bool settings_allow_bpf(const Settings *settings)
+{
+	return settings->tenancy_source == TENANCY_AUTO || settings->tenancy_source == TENANCY_BPF;
 }

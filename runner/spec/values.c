@@ -13,6 +13,7 @@
 #include "util/error.h"
 #include "util/text.h"
 #include "util/units.h"
+#include "collectors/profile/options.h"
 
 #define NAME_BYTES_MAX 100
 #define METRICS_MAX 256
@@ -356,7 +357,8 @@ static bool parse_events(const Value *value, void *field, GError **error)
 
 static bool parse_event(const Value *value, void *field, GError **error)
 {
-	g_auto(GStrv) events = events_parse_list(value->text, error);
+	g_auto(GStrv) events = g_ascii_strcasecmp(value->text, EVENT_OFF_CPU) == 0 ? g_strsplit(EVENT_OFF_CPU, ",", 1)
+				: events_parse_list(value->text, error);
 
 	if (!events)
 		return false;

@@ -22,9 +22,9 @@
 #include <unistd.h>
 
 #define WORKERS 6
-/* Neither inlined nor left by a jump, so that it is on the stack. */
+/* Not inlined, and with STAY() neither left by a jump nor merged with its like. */
 #define PLANT __attribute__((noinline)) static void
-#define STAY() __asm__ volatile("")
+#define STAY() __asm__ volatile("" : : "r"(__func__))
 
 typedef struct {
 	double wall, cpu, runqueue;
@@ -63,14 +63,14 @@ static Clocks read_clocks(void)
 		fd = open("/proc/thread-self/schedstat", O_RDONLY);
 	check(pread(fd, text, sizeof(text) - 1, 0) > 0);
 	strtod(text, &rest);
-	return (Clocks){ read_clock(CLOCK_MONOTONIC), read_clock(CLOCK_THREAD_CPUTIME_ID), strtod(rest, NULL) / 1e9 };
+	return (Clocks){ read_clock(CLOCK_MONOTONIC), read_clock(CLOCK_THREAD_CPUTIME_ID),
+			 strtod(rest, NULL) / 1e9 };
 }
 
-#define for_cpu_time(length) \
-	for (double end = read_clock(CLOCK_THREAD_CPUTIME_ID) + (length); read_clock(CLOCK_THREAD_CPUTIME_ID) < end;)
-#define spin(length)                                   \
-	for_cpu_time(length)                           \
-		for (int i = 0; i < 200000; i++) STAY()
+#define for_cpu_time(length)                                              \
+	for (double end = read_clock(CLOCK_THREAD_CPUTIME_ID) + (length); \
+	     read_clock(CLOCK_THREAD_CPUTIME_ID) < end;)
+#define spin(length) for_cpu_time(length) for (int i = 0; i < 200000; i++) STAY()
 
 PLANT usual_work(double length)
 {
@@ -87,23 +87,21 @@ PLANT call_system(void)
 	static char buffer[1 << 16];
 	int fd = open("/dev/urandom", O_RDONLY);
 
-	for_cpu_time(seconds)
-		check(read(fd, buffer, sizeof(buffer)) > 0);
+	for_cpu_time(seconds) check(read(fd, buffer, sizeof(buffer)) > 0);
 	close(fd);
 }
 
-/* The pages are given back only at the exit, or in bulk, which takes far less time. */
+/* With huge pages nearly all of the time is the kernel's. They are given back only at the exit. */
 PLANT touch_pages(void)
 {
-	const size_t bytes = 1 << 20;
+	const size_t step = 2 << 20, most = 1024 * step;
+	char *memory = mmap(NULL, most, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	size_t at = 0;
 
-	for_cpu_time(seconds) {
-		volatile char *memory = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-		madvise((void *)memory, bytes, MADV_NOHUGEPAGE);
-		for (size_t i = 0; i < bytes; i += 4096)
-			(void)memory[i];
-	}
+	madvise(memory, most, MADV_HUGEPAGE);
+	for_cpu_time(seconds) for (size_t last = at + step; at < last && at < most;
+				   at += 4096)((volatile char *)memory)[at] = 1;
 }
 
 PLANT take_a_nap(void)
@@ -149,7 +147,8 @@ PLANT save_index(void)
 
 static struct sockaddr_in loopback(const char *port)
 {
-	return (struct sockaddr_in){ AF_INET, htons(atoi(port)), .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	return (struct sockaddr_in){ AF_INET, htons(atoi(port)),
+				     .sin_addr = { htonl(INADDR_LOOPBACK) } };
 }
 
 PLANT ask_backend(void)
@@ -206,10 +205,9 @@ static void plant(const char *cause, double usual_seconds)
 		const char *name;
 		void (*plant)(void);
 	} causes[] = {
-		{ "hot", hot_function }, { "syscalls", call_system }, { "faults", touch_pages },
-		{ "sleep", take_a_nap }, { "lock", await_lock },      
-		{ "fsync", save_index }, { "backend", ask_backend },  { "pipe", read_pipe },
-		{ "child", run_child },
+		{ "hot", hot_function },    { "syscalls", call_system }, { "faults", touch_pages },
+		{ "sleep", take_a_nap },    { "lock", await_lock },	 { "fsync", save_index },
+		{ "backend", ask_backend }, { "pipe", read_pipe },	 { "child", run_child },
 	};
 	/* A neighbour holds up the usual work. */
 	Clocks before = read_clocks();
@@ -235,7 +233,8 @@ static void print_clocks(void)
 {
 	FILE *out = getenv("CLOCKS") ? fopen(getenv("CLOCKS"), "a") : stdout;
 
-	fprintf(out, "%f %f %f\n", total.wall / (double)count, total.cpu / (double)count, total.runqueue / (double)count);
+	fprintf(out, "%f %f %f\n", total.wall / (double)count, total.cpu / (double)count,
+		total.runqueue / (double)count);
 	fflush(out);
 }
 

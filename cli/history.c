@@ -120,7 +120,7 @@ static bool write_files(const History *history, const char *dir, GError **error)
 
 	for (const HistoryFile *file = history_files; dir_fd >= 0 && file->name; file++)
 		file->render(history, file_set_add(files, "%s", file->name));
-	return dir_fd >= 0 && file_set_write(files, dir_fd, true, error);
+	return dir_fd >= 0 && file_set_write(files, dir_fd, error);
 }
 
 static int report(const History *history, const char *output)

@@ -167,7 +167,8 @@ static void take_sample(void *data, const Sample *sample)
 		count_sample(profiler, task, sample);
 }
 
-static void take_change(void *data, const struct perf_event_header *record, uint64_t time_ns, G_GNUC_UNUSED int cpu)
+static void take_change(void *data, const struct perf_event_header *record, uint64_t time_ns,
+			G_GNUC_UNUSED int cpu)
 {
 	Profiler *profiler = data;
 
@@ -348,8 +349,8 @@ void profiler_stop(Profiler *profiler)
 static bool cpu_time_is_comparable(const Profiler *profiler, const Iteration *it)
 {
 	/* The kernel splits user from system time by ticks, which brief threads get too few of. */
-	bool is_split_well = metrics_get(it->metrics, "cpu_seconds") >
-			     THREAD_SECONDS_MIN * (double)profiler->exits;
+	bool is_split_well =
+		metrics_get(it->metrics, METRIC_CPU) > THREAD_SECONDS_MIN * (double)profiler->exits;
 
 	return profiler->options->whole_life &&
 	       (sampler_sees_kernel(profiler->sampler) || is_split_well);
@@ -395,8 +396,8 @@ static bool note_unsampled_time(Profiler *profiler, const Iteration *it)
 /* That the kernel is left out has its own note. This one says when that is most of the time. */
 static void note_kernel_time(Profiler *profiler, const Iteration *it)
 {
-	double kernel_seconds = metrics_get(it->metrics, "system_seconds");
-	double share = kernel_seconds / metrics_get(it->metrics, "cpu_seconds");
+	double kernel_seconds = metrics_get(it->metrics, METRIC_SYSTEM);
+	double share = kernel_seconds / metrics_get(it->metrics, METRIC_CPU);
 
 	if (!sampler_sees_kernel(profiler->sampler) && share > 0.5 &&
 	    kernel_seconds > THREAD_SECONDS_MIN * (double)(profiler->exits + 1))

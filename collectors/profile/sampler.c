@@ -338,9 +338,9 @@ double sampler_expected_samples(const Sampler *sampler, const GArray *metrics)
 {
 	const struct perf_event_attr *attr = &sampler->event.attr;
 	uint64_t period_ns = sample_event_period_ns(&sampler->event);
-	const char *metric = attr->exclude_kernel ? "user_seconds"
-			     : attr->exclude_user ? "system_seconds"
-						  : "cpu_seconds";
+	const char *metric = attr->exclude_kernel ? METRIC_USER
+			     : attr->exclude_user ? METRIC_SYSTEM
+						  : METRIC_CPU;
 
 	/* Samples that were lost or throttled have their own notes. */
 	if (!period_ns || sampler->lost > 0 || sampler->overflowed || sampler->throttled)

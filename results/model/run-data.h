@@ -1,6 +1,6 @@
 /*
  * What the results of one run are derived from: its samples, and little else. A live run adds to
- * it as it goes, and run_data_load() builds the same from the tables.
+ * it as it goes, and stored_run_load() builds the same from the tables.
  */
 #pragma once
 #include "results/analysis/statistics.h"

@@ -31,11 +31,11 @@ static bool is_same_suite(const RunData *a, const RunData *b)
 }
 
 /* Times of day in `info` sort as text. */
-static void widen_time(Pairs *info, const Pairs *other, const char *key, int direction)
+static void widen_time(Pairs *info, const Pairs *other, const char *key, bool later)
 {
 	const char *time = pairs_get(other, key);
 
-	if (time && strcmp(time, pairs_get_or(info, key, time)) * direction > 0)
+	if (time && (strcmp(time, pairs_get_or(info, key, time)) > 0) == later)
 		pairs_set(info, key, time);
 }
 
@@ -46,8 +46,8 @@ static void add_shard(RunData *whole, const RunData *shard)
 	unsigned number = shard->criteria.shard.number;
 
 	run_data_append(whole, shard);
-	widen_time(whole->info, shard->info, "started", -1);
-	widen_time(whole->info, shard->info, "ended", 1);
+	widen_time(whole->info, shard->info, "started", false);
+	widen_time(whole->info, shard->info, "ended", true);
 	if (whole->state == STATE_DONE && shard->state != STATE_DONE) {
 		whole->state = shard->state;
 		g_string_printf(whole->error, "shard %u: %s", number,

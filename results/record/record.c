@@ -222,7 +222,7 @@ bool record_begin(Record *record, const GString *spec, const char *host, GError 
 			 &run_tables[TABLE_COMPARE]);
 	g_string_printf(file_set_add(files, "state"), "%s\n", state_name(STATE_RUNNING));
 	data->state = STATE_RUNNING;
-	return file_set_write(files, record->dir_fd, true, error);
+	return file_set_write(files, record->dir_fd, error);
 }
 
 void record_log(Record *record, const char *format, ...)
@@ -265,7 +265,7 @@ static bool write_iteration_views(Record *record, const Iteration *it, GError **
 		return false;
 	views_render(it, files);
 	views_show_info(it, file_set_add(files, "info"));
-	if (file_set_write(files, dir_fd, true, error))
+	if (file_set_write(files, dir_fd, error))
 		return true;
 	g_prefix_error(error, "iterations/%u: ", it->number);
 	return false;
@@ -349,7 +349,7 @@ static bool write_derived(Record *record, GError **error)
 	g_string_append(file_set_add(files, "warnings"), record->data->warnings->str);
 	render_progress(&record->progress, file_set_add(files, "progress"));
 	views_render(record->latest, files);
-	return file_set_write(files, record->dir_fd, true, error) &&
+	return file_set_write(files, record->dir_fd, error) &&
 	       results_write(record->data, record->dir_fd, error);
 }
 

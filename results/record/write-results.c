@@ -167,7 +167,7 @@ bool results_write(const RunData *data, int dir_fd, GError **error)
 	if (steps_exist(data))
 		steps_render(data, file_set_add(files, STEPS_PATH));
 	render_pages(data, dir_fd, files);
-	return file_set_write(files, dir_fd, true, error);
+	return file_set_write(files, dir_fd, error);
 }
 
 void results_retract(const RunData *data, int dir_fd)

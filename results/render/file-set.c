@@ -29,13 +29,12 @@ GString *file_set_add(FileSet *set, const char *path_format, ...)
 	return file->text;
 }
 
-bool file_set_write(const FileSet *set, int dir_fd, bool replace, GError **error)
+bool file_set_write(const FileSet *set, int dir_fd, GError **error)
 {
 	for (unsigned i = 0; i < set->len; i++) {
 		const RenderedFile *file = set->pdata[i];
 
-		if (!(replace ? io_replace_at : io_write_at)(dir_fd, file->path, file->text->str,
-							     file->text->len, error))
+		if (!io_replace_at(dir_fd, file->path, file->text->str, file->text->len, error))
 			return false;
 	}
 	return true;

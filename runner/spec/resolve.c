@@ -198,9 +198,9 @@ static void derive_defaults(Settings *settings, const Origin *origin)
 	if (!settings->primary && settings->order == ORDER_DUET)
 		settings->primary = g_strdup(METRIC_CPU);
 	if (!settings->primary)
-		settings->primary = g_strdup(!settings->server	    ? "wall_seconds"
-					     : settings->loads->len ? "throughput_rps"
-								    : "startup_seconds");
+		settings->primary = g_strdup(!settings->server	    ? METRIC_WALL
+					     : settings->loads->len ? METRIC_THROUGHPUT
+								    : METRIC_STARTUP);
 	for (unsigned i = settings->services->len; settings->command && i-- > 0;) {
 		ServiceSettings *service = settings->services->pdata[i];
 

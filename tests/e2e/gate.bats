@@ -157,7 +157,7 @@ rows() {
 	run -0 suite s1 100 'compare-by = variant' 'shard = 1/2' '[gate]' 'score = 5%'
 	run -1 suite s2 100 'compare-by = variant' 'shard = 2/2' '[gate]' 'score = 5%'
 	[ "$(rows s1/tables/compare.tsv 1)" = "new,size=10;new,size=1000;" ]
-	[ "$(ls s2/results | xargs)" = "new,size=100 old,size=100" ]
+	[ "$(cd s2/results && echo *)" = "new,size=100 old,size=100" ]
 	run -1 perfmnt compare s2 s1
 	[[ ${lines[0]} == "geometric mean of 3: new is worse than old"* ]]
 	[[ $output == *"gate failed: score (limit 5%): new,size=100 is"* ]]

@@ -31,6 +31,8 @@ typedef struct {
 	/* Of Limit: what makes a commit bad. */
 	GArray *limits;
 	bool duet;
+	/* Whether --gate or the first step has settled which metric to follow. */
+	bool knows_metric;
 } Bisection;
 
 static void bisection_clear(Bisection *bisection)
@@ -103,6 +105,11 @@ static Draft *write_spec(const Bisection *bisection, const char *baseline, const
 	write_revision(draft, &bisection->range, baseline);
 	write_revision(draft, &bisection->range, commit);
 	write_gate(draft, bisection->limits);
+	/* The limit would otherwise hold for own_seconds too, whose noise leaves steps undecided.
+	 */
+	if (bisection->duet && bisection->knows_metric && draft_has(draft, "gate", METRIC_CPU) &&
+	    !draft_has(draft, "gate", METRIC_OWN))
+		draft_add(draft, "gate", METRIC_OWN, "1000000%", DEFAULTS);
 	return g_steal_pointer(&draft);
 }
 
@@ -128,6 +135,7 @@ static bool prepare(Bisection *bisection, GError **error)
 			g_prefix_error(error, "--gate %s: ", *gate);
 			return false;
 		}
+	bisection->knows_metric = bisection->gates != NULL;
 	bisection->duet = suits_duet(bisection->limits);
 
 	g_autoptr(Draft) draft =
@@ -364,6 +372,7 @@ static int bisect(Bisection *bisection)
 		return give_up(range, "the first commit is past the limit too; start earlier",
 			       STATUS_UNDECIDED);
 
+	bisection->knows_metric = true;
 	/* Half way between the two is the limit that is quickest to decide for either. */
 	if (!bisection->gates && !isnan(step.ratio))
 		add_relative_limit(g_array_set_size(bisection->limits, 0), step.metric,

@@ -20,17 +20,29 @@ static bool pattern_matches(const char *pattern, const char *metric)
 	       (!info || info->needs & (NEEDS_LOAD | NEEDS_SPIKES));
 }
 
-static void add_checks(GArray *checks, GateCheck check)
+static bool limits_own_seconds(const GArray *limits)
+{
+	for (unsigned i = 0; i < limits->len; i++) {
+		const Limit *limit = &g_array_index(limits, Limit, i);
+
+		if (limit->kind == LIMIT_RELATIVE && g_str_equal(limit->metric, METRIC_OWN))
+			return true;
+	}
+	return false;
+}
+
+static void add_checks(GArray *checks, GateCheck check, const GArray *limits)
 {
 	bool in_duet = check.baseline && check.baseline->run == check.variant->run &&
 		       check.variant->run->criteria.duet;
 
-	/* There, own_seconds stands for the wall time, and keeps added sleep from passing as no CPU
-	 * time. */
-	if (in_duet && g_str_equal(check.metric, METRIC_CPU))
+	bool covers_own =
+		in_duet && g_str_equal(check.metric, METRIC_CPU) && !limits_own_seconds(limits);
+
+	/* In a duet, own_seconds stands for the wall time, and keeps added sleep from passing. */
+	if (covers_own)
 		g_array_append_val(checks, check);
-	if (in_duet &&
-	    (g_str_equal(check.metric, METRIC_CPU) || g_str_equal(check.metric, METRIC_WALL)))
+	if (covers_own || (in_duet && g_str_equal(check.metric, METRIC_WALL)))
 		check.metric = METRIC_OWN;
 	if (!strchr(check.metric, '*')) {
 		g_array_append_val(checks, check);
@@ -46,7 +58,7 @@ static void add_checks(GArray *checks, GateCheck check)
 }
 
 static void list_checks(GArray *checks, const RunData *data, const RunData *earlier,
-			const Limit *limit)
+			const GArray *limits, const Limit *limit)
 {
 	GateCheck blank = { .limit = limit,
 			    .metric = limit->metric,
@@ -63,7 +75,7 @@ static void list_checks(GArray *checks, const RunData *data, const RunData *earl
 		if (limit->kind == LIMIT_RELATIVE)
 			check.baseline = comparison_baseline(check.variant, earlier);
 		if (limit->kind != LIMIT_RELATIVE || check.baseline)
-			add_checks(checks, check);
+			add_checks(checks, check, limits);
 	}
 	if (checks->len == before)
 		g_array_append_val(checks, blank);
@@ -148,7 +160,7 @@ Gate *gate_judge(const RunData *data, const RunData *earlier, const GArray *limi
 
 	gate->checks = g_array_new(FALSE, FALSE, sizeof(GateCheck));
 	for (unsigned i = 0; i < limits->len; i++)
-		list_checks(gate->checks, data, earlier, &g_array_index(limits, Limit, i));
+		list_checks(gate->checks, data, earlier, limits, &g_array_index(limits, Limit, i));
 
 	unsigned family = family_size(data, gate->checks->len);
 	for (unsigned i = 0; i < gate->checks->len; i++) {

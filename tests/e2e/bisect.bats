@@ -104,6 +104,13 @@ leaves() { [[ ${lines[-1]} == "range left: $(git rev-parse "$1")..$(git rev-pars
 	blames c3
 }
 
+@test "a gate on the CPU time passes over a commit that only adds sleep" {
+	commits '1 0' '1 0.04' '9 0.04'
+	run -0 perfmnt bisect c1 c3 --gate cpu_seconds=100% \
+		'read -r size pause <cost; head -c ${size}M /dev/zero | sha256sum; sleep $pause'
+	blames c3
+}
+
 @test "bad usage is refused before anything is built" {
 	commits 1 2
 	git checkout -q -b side c1 && commits 3

@@ -28,8 +28,8 @@ pull_request() {
 
 @test "the workflow passes a faster change, fails a slower or broken one, and warns if undecided" {
 	need make
-	# Memory is not the subject, and a small program's varies by several percent.
-	commit bench.ini "$(block ini | sed 's/^rss_peak_bytes.*/rss_peak_bytes = 100%/')"
+	# Wider limits are decided sooner.
+	commit bench.ini "$(block ini | sed 's/= 10%/= 100%/')"
 	commit Makefile $'prog: source\n\tinstall source prog'
 	program() { printf '#!/bin/sh\nhead -c %s /dev/zero | sha256sum' "$1"; }
 	commit source "$(program 8M)"

@@ -4,7 +4,6 @@
 
 #include "results/readers/harnesses/harness.h"
 #include "runner/spec/rates.h"
-#include "runner/spec/suite.h"
 #include "runner/spec/values.h"
 #include "util/clock.h"
 #include "util/error.h"

@@ -5,26 +5,6 @@
 #include "results/model/pairing.h"
 #include "util/error.h"
 
-static bool parse_limits(const Value *value, void *field, GError **error)
-{
-	g_autoptr(GArray) limits = g_array_new(FALSE, FALSE, sizeof(Limit));
-
-	if (!limits_parse(limits, value->suffix, value->text, error))
-		return false;
-	for (unsigned i = 0; i < limits->len; i++)
-		g_ptr_array_add(*(GPtrArray **)field,
-				g_memdup2(&g_array_index(limits, Limit, i), sizeof(Limit)));
-	return true;
-}
-
-static bool parse_shard(const Value *value, void *field, GError **error)
-{
-	return shard_parse(field, value->text, error);
-}
-
-const ValueType limit_value = { parse_limits, .free_item = g_free };
-const ValueType shard_value = { .parse = parse_shard };
-
 /* The variants as the results will know them, so that both are paired by the same code. */
 static RunData *outline(const GPtrArray *variants, const Settings *settings)
 {

@@ -2,8 +2,6 @@
 #pragma once
 #include "runner/spec/variant.h"
 
-extern const ValueType limit_value, shard_value;
-
 /*
  * Pairs each of @variants with its baseline, moves that before it, and drops what belongs to other
  * shards. @settings are those of any variant. Fills in compare_by, baseline, limits and shard of

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "collectors/perf/events.h"
+#include "collectors/profile/options.h"
 #include "results/spikes/thresholds.h"
 #include "runner/process/command-line.h"
 #include "runner/server/probe.h"
@@ -13,7 +14,6 @@
 #include "util/error.h"
 #include "util/text.h"
 #include "util/units.h"
-#include "collectors/profile/options.h"
 
 #define NAME_BYTES_MAX 100
 #define METRICS_MAX 256
@@ -357,8 +357,9 @@ static bool parse_events(const Value *value, void *field, GError **error)
 
 static bool parse_event(const Value *value, void *field, GError **error)
 {
-	g_auto(GStrv) events = g_ascii_strcasecmp(value->text, EVENT_OFF_CPU) == 0 ? g_strsplit(EVENT_OFF_CPU, ",", 1)
-				: events_parse_list(value->text, error);
+	g_auto(GStrv) events = g_ascii_strcasecmp(value->text, EVENT_OFF_CPU) == 0
+				       ? g_strsplit(EVENT_OFF_CPU, ",", 1)
+				       : events_parse_list(value->text, error);
 
 	if (!events)
 		return false;
@@ -503,6 +504,23 @@ static bool parse_metric(const Value *value, void *field, GError **error)
 	return parse_pattern(value, &metric->pattern, error) && check_groups(metric, error);
 }
 
+static bool parse_limits(const Value *value, void *field, GError **error)
+{
+	g_autoptr(GArray) limits = g_array_new(FALSE, FALSE, sizeof(Limit));
+
+	if (!limits_parse(limits, value->suffix, value->text, error))
+		return false;
+	for (unsigned i = 0; i < limits->len; i++)
+		g_ptr_array_add(*(GPtrArray **)field,
+				g_memdup2(&g_array_index(limits, Limit, i), sizeof(Limit)));
+	return true;
+}
+
+static bool parse_shard(const Value *value, void *field, GError **error)
+{
+	return shard_parse(field, value->text, error);
+}
+
 const ValueType boolean_value = { .parse = parse_boolean };
 const ValueType choice_value = { .parse = parse_choice };
 const ValueType collect_value = { .parse = parse_collect };
@@ -514,6 +532,7 @@ const ValueType event_value = { parse_event, .clear = clear_text };
 const ValueType events_value = { parse_events, .clear = clear_words };
 const ValueType label_value = { parse_label, .clear = clear_pattern };
 const ValueType memory_limit_value = { .parse = parse_memory_limit };
+const ValueType limit_value = { parse_limits, .free_item = g_free };
 const ValueType metric_value = { parse_metric, .free_item = free_metric };
 const ValueType names_value = { parse_names, .clear = clear_words };
 const ValueType nodes_value = { .parse = parse_nodes };
@@ -523,6 +542,7 @@ const ValueType percent_value = { .parse = parse_percent };
 const ValueType percentile_value = { .parse = parse_percentile };
 const ValueType second_word_value = { .parse = parse_second_word };
 const ValueType shell_value = { parse_shell, .clear = clear_shell };
+const ValueType shard_value = { .parse = parse_shard };
 const ValueType signal_value = { .parse = parse_signal };
 const ValueType size_value = { .parse = parse_size };
 const ValueType statuses_value = { .parse = parse_statuses };

@@ -162,6 +162,7 @@ static bool run_hook_for_addon(void *data, const char *key, const char *command,
 static bool start_addons(Trial *trial, WatchedLauncher *watched, GError **error)
 {
 	const RunContext *context = trial->context;
+	const Variant *baseline = plan_variants(context->plan)->pdata[trial->variant->baseline];
 	AddonContext view = {
 		.settings = trial->settings,
 		.it = trial->it,
@@ -172,7 +173,7 @@ static bool start_addons(Trial *trial, WatchedLauncher *watched, GError **error)
 		.cancelled = &context->abandons_iteration,
 		.env = trial->env,
 		.launcher = trial->launcher ? launcher_pid(trial->launcher) : 0,
-		.baseline = trial->variant->index == 0,
+		.baseline = baseline == trial->variant ? NULL : baseline->name,
 		.all_cpus = plan_cpus(context->plan),
 		.recorder = &watched->recorder,
 		.run_hook = run_hook_for_addon,

@@ -27,8 +27,8 @@ typedef struct {
 	const CpuList *all_cpus;
 	/* An addon may put a recorder here, which then lasts as long as the launcher. */
 	WaitRecorder **recorder;
-	/* Whether this variant is the baseline. A baseline's profiled iteration comes first. */
-	bool baseline;
+	/* The name of the variant that it is compared with, whose iteration came first. Or NULL. */
+	const char *baseline;
 	/*
 	 * Runs a shell command as a hook, with PERFMNT_PID set to @pid, and iterates the default
 	 * GMainContext until it has ended. A failure is a warning that names @key.

@@ -32,12 +32,6 @@ typedef struct {
 	bool destroying;
 } Profiling;
 
-/* The baseline's profile, kept for the other variants' diffs. A supervisor has only one run. */
-static struct {
-	const char *variant;
-	char *path;
-} baseline;
-
 typedef struct {
 	Profiling *profiling;
 	pid_t pid;
@@ -233,13 +227,20 @@ static void profile_stopping(void *state)
 		wait_recorder_name_code(profiling->recorder);
 }
 
+static char *folded_path(const char *variant)
+{
+	GString *path = g_string_new("profiles/");
+
+	text_append_file_name(path, variant);
+	return g_string_free(g_string_append(path, "/all.folded"), FALSE);
+}
+
 /* The baseline's stacks as a StackTree, or NULL if it has none. */
 static void *read_baseline(void *data)
 {
 	const AddonContext *context = data;
-	auto_close int fd =
-		baseline.path ? openat(context->run_dir_fd, baseline.path, O_RDONLY | O_CLOEXEC)
-			      : -1;
+	g_autofree char *path = folded_path(context->baseline);
+	auto_close int fd = openat(context->run_dir_fd, path, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
 		return NULL;
@@ -280,14 +281,14 @@ static bool profile_finish(void *state, GError **error)
 		profiler_stop(profiling->profiler);
 
 	g_autoptr(StackTree) before =
-		context->baseline ? NULL : background_call(read_baseline, context);
+		context->baseline ? background_call(read_baseline, context) : NULL;
 	const ReportTarget target = {
 		.dir_fd = profiling->dir_fd,
 		.variant = strcmp(it->variant, "default") == 0 ? NULL : it->variant,
-		.baseline_name = baseline.variant,
+		.baseline_name = context->baseline,
 		.baseline = before,
 	};
-	if (!context->baseline && !before)
+	if (context->baseline && !before)
 		iteration_warn(it, "profile-diff",
 			       "profile: there is no diff or diff.svg, because the baseline has no "
 			       "samples");
@@ -300,11 +301,6 @@ static bool profile_finish(void *state, GError **error)
 	if (!link_files(profiling, it->variant, &cause))
 		iteration_warn(it, "profile-links", "profile: %s; the files are in %s",
 			       cause->message, profiling->dir);
-	if (context->baseline) {
-		g_free(baseline.path);
-		baseline.variant = g_intern_string(it->variant);
-		baseline.path = g_build_filename(profiling->dir, "all.folded", NULL);
-	}
 	record_log(context->record, "wrote %s/all.svg", profiling->dir);
 	return true;
 }

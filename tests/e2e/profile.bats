@@ -305,3 +305,11 @@ profile_with_clock_offset() {
 	retry profile_with_clock_offset 100000
 	retry profile_with_clock_offset -5
 }
+
+@test "in a suite, a variant's diff is against its own baseline" {
+	need_user_perf
+	run_spec run "command = $WORKLOADS/arithmetic {work}{build}" 'compare-by = build' 'iterations = 0' \
+		'[params]' 'work = 3..4' 'build = 1..2' '[profile]'
+	grep -q 'work=4,build=1' run/profiles/work=4,build=2/diff.svg
+	[ ! -e run/profiles/work=4,build=1/diff.svg ]
+}

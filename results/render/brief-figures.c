@@ -150,7 +150,8 @@ static GPtrArray *choose_metrics(const RunData *data, unsigned max)
 	return metrics;
 }
 
-/* In a duet a ratio may come from the rounds that took turns, and then so do the figures. */
+/* In a duet a ratio may come from the rounds that took turns, and then so do the figures. A turn's
+ * own time is its wall time. */
 static Statistics shown_statistics(const VariantData *variant, const char *metric)
 {
 	const GPtrArray *variants = variant->run->variants;
@@ -163,7 +164,8 @@ static Statistics shown_statistics(const VariantData *variant, const char *metri
 
 		RatioSource source = comparison_in_run(variant->run, other, metric).source;
 		if (source == SOURCE_TURNS_DISAGREE || source == SOURCE_TURNS_LARGE)
-			return lineup_statistics(variant->alone, metric);
+			return lineup_statistics(variant->alone,
+						 strcmp(metric, METRIC_OWN) ? metric : METRIC_WALL);
 	}
 	return lineup_statistics(variant, metric);
 }

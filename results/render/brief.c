@@ -160,8 +160,9 @@ static void append_count(GString *text, const RunData *data)
 	if (least < most)
 		g_string_append_printf(text, "%u to ", least);
 	if (data->criteria.duet)
-		g_string_append_printf(text, "%u duet%s and %u turns", most, most == 1 ? "" : "s",
-				       data->of_kind[KIND_ALONE]);
+		g_string_append_printf(text, "%u duet%s and %u turns each", most,
+				       most == 1 ? "" : "s",
+				       data->of_kind[KIND_ALONE] / MAX(data->variants->len, 1));
 	else
 		g_string_append_printf(text, "%u iteration%s%s", most, most == 1 ? "" : "s",
 				       data->variants->len > 1 ? " each" : "");
@@ -210,7 +211,8 @@ static void put_footer(Screen *screen, const RunData *data, const char *location
 	screen_end_line(screen);
 }
 
-void brief_render(const RunData *data, G_GNUC_UNUSED int dir_fd, const BriefStyle *style, GString *out)
+void brief_render(const RunData *data, G_GNUC_UNUSED int dir_fd, const BriefStyle *style,
+		  GString *out)
 {
 	g_autoptr(GString) ending = g_string_new(NULL);
 	Screen screen = screen_new(out, style->columns, style->colour);

@@ -84,12 +84,21 @@ void verdict_size(const Comparison *comparison, Label *size, Label *range)
 			      as_factor ? "" : "%");
 }
 
+bool verdict_is_of_speed(const Comparison *comparison)
+{
+	const RunData *run = comparison->variant->run;
+	const char *metric = comparison->metric;
+
+	return !comparison->higher_is_better &&
+	       (strcmp(metric, METRIC_WALL) == 0 || run_data_is_benchmark(run, metric) ||
+		(strcmp(metric, METRIC_GEOMEAN) == 0 && run_data_has_harness(run)));
+}
+
 char *verdict_change(const Comparison *comparison, bool with_interval)
 {
 	bool up = comparison->verdict == VERDICT_HIGHER;
-	bool is_time =
-		strcmp(comparison->metric, METRIC_WALL) == 0 && !comparison->higher_is_better;
-	const char *word = is_time ? (up ? "slower" : "faster") : verdict_name(comparison->verdict);
+	const char *word = verdict_is_of_speed(comparison) ? (up ? "slower" : "faster")
+							   : verdict_name(comparison->verdict);
 	Label size, range;
 
 	if ((!up && comparison->verdict != VERDICT_LOWER) || isnan(comparison->ratio))

@@ -21,6 +21,10 @@ static char *say_difference(const Comparison *comparison, const char *name,
 	if (strcmp(comparison->metric, METRIC_WALL) == 0 && !higher_is_better)
 		return g_strdup_printf("%s is %s %s than %s (%s)", name, size.text,
 				       up ? "slower" : "faster", baseline_name, range.text);
+	if (verdict_is_of_speed(comparison))
+		return g_strdup_printf("%s is %s %s than %s in %s (%s)", name, size.text,
+				       up ? "slower" : "faster", baseline_name, comparison->metric,
+				       range.text);
 	return g_strdup_printf("%s is %s than %s: %s is %s %s (%s)", name,
 			       up == higher_is_better ? "better" : "worse", baseline_name,
 			       comparison->metric, size.text, up ? "higher" : "lower", range.text);

@@ -176,7 +176,7 @@ on_terminal() {
 	sed s/2500000/7500000/ old.txt >new.txt
 	perfmnt -r 3 --format go 'cat old.txt' 'cat new.txt' >printed
 	fits printed
-	grep -E '^ +[^ ]*Sort[^ ]* +2.50 ms +7.50 ms 3.00+x (slower|higher)$' printed
+	grep -E '^ +[^ ]*Sort[^ ]* +2.50 ms +7.50 ms 3.00+x slower$' printed
 	grep -E '^ +[^ ]*Find[^ ]* +40(.0)? ns +40(.0)? ns same$' printed
 	perfmnt export | grep -E '^cat new.txt,0.0075,.*Sort'
 }
@@ -197,8 +197,18 @@ on_terminal() {
 	perfmnt --duet -r 5 -o r true 'sleep 0.02' >printed
 	fits printed
 	[ "$(awk '/^   [a-zA-Z]/ { print $1 }' printed | xargs)" = 'CPU own memory CPU own memory' ]
+	run -1 grep -w NA printed
 	alone=$(awk '$2 == 2 && $4 == "alone" && $5 == "wall_seconds" { sum += $6; n++ }
 		END { printf "%.9f", sum / n }' r/tables/samples.tsv)
 	exported=$(perfmnt export r --metric wall_seconds | awk -F, 'NR == 3 { print $2 }')
 	holds "($alone - $exported) ^ 2 < 1e-16"
+}
+
+@test "--why puts the first lines of why before the verdict, and in the file too" {
+	need_user_perf
+	perfmnt --why -r 3 --budget 1s -o r 'sleep 0.01' 'sleep 0.05' >printed
+	fits printed
+	cmp printed r/brief
+	head -n 1 r/why | grep -F takes
+	grep -qxF "$(head -n 1 r/why)" printed
 }

@@ -81,6 +81,8 @@ done
 
 # The first placeholder of the usage line that is not an option's.
 if [[ ${${help[1]#Usage}//\[(-|OPTIONS)[^]]#\]} =~ '[A-Z]+' ]]; then
-	specs+=("*:$MATCH:${actions[$MATCH]:- }")
+	# A bare message would also stand in the way of the options.
+	action="_guard '^-*' $MATCH"
+	specs+=("*:$MATCH:${actions[$MATCH]:-$action}")
 fi
 _arguments -S : $specs

@@ -31,6 +31,13 @@ static double metric_of(const Trial *trial, const char *name)
 	return metrics_get(trial->it->metrics, name);
 }
 
+/* The launcher waits behind the partner too, before it can take the time of the end. */
+static double wall_of(const Trial *trial)
+{
+	return metric_of(trial, METRIC_WALL) -
+	       ns_to_seconds(process_report(trial->command)->late_ns);
+}
+
 static bool is_one_thread(const Trial *trial)
 {
 	return ns_to_seconds(process_report(trial->command)->main_cpu_ns) >=
@@ -47,7 +54,7 @@ static double estimate_common_wait(Trial *const *trials, unsigned count)
 	double least_wall = INFINITY, all_cpu = 0, most_cpu = 0;
 
 	for (unsigned i = 0; i < count; i++) {
-		least_wall = fmin(least_wall, metric_of(trials[i], METRIC_WALL));
+		least_wall = fmin(least_wall, wall_of(trials[i]));
 		most_cpu = fmax(most_cpu, metric_of(trials[i], METRIC_CPU));
 		all_cpu += metric_of(trials[i], METRIC_CPU);
 	}
@@ -68,8 +75,7 @@ static void set_own_times(Trial *const *trials, unsigned count)
 			      : common_wait;
 
 		if (isnan(metric_of(trials[i], METRIC_OWN)))
-			metrics_set(trials[i]->it->metrics, METRIC_OWN,
-				    metric_of(trials[i], METRIC_WALL) - wait);
+			metrics_set(trials[i]->it->metrics, METRIC_OWN, wall_of(trials[i]) - wait);
 	}
 }
 

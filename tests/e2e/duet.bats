@@ -40,7 +40,7 @@ each_has_its_own_figures() {
 		roughly "$(field "$out" wait) > 0.005" &&
 			near "$(sample r "$i" cpu_seconds)" "$(field "$out" cpu)" 0.03 0.001 &&
 			near "$(sample r "$i" task-clock) / 1e9" "$(field "$out" cpu)" 0.1 0.001 &&
-			near "$(sample r "$i" wall_seconds) - $(sample r "$i" own_seconds)" "$(field "$out" wait)" 0.05 0.005 || return
+			near "$(sample r "$i" own_seconds)" "($(field "$out" life) - $(field "$out" wait))" 0.05 0.002 || return
 	done
 }
 

@@ -50,6 +50,8 @@ typedef struct {
 	} phase;
 	/* When the phase ends. */
 	uint64_t deadline_ns;
+	/* For `report_clocks`: the launcher's own wait for a CPU, when it last went to sleep. */
+	uint64_t waited_ns;
 } Launch;
 
 /* In memory that a child shares until its exec, however it was started. */
@@ -248,21 +250,40 @@ static uint64_t timeval_ns(struct timeval time)
 	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
-/* A process keeps them until it is reaped. */
-static void read_clocks(LaunchReport *report)
+typedef struct {
+	uint64_t cpu_ns, runqueue_ns;
+} Clocks;
+
+/* Of the first thread of @pid, which keeps them until it is reaped. Zeros if they cannot be read.
+ */
+static Clocks read_clocks(pid_t pid)
 {
 	char text[80], *next = text;
 
-	snprintf(text, sizeof(text), "/proc/%d/schedstat", report->pid);
+	snprintf(text, sizeof(text), "/proc/%d/schedstat", pid);
 
 	int fd = open(text, O_RDONLY | O_CLOEXEC);
 	ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof(text) - 1);
 
-	text[size < 0 ? 0 : size] = '\0';
-	report->main_cpu_ns = strtoull(next, &next, 10);
-	report->main_runqueue_ns = strtoull(next, NULL, 10);
 	if (fd >= 0)
 		close(fd);
+	text[size < 0 ? 0 : size] = '\0';
+
+	uint64_t cpu_ns = strtoull(next, &next, 10);
+
+	return (Clocks){ cpu_ns, strtoull(next, NULL, 10) };
+}
+
+static void report_clocks(Launch *launch)
+{
+	LaunchReport *report = &launch->report;
+	uint64_t waited_ns = read_clocks(getpid()).runqueue_ns;
+	Clocks command = read_clocks(report->pid);
+
+	report->main_cpu_ns = command.cpu_ns;
+	report->main_runqueue_ns = command.runqueue_ns;
+	if (launch->waited_ns && waited_ns > launch->waited_ns)
+		report->late_ns = waited_ns - launch->waited_ns;
 }
 
 /* Reaps all that has ended. False once there is no child left. */
@@ -293,7 +314,7 @@ static bool reap(Launch *launch)
 		if (is_command || report->stopped || report->timed_out)
 			report->end_ns = clock_now_ns();
 		if (is_command && launch->request.report_clocks)
-			read_clocks(report);
+			report_clocks(launch);
 		if (wait4(ended.si_pid, &status, __WALL, &usage) < 0)
 			return false;
 		report->user_ns += timeval_ns(usage.ru_utime);
@@ -421,6 +442,8 @@ static void supervise(Launch *launch)
 				tree_count(report->leftover_name, sizeof(report->leftover_name));
 			begin_stopping(launch);
 		}
+		if (launch->request.report_clocks)
+			launch->waited_ns = read_clocks(getpid()).runqueue_ns;
 		await_event(launch);
 	}
 	terminal_take_back();

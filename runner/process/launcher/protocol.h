@@ -90,4 +90,6 @@ typedef struct {
 	uint64_t user_ns, system_ns, rss_peak_bytes, read_bytes, write_bytes;
 	/* How long the command's first thread ran, and waited for a CPU. 0 if that was not read. */
 	uint64_t main_cpu_ns, main_runqueue_ns;
+	/* Read with those: how late @end_ns is, as the launcher itself had to wait for a CPU. */
+	uint64_t late_ns;
 } LaunchReport;

@@ -114,7 +114,12 @@ static bool write_graph(const ProfileReport *report, const char *stem, const cha
 
 	flame_render_svg(
 		tree,
-		&(FlameOptions){ .title = title, .baseline = baseline, .threads_first = true },
+		&(FlameOptions){ .title = title,
+				 .baseline = baseline,
+				 .threads_first = true,
+				 .unit = g_strcmp0(report->options->event, EVENT_OFF_CPU) == 0
+						 ? "microseconds"
+						 : NULL },
 		svg);
 	return write_text(report, name, svg, error);
 }

@@ -64,7 +64,7 @@ function countGone() {
 
 /** @type {(frame: Frame) => string} */
 function describe(frame) {
-	const counts = `${frame.samples} samples (${shareOf(frame.samples, root.samples)})`;
+	const counts = `${frame.samples} ${profile.unit} (${shareOf(frame.samples, root.samples)})`;
 	if (!profile.diff) return counts;
 	const before = frame.baseline * baselineScale();
 	const change = !before ? "new" : !frame.samples ? "gone"
@@ -223,7 +223,7 @@ function search(text) {
 	const isExact = (frame) => frame.name === text && frame.colour !== "thread";
 	const all = matchedShare((frame) => view.matches.has(frame));
 	const exact = allFrames.some(isExact) ? matchedShare(isExact) : all;
-	return `${exact} of all samples${exact === all ? "" : `; ${all} with other matches`}`;
+	return `${exact} of all ${profile.unit}${exact === all ? "" : `; ${all} with other matches`}`;
 }
 
 function showSearch() {

@@ -193,7 +193,7 @@ static void put_legend(const Graph *graph, GString *out)
 		{ { "more2", "grew" },
 		  { "less2", "shrank" },
 		  { "gone", "gone" },
-		  { "same", "within sampling error" } },
+		  { "same", "no clear change" } },
 	};
 	const char *const(*entry)[2] = entries[graph->baseline != NULL];
 	size_t x = 8;
@@ -215,12 +215,18 @@ static void put_count_between(GString *out, const char *before, double count, co
 	g_string_append(out, after);
 }
 
+static const char *unit_of(const Graph *graph)
+{
+	return graph->options->unit ? graph->options->unit : "samples";
+}
+
 static void put_header(const Graph *graph, GString *out)
 {
 	g_string_append(out, "<text id=\"heading\" x=\"8\" y=\"24\">");
 	text_append_markup(out, graph->options->title);
 	put_count_between(out, "</text>\n<text id=\"status\" x=\"8\" y=\"75\">",
-			  graph->tree->root.total, " samples");
+			  graph->tree->root.total, " ");
+	g_string_append(out, unit_of(graph));
 	if (graph->baseline)
 		put_count_between(out, ", against ", graph->baseline->root.total,
 				  " in the baseline");
@@ -250,10 +256,10 @@ static void put_data(const Graph *graph, GString *out)
 
 	g_string_append_printf(out,
 			       "const profile = {top: %d, row: %d, diff: %s, partial: %s, "
-			       "fractional: %s, words: [\n",
+			       "fractional: %s, unit: \"%s\", words: [\n",
 			       HEADER_PX, ROW_PX, graph->baseline ? "true" : "false",
 			       graph->least > 0 ? "true" : "false",
-			       is_fractional(graph) ? "true" : "false");
+			       is_fractional(graph) ? "true" : "false", unit_of(graph));
 	for (unsigned i = 0; i < graph->boxes->len; i++) {
 		const Box *box = &g_array_index(graph->boxes, Box, i);
 		unsigned name = put_name_once(numbers, name_of(box), out);

@@ -12,6 +12,8 @@ typedef struct {
 	const StackTree *baseline;
 	/* Whether the first frame of each stack is known to be a thread's name. */
 	bool threads_first;
+	/* What is counted, in the plural. NULL for samples. */
+	const char *unit;
 } FlameOptions;
 
 void flame_render_svg(const StackTree *tree, const FlameOptions *options, GString *out);

@@ -127,6 +127,14 @@ function runAxis(line, x, left, right, bottom) {
 	});
 }
 
+/** @type {(line: Line) => Key[]} Only for what its chart has. */
+function keysOf(line) {
+	const has = (tone) => line.changes.some((change) => judge(line, change) === tone);
+	return [["c0", "A run's mean", true], ["ink", "Level", line.changes.length], ["bad", "Worse from here", has("bad")],
+		["good", "Better from here", has("good")], ["warn", "Another host", line.hosts.length]]
+		.filter(([, , isDrawn]) => isDrawn).map(([tone, name]) => ({ style: `--colour: var(--${tone})`, name }));
+}
+
 /** @type {(line: Line, height: number) => HTMLElement} */
 function lineChart(line, height) {
 	const title = line.variant === "default" ? line.metric.name : `${line.variant}: ${line.metric.name}`;
@@ -138,7 +146,7 @@ function lineChart(line, height) {
 		return [yAxis(y, left, right), runAxis(line, x, left, right, bottom),
 			svg("g", { style: colour(0) }, meansOf(line, x, y, right - left)),
 			levelsLine(line, x, y), marksOf(line, x, top, bottom)];
-	});
+	}, keysOf(line));
 }
 
 /** @type {() => Child} */
@@ -151,10 +159,6 @@ function chartsSection() {
 			.sort((a, b) => !a.changes.length - !b.changes.length).slice(0, CHARTS_MAX);
 		return [shown.length > 2 ? columns(shown.map((line) => lineChart(line, 200)))
 			: shown.map((line) => lineChart(line, 300)),
-		legend([keyed(0, "A run's mean"), swatched("--colour: var(--ink)", "Level"),
-			swatched("--colour: var(--bad)", "Worse from here"),
-			swatched("--colour: var(--good)", "Better from here"),
-			swatched("--colour: var(--warn)", "Another host")]),
 		note("A hollow dot is off the scale. ",
 			(shown.length < all.length || drawn.length < lines.length) && "Not every result is drawn. ",
 			"All numbers are in ", fileLink("history.tsv"), ".")];
@@ -172,19 +176,20 @@ function commitsOf(change) {
 function changesSection(changes) {
 	const manyVariants = lines.some((line) => line.variant !== lines[0].variant);
 	const hostOf = (line, change) => line.hosts.find((host) => host.run === change.run)?.text;
+	const text = (name, of, kind = "text") => ({ name, kind, cell: (pair) => of(...pair), value: (pair) => of(...pair) });
 	const parts = [
-		["From", (_, change) => runs[change.run].name],
-		["Change", (line, change) => [html("b", { class: judge(line, change) }, sizeOf(change)),
-			change.low !== null && html("small.soft", {}, `${signed(change.low)} to ${signed(change.high)}`)]],
-		["Variant", (line) => manyVariants && line.variant],
-		["Metric", (line) => line.metric.name],
-		["Level", levelsOf],
-		["Commits", (_, change) => commitsOf(change)],
-		["The host changed too", hostOf],
-	].filter(([, cell]) => changes.some((pair) => cell(...pair)));
+		{ ...text("From", (_, change) => runs[change.run].name, "key"), value: ([, change]) => change.run },
+		{ ...text("Change", (line, change) => [html("b", { class: judge(line, change) }, sizeOf(change)),
+			change.low !== null && html("small.soft", {}, `${signed(change.low)} to ${signed(change.high)}`)]),
+		value: ([, change]) => change.ratio },
+		text("Variant", (line) => manyVariants && line.variant),
+		text("Metric", (line) => line.metric.name),
+		{ ...text("Level", levelsOf), value: null },
+		{ ...text("Commits", (_, change) => commitsOf(change)), value: null },
+		text("The host changed too", hostOf),
+	].filter(({ cell }) => changes.some(cell));
 	return changes.length > 0 && section("changes", "Changes, latest first", [
-		table(parts.map(([name]) => name), changes.slice(0, CHANGE_ROWS_MAX)
-			.map((pair) => parts.map(([, cell]) => cell(...pair)))),
+		sortingTable("changes", parts, changes.slice(0, CHANGE_ROWS_MAX)),
 		changes.length > CHANGE_ROWS_MAX && note("Earlier ones are in ", fileLink("changes"), ".")]);
 }
 

@@ -54,7 +54,8 @@ function logScale([low, high], from, to, unit, spacing) {
 	const base = unit === "bytes" ? 2 : 10;
 	const [first, last] = [low, high].map((end) => Math.floor(Math.log(end) / Math.log(base)));
 	const pixels = Math.abs(to - from) * Math.log(base) / Math.log(high / low);
-	const digits = base === 10 && pixels > 2.2 * spacing ? [1, 2, 5] : [1];
+	const digits = base === 2 || pixels < 2.2 * spacing ? [1]
+		: pixels < 6 * spacing ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 7];
 	const ticks = Array.from({ length: last - first + 1 }, (_, i) => first + i)
 		.filter((power) => power % Math.ceil(0.7 * spacing / pixels) === 0)
 		.flatMap((power) => digits.map((digit) => digit * base ** power)).filter(has)

@@ -38,9 +38,12 @@ def check_step(page, hostile):
 def main(hostile):
     with Browser() as page:
         for width, scheme in (1280, "light"), (390, "dark"):
-            page.resize(width, 900)
+            page.resize(width, 900, phone=width < 600)
             page.scheme(scheme)
             check_step(page, hostile)
+        page.tap(page.find(".off-scale"), y=10)
+        page.wait(lambda: page.text("#tip").startswith("3.00 s"))
+        assert page.find("[data-name=Commits]").rect["x"] < 300
         page.open("old/history.html")
         assert page.text("h1") == "It takes 6 runs to find a change"
         assert "work=heavy: throughput_rps" in page.text("#results")

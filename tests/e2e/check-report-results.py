@@ -200,8 +200,30 @@ def harness(page):
     assert "the 20 highest and the 20 lowest of 50" in page.text("#benchmarks")
 
 
+def why(page):
+    page.open("why/report.html")
+    text = Path("why/why").read_text().splitlines()
+    assert page.text("#why .finding") == text[0]
+    assert len(page.find_all("#why > .causes li")) == text.index("") - 1
+    table = [line.split("\t") for line in Path("why/tables/why.tsv").read_text().splitlines()[1:]]
+    drawn = {tuple(tip.split(":")[0].split("\n")) for tip in tips(page, "#why rect")}
+    assert drawn == {(row[0], row[1]) for row in table if float(row[4]) > 0}
+    # Each bar is as long as its variant's rows add up to.
+    lengths = [0, 0]
+    for tip, width in each(page, "#why rect[data-tip]", "[e.dataset.tip, e.width.baseVal.value]"):
+        lengths[tip.startswith("centiseconds=5")] += width
+    totals = [sum(float(row[4]) for row in table if row[0] == f"centiseconds={n}") for n in (1, 5)]
+    assert abs(lengths[0] / lengths[1] - totals[0] / totals[1]) < 0.01
+
+    page.find("#profiles a").click()
+    page.wait(lambda: page.driver.current_url.endswith("/profiles/centiseconds%3D5/diff.svg"))
+    assert " microseconds, against " in page.text("#status")
+
+
 with Browser() as browser:
     for check in matrix, saves_a_chart, back_keeps_the_choice, on_a_phone, mailed_and_printed:
         check(browser)
     for check in failures, suite, servers, rates, duet, harness:
         check(browser)
+    if Path("why").exists():
+        why(browser)

@@ -98,6 +98,8 @@ def shows_threads_as_text(page):
         page.wait(lambda: page.js("return document.querySelector('#profiles img')?.height > 100"))
         page.find("#profiles a").click()
         page.wait(lambda: page.driver.current_url.endswith("/profiles/default/all.svg"))
+    page.open(f"threads/iterations/{measured}/spikes/index.html", "#bucket=1")
+    assert page.driver.title == f"Latency spikes of threads, default, iteration {measured} - perfmnt"
 
 
 def shows_a_failure(page):

@@ -80,6 +80,12 @@ def diff(page):
     assert frames(page)["stays"][2] == ["less1"] and frames(page)["main"][2] == ["same"]
 
 
+def two_builds(page):
+    draw("old", ["app-old;main;parse 1000", "app-old;main;solve 1000"])
+    page.open(draw("new", ["app-new;main;parse 1010", "app-new;main;solve 2000"], "--diff", "old.folded"))
+    assert frames(page)["parse"][2] == ["same"] and frames(page)["solve"][2] == ["more2"]
+
+
 def names_from_top(page):
     stacks = ["main;Primes$$Lambda.test 100", "main;[libz.so.1] 200", "main;parse 300", "main;parse_line 400"]
     page.open(draw("names", stacks))
@@ -137,6 +143,7 @@ def on_a_phone_at_night(page):
 with Browser() as browser:
     zoom_and_search(browser)
     diff(browser)
+    two_builds(browser)
     names_from_top(browser)
     templates_keyboard_and_back(browser)
     on_a_phone_at_night(browser)

@@ -55,6 +55,10 @@ teardown() { leave_work_dir; }
 	run_spec harness 'iterations = 3' 'warmup = 0' 'format = go' \
 		'command = for i in $(seq 50); do echo "BenchmarkCase$i 100 $((i == 7 ? i * {slow} : i))00 ns/op"; done' \
 		'[params]' 'slow = 1..2'
+	if ((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) <= 2)); then
+		run_spec why 'iterations = 3' 'warmup = 0' 'command = sleep 0.0{centiseconds}' \
+			'[params]' 'centiseconds = 1..5 step 4' '[why]' '[profile]' 'event = off-cpu'
+	fi
 	PYTHONPATH=$ROOT/tests/e2e "$PYTHON" -B "$ROOT/tests/e2e/check-report-results.py"
 }
 

@@ -59,6 +59,7 @@ static void put_processes(GString *out, int run_fd, const char *dir, unsigned ro
 	g_autofree char *table = read_file(run_fd, dir, "processes.tsv");
 	char *rest = table;
 	unsigned count = 0;
+	double samples = 0;
 
 	strsep(&rest, "\n");
 	json_open(out, "processes", '[');
@@ -69,6 +70,7 @@ static void put_processes(GString *out, int run_fd, const char *dir, unsigned ro
 			continue;
 
 		g_autofree char *graph = g_strconcat(cells[5], ".svg", NULL);
+		samples += g_ascii_strtod(cells[2], NULL);
 		if (++count > room || !has_file(run_fd, dir, graph))
 			continue;
 		json_open(out, NULL, '{');
@@ -80,6 +82,7 @@ static void put_processes(GString *out, int run_fd, const char *dir, unsigned ro
 	}
 	json_close(out, ']');
 	json_put_number(out, "processCount", count);
+	json_put_number(out, "total", samples);
 }
 
 static void put_profiles(GString *out, const RunData *data, int run_fd)

@@ -81,6 +81,7 @@ function main() {
 		data.warnings.length > 0 && section("warnings", "Warnings", list(data.warnings)),
 		failuresSection(), tiles(), sections.length > 2 && contents(sections), sections));
 	lookForFiles("state");
+	addEventListener("beforeprint", () => document.querySelector("details")?.setAttribute("open", ""));
 }
 
 main();

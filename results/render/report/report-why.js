@@ -5,7 +5,7 @@
  *     low: number | null, high: number | null}} Cause */
 /** @typedef {{heading: string, isDifference: boolean, causes: Cause[]}} Paragraph */
 /** `path` is the directory of its graphs.
- * @typedef {{variant: number, path: string, diff: boolean, processCount: number,
+ * @typedef {{variant: number, path: string, diff: boolean, processCount: number, total: number,
  *     processes: {file: string, label: string, samples: number, command: string}[]}} Profile */
 /** `bound` is the ratio that a relative limit allows.
  * @typedef {{outcome: string, metric: Metric, limit: string, variant: number | null,
@@ -62,7 +62,7 @@ function whySection() {
 }
 
 /** @type {(profile: Profile) => Child} */
-function profileOf({ path, diff, processes, processCount }) {
+function profileOf({ path, diff, processes, processCount, total }) {
 	const graph = (name, text) => fileLink(`${path}/${name}.svg`, text);
 	const preview = html("div.preview");
 	const showPreview = () => refill(preview, graph(diff ? "diff" : "all",
@@ -72,7 +72,7 @@ function profileOf({ path, diff, processes, processCount }) {
 	return [html("p.links", {}, diff && graph("diff", "Difference from the baseline"), " ", graph("all", "Flame graph")),
 		preview, html("p.note.if-alone", {}, `The graphs are in the run's directory, under ${path}/.`),
 		processCount > 1 && table(null, processes.map(({ file, label, samples, command }) =>
-			[graph(file, `${label} (${file})`), counted(samples, "sample"), html("code", {}, command)]), "prose"),
+			[graph(file, `${label} (${file})`), html("td.figure", {}, percent(samples / total)), html("code", {}, command)]), "prose"),
 		processCount > Math.max(processes.length, 1) &&
 			note(`${whole(processCount - processes.length)} more processes are in ${path}/processes.tsv.`)];
 }

@@ -32,12 +32,11 @@ static char *shorten_home(const char *path)
 
 int terminal_print_brief(const RunData *data, const char *path, BriefStyle style)
 {
-	auto_close int dir_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autofree char *shown = shorten_home(path);
 
 	style.location = isatty(STDOUT_FILENO) ? shown : NULL;
-	brief_render(data, dir_fd, &style, text);
+	brief_render(data, &style, text);
 	return command_print(text);
 }
 

@@ -32,8 +32,8 @@ struct call_stacks {
 };
 
 static const char *const mode_names[MODE_COUNT + 1] = {
-	[MODE_USER] = "user",	[MODE_SYSCALL] = "kernel", [MODE_PAGE_FAULT] = "page faults",
-	[MODE_EXEC] = "exec",	[MODE_EXIT] = "exit",	   [MODE_KERNEL] = "kernel",
+	[MODE_USER] = "user",	  [MODE_SYSCALL] = "kernel", [MODE_PAGE_FAULT] = "page faults",
+	[MODE_EXEC] = "exec",	  [MODE_EXIT] = "exit",	     [MODE_KERNEL] = "kernel",
 	[MODE_COUNT] = "waiting",
 };
 
@@ -47,10 +47,12 @@ static bool has_any_prefix(const char *text, const char *const *prefixes)
 
 static bool is_system_library(const char *name)
 {
-	static const char *const libraries[] = {
-		"libc.so", "libc-", "ld-", "libpthread", "librt", "libdl", "libm.", "libstdc++", "libc++",
-		"libgcc_s", "libgomp", "[vdso", "libjvm", "libjava.", "libjli.", "libnio.", "libnet.",
-		"libzip.", "libjimage.", "libj9", NULL };
+	static const char *const libraries[] = { "libc.so", "libc-",	"ld-",	      "libpthread",
+						 "librt",   "libdl",	"libm.",      "libstdc++",
+						 "libc++",  "libgcc_s", "libgomp",    "[vdso",
+						 "libjvm",  "libjava.", "libjli.",    "libnio.",
+						 "libnet.", "libzip.",	"libjimage.", "libj9",
+						 NULL };
 
 	return has_any_prefix(name, libraries);
 }
@@ -58,9 +60,11 @@ static bool is_system_library(const char *name)
 /* A language's own library, where that is compiled into the program. */
 static bool is_standard_function(const char *name)
 {
-	static const char *const packages[] = { "java.", "javax.", "jdk.", "sun.", "com.sun.", "java/",
-		"jdk/", "sun/", "std::", "core::", "alloc::", "runtime.", "runtime/", "syscall.",
-		"internal/", "os.", NULL };
+	static const char *const packages[] = { "java.",    "javax.",	"jdk.",	     "sun.",
+						"com.sun.", "java/",	"jdk/",	     "sun/",
+						"std::",    "core::",	"alloc::",   "runtime.",
+						"runtime/", "syscall.", "internal/", "os.",
+						NULL };
 
 	return has_any_prefix(name, packages);
 }
@@ -90,7 +94,8 @@ void call_stacks_free(CallStacks *stacks)
 }
 
 /* NULL if there is no code at @address. Sets @is_users if it is surely the user's. */
-static const Frame *find_frame(CallStacks *stacks, SampledProcess *process, uint64_t address, bool *is_users)
+static const Frame *find_frame(CallStacks *stacks, SampledProcess *process, uint64_t address,
+			       bool *is_users)
 {
 	const Mapping *mapping = mappings_find(process->mappings, address);
 
@@ -112,7 +117,9 @@ static const Frame *find_frame(CallStacks *stacks, SampledProcess *process, uint
 	else
 		*is_users = !is_standard_function(frame->name);
 	/* A stripped program must match its other build, which has another name. */
-	return *is_users && frame->kind == FRAME_UNRESOLVED && !strstr(file, ".so") ? frame_note("no symbols") : frame;
+	return *is_users && frame->kind == FRAME_UNRESOLVED && !strstr(file, ".so")
+		       ? frame_note("no symbols")
+		       : frame;
 }
 
 /* A wait has the mode MODE_COUNT. */
@@ -129,13 +136,15 @@ static uint32_t add(CallStacks *stacks, pid_t pid, enum sample_mode mode, const 
 	for (bool enough = false; !enough && depth < stacks->unwound.depth; depth++) {
 		bool is_users = false;
 
-		frames[depth] = find_frame(stacks, process, stacks->unwound.addresses[depth], &is_users);
+		frames[depth] =
+			find_frame(stacks, process, stacks->unwound.addresses[depth], &is_users);
 		if (!frames[depth])
 			break;
 		enough = !of_wait && (is_users || depth + 1 == SAMPLE_DEPTH_MAX);
 	}
 
-	StackNode *node = stack_tree_child(stacks->tree, &stacks->tree->root, frame_note(mode_names[mode]));
+	StackNode *node =
+		stack_tree_child(stacks->tree, &stacks->tree->root, frame_note(mode_names[mode]));
 	while (depth > 0)
 		node = stack_tree_child(stacks->tree, node, frames[--depth]);
 
@@ -156,7 +165,8 @@ uint32_t call_stacks_add_wait(CallStacks *stacks, pid_t pid, const UserState *st
 	return add(stacks, pid, MODE_COUNT, state);
 }
 
-uint32_t call_stacks_add_sample(CallStacks *stacks, pid_t pid, enum sample_mode mode, const UserState *state)
+uint32_t call_stacks_add_sample(CallStacks *stacks, pid_t pid, enum sample_mode mode,
+				const UserState *state)
 {
 	return add(stacks, pid, mode, state);
 }
@@ -170,7 +180,8 @@ static bool is_stub(const CallStack *stack, const StackNode *node)
 {
 	const Frame *frame = jit_resolve(node->frame);
 
-	return stack->of_jvm && frame != node->frame && (!strchr(frame->name, '.') || strchr(frame->name, ' '));
+	return stack->of_jvm && frame != node->frame &&
+	       (!strchr(frame->name, '.') || strchr(frame->name, ' '));
 }
 
 static bool is_users(const CallStacks *stacks, const CallStack *stack, const StackNode *node)
@@ -193,12 +204,14 @@ static const char *public_name(const Frame *frame)
 static void append_functions(const CallStacks *stacks, const CallStack *stack, GString *out)
 {
 	const Binary *library = g_hash_table_lookup(stacks->libraries, stack->innermost->frame);
-	/* The outermost of the system's frames so far; and what to show if no user's frame comes. */
+	/* The outermost of the system's frames so far; and what to show if no user's frame comes.
+	 */
 	const Frame *call = NULL, *shown = NULL;
 	const char *caller = NULL;
 	bool in_first_library = true;
 
-	each_node(node, stack->innermost) {
+	each_node(node, stack->innermost)
+	{
 		const Frame *frame = jit_resolve(node->frame);
 
 		if (stack->of_jvm && !caller && strcmp(frame->name, "Interpreter") == 0) {
@@ -237,23 +250,29 @@ static const char *name_function(const CallStacks *stacks, const CallStack *stac
 	return g_intern_string(text->len ? g_strchomp(text->str) : "[unknown]");
 }
 
-/* Compiled frames of the runtime's own library are left out, as inlining changes those. */
+/*
+ * From the first compiled frame outwards only the user's frames count, as inlining changes the
+ * others, and the walk through them can end early.
+ */
 static void describe_wait(const CallStacks *stacks, const CallStack *stack, CallSite *site)
 {
 	g_autoptr(GString) signature = g_string_new(NULL);
+	bool is_native = true;
 
-
-	each_node(node, stack->innermost) {
+	each_node(node, stack->innermost)
+	{
 		const Frame *frame = jit_resolve(node->frame);
-		bool takes_task = g_str_has_suffix(frame->name, "ThreadPoolExecutor.getTask") ||
-				  g_str_has_suffix(frame->name, "ForkJoinPool.awaitWork");
 
-		site->is_idle |= takes_task;
-		if (frame == node->frame || is_users(stacks, stack, node))
+		site->is_idle |= g_str_has_prefix(frame->name, "epoll_") ||
+				 g_str_has_suffix(frame->name, "ThreadPoolExecutor.getTask") ||
+				 g_str_has_suffix(frame->name, "ForkJoinPool.awaitWork");
+		is_native &= frame == node->frame;
+		if (is_native || is_users(stacks, stack, node))
 			g_string_append_printf(signature, "%p", (const void *)frame);
 	}
 	if (signature->len > 0) {
-		g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_MD5, signature->str, -1);
+		g_autofree char *digest =
+			g_compute_checksum_for_string(G_CHECKSUM_MD5, signature->str, -1);
 
 		site->signature = g_intern_string(digest);
 	}
@@ -273,13 +292,17 @@ void call_stacks_name(const CallStacks *stacks, Timeline *timeline)
 
 static StackNode *copy_callers(const StackNode *from, StackTree *tree, StackNode *node)
 {
-	return from->parent->parent ? stack_tree_child(tree, copy_callers(from->parent, tree, node), jit_resolve(from->frame))
+	return from->parent->parent ? stack_tree_child(tree, copy_callers(from->parent, tree, node),
+						       jit_resolve(from->frame))
 				    : node;
 }
 
-StackNode *call_stacks_copy(const CallStacks *stacks, uint32_t site, StackTree *tree, StackNode *node)
+StackNode *call_stacks_copy(const CallStacks *stacks, uint32_t site, StackTree *tree,
+			    StackNode *node)
 {
 	if (site < SITE_FIRST_NAMED)
 		return node;
-	return copy_callers(g_array_index(stacks->stacks, CallStack, site - SITE_FIRST_NAMED).innermost, tree, node);
+	return copy_callers(
+		g_array_index(stacks->stacks, CallStack, site - SITE_FIRST_NAMED).innermost, tree,
+		node);
 }

@@ -323,22 +323,12 @@ static void review_pause(const Timeline *timeline, const ThreadHistory *thread, 
 	pause->ready_ns = pause->in_ns;
 }
 
-/* The last wait that began before @time_ns, or NULL. */
-static Pause *wait_before(const ThreadHistory *thread, uint64_t time_ns)
-{
-	Pause *pause = thread_pause_before(thread, time_ns);
-
-	while (pause && pause->state == THREAD_RUNQUEUE)
-		pause = thread_pause_before(thread, pause->out_ns);
-	return pause;
-}
-
 /* The join, if any, in which @parent was when its process began to end. */
 static Pause *last_join(const Timeline *timeline, const ThreadHistory *parent)
 {
-	for (Pause *pause = wait_before(parent, NEVER);
+	for (Pause *pause = thread_wait_before(parent, NEVER);
 	     pause && parent->exit_ns - pause->in_ns < KILL_GAP_MAX_NS;
-	     pause = wait_before(parent, pause->out_ns))
+	     pause = thread_wait_before(parent, pause->out_ns))
 		if (strstr(timeline_site(timeline, pause->site)->function, "join"))
 			return pause;
 	return NULL;
@@ -349,7 +339,7 @@ static void link_exit(const Timeline *timeline, ChildExit exit)
 {
 	const ThreadHistory *child = timeline_thread(timeline, exit.child);
 	const ThreadHistory *parent = timeline_thread(timeline, exit.parent);
-	Pause *pause = wait_before(parent, child->exit_ns);
+	Pause *pause = thread_wait_before(parent, child->exit_ns);
 
 	if (!pause || pause->in_ns < child->exit_ns)
 		return;
@@ -383,7 +373,7 @@ static void link_last_join(const Timeline *timeline, ChildExit exit)
 static void guess_exit(const Timeline *timeline, ThreadHistory *thread)
 {
 	ThreadHistory *first = timeline_thread(timeline, thread->process);
-	const Pause *last = wait_before(thread, NEVER);
+	const Pause *last = thread_wait_before(thread, NEVER);
 
 	if (thread->exit_ns > first->exit_ns &&
 	    thread->exit_ns - first->exit_ns < KILL_GAP_MAX_NS &&

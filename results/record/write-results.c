@@ -65,7 +65,7 @@ void results_render(const RunData *data, FileSet *files)
 	g_autoptr(GArray) comparisons = comparison_list(data);
 
 	render_results(data, comparisons, files);
-	brief_render(data, -1, &(BriefStyle){ 0 }, file_set_add(files, "brief"));
+	brief_render(data, &(BriefStyle){ 0 }, file_set_add(files, "brief"));
 }
 
 static CompareRow compare_row(const Comparison *comparison, const char *name,
@@ -163,7 +163,7 @@ bool results_write(const RunData *data, int dir_fd, GError **error)
 	if (data->criteria.compare_by)
 		render_suite(comparisons, files);
 	render_results(data, comparisons, files);
-	brief_render(data, dir_fd, &(BriefStyle){ 0 }, file_set_add(files, "brief"));
+	brief_render(data, &(BriefStyle){ 0 }, file_set_add(files, "brief"));
 	if (steps_exist(data))
 		steps_render(data, file_set_add(files, STEPS_PATH));
 	render_pages(data, dir_fd, files);

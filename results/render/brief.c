@@ -211,8 +211,7 @@ static void put_footer(Screen *screen, const RunData *data, const char *location
 	screen_end_line(screen);
 }
 
-void brief_render(const RunData *data, G_GNUC_UNUSED int dir_fd, const BriefStyle *style,
-		  GString *out)
+void brief_render(const RunData *data, const BriefStyle *style, GString *out)
 {
 	g_autoptr(GString) ending = g_string_new(NULL);
 	Screen screen = screen_new(out, style->columns, style->colour);

@@ -2,5 +2,4 @@
 #pragma once
 #include "results/render/brief-style.h"
 
-/* @dir_fd is the run's directory, for the files that it quotes; or -1. */
-void brief_render(const RunData *data, int dir_fd, const BriefStyle *style, GString *out);
+void brief_render(const RunData *data, const BriefStyle *style, GString *out);

@@ -234,9 +234,9 @@ void why_method(const RunData *data, GString *out)
 	for (unsigned i = 0; i < data->variants->len; i++)
 		iterations += ((const VariantData *)data->variants->pdata[i])->explained;
 	g_string_append_printf(out,
-			       "From %u explained iteration%s, with 95%% intervals. tables/why.tsv "
-			       "has every part.\n",
-			       iterations, iterations == 1 ? "" : "s");
+			       "From %u explained iteration%s%s. tables/why.tsv has every part.\n",
+			       iterations, iterations == 1 ? "" : "s",
+			       iterations > data->variants->len ? ", with 95% intervals" : "");
 	if (shortfall) {
 		text_append_sentence(out, shortfall);
 		g_string_append_c(out, '\n');

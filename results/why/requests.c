@@ -14,12 +14,8 @@ typedef struct {
 static const Pause *pause_at_rest(const IdleRules *rules, const ThreadHistory *thread)
 {
 	uint64_t rest_ns = rules->window->rest_ns;
-	const Pause *pause = thread->exit_ns > rest_ns ? thread_pause_before(thread, rest_ns) : NULL;
 
-	/* A thread that a timer has just woken is not at rest, but was. */
-	while (pause && pause->state == THREAD_RUNQUEUE)
-		pause = thread_pause_before(thread, pause->out_ns);
-	return pause;
+	return thread->exit_ns > rest_ns ? thread_wait_before(thread, rest_ns) : NULL;
 }
 
 /* A futex that times out counts as a sleep, and one that does not as a lock. */
@@ -44,10 +40,21 @@ static bool is_idle(const IdleRules *rules, const ThreadHistory *thread, const P
 	return rest && (kind_of_wait(rest) == kind_of_wait(pause) || pause->state == THREAD_OTHER);
 }
 
-/* The collector's own time stands for the wait of those that it stops. */
-static bool waits_for_gc(const Timeline *timeline, const Pause *pause)
+/* Whether it waited for a collector or for another process of the server, whose own time counts. */
+static bool is_counted_elsewhere(const Timeline *timeline, const ThreadHistory *thread,
+				 const Pause *pause)
 {
-	return pause->waker != NO_THREAD && timeline_thread(timeline, pause->waker)->role == ROLE_GC;
+	if (pause->waker == NO_THREAD)
+		return false;
+
+	const ThreadHistory *waker = timeline_thread(timeline, pause->waker);
+	if (waker->role == ROLE_GC || (waker->pid != thread->pid && pause->state != THREAD_LOCK))
+		return true;
+
+	/* A JVM has one thread wait for a child, and another wait for that thread. */
+	const Pause *before = thread_wait_before(waker, pause->ready_ns);
+	return before && before->state == THREAD_CHILD && before->waker != NO_THREAD &&
+	       before->ready_ns > pause->out_ns;
 }
 
 /* Cuts @span to @load. False if nothing is left. */
@@ -57,7 +64,8 @@ static bool clip(TimeSpan *span, TimeSpan load)
 	return span->from_ns < span->to_ns;
 }
 
-static void charge_thread(const IdleRules *rules, const ThreadHistory *thread, TimeSpan load, Charges *charges)
+static void charge_thread(const IdleRules *rules, const ThreadHistory *thread, TimeSpan load,
+			  Charges *charges)
 {
 	for (unsigned i = 0; i < thread->pauses->len; i++) {
 		const Pause *pause = &g_array_index(thread->pauses, Pause, i);
@@ -65,7 +73,8 @@ static void charge_thread(const IdleRules *rules, const ThreadHistory *thread, T
 		TimeSpan runnable = { pause->ready_ns, pause->in_ns };
 		TimeSpan running = thread_run_after(thread, (int)i);
 
-		if (clip(&blocked, load) && !is_idle(rules, thread, pause) && !waits_for_gc(rules->timeline, pause))
+		if (clip(&blocked, load) && !is_idle(rules, thread, pause) &&
+		    !is_counted_elsewhere(rules->timeline, thread, pause))
 			charge_blocked(charges, thread, pause, blocked);
 		/* No request waits for a compiler to get a CPU. */
 		if (clip(&runnable, load) && thread->role != ROLE_JIT)
@@ -79,13 +88,15 @@ void requests_charge(const Timeline *timeline, const LoadWindow *window, Charges
 {
 	g_autoptr(GHashTable) resting = g_hash_table_new(NULL, NULL);
 	const IdleRules rules = { timeline, window, resting };
-	TimeSpan known = { window->load.from_ns, CLAMP(timeline->full_ns, window->load.from_ns + 1, window->load.to_ns) };
+	TimeSpan known = { window->load.from_ns,
+			   CLAMP(timeline->full_ns, window->load.from_ns + 1, window->load.to_ns) };
 
 	for (unsigned i = 0; i < timeline->threads->len; i++) {
 		const Pause *pause = pause_at_rest(&rules, timeline_thread(timeline, i));
 
 		if (pause)
-			g_hash_table_add(resting, (void *)timeline_site(timeline, pause->site)->signature);
+			g_hash_table_add(resting,
+					 (void *)timeline_site(timeline, pause->site)->signature);
 	}
 	for (unsigned i = 0; i < timeline->threads->len; i++)
 		if (!timeline_thread(timeline, i)->serves_perfmnt)
@@ -93,5 +104,6 @@ void requests_charge(const Timeline *timeline, const LoadWindow *window, Charges
 	/* The requests past the limit are taken to have cost what those before it did. */
 	if (known.to_ns < window->load.to_ns)
 		charge(charges, THREAD_UNEXPLAINED, "*", FUNCTION_PAST_LIMIT,
-		       charges_total_ns(charges) * (double)(window->load.to_ns - known.to_ns) / (double)(known.to_ns - known.from_ns));
+		       charges_total_ns(charges) * (double)(window->load.to_ns - known.to_ns) /
+			       (double)(known.to_ns - known.from_ns));
 }

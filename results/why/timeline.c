@@ -5,9 +5,9 @@
 
 const char *thread_state_name(ThreadState state)
 {
-	static const char *const names[] = { "running", "runqueue", "throttled", "disk",
-					     "network", "pipe", "lock", "sleep",
-					     "child", "other", "unexplained" };
+	static const char *const names[] = { "running", "runqueue", "throttled",  "disk",
+					     "network", "pipe",	    "lock",	  "sleep",
+					     "child",	"other",    "unexplained" };
 
 	return g_intern_static_string(names[state]);
 }
@@ -61,9 +61,11 @@ static bool make_room(Timeline *timeline, size_t events, uint64_t from_ns, uint6
 	return from_ns < timeline->full_ns;
 }
 
-uint32_t timeline_add_thread(Timeline *timeline, pid_t pid, pid_t tid, uint32_t creator, uint64_t time_ns)
+uint32_t timeline_add_thread(Timeline *timeline, pid_t pid, pid_t tid, uint32_t creator,
+			     uint64_t time_ns)
 {
-	const ThreadHistory *parent = creator == NO_THREAD ? NULL : timeline_thread(timeline, creator);
+	const ThreadHistory *parent =
+		creator == NO_THREAD ? NULL : timeline_thread(timeline, creator);
 	uint32_t index = timeline->threads->len;
 
 	if (!make_room(timeline, EVENTS_PER_THREAD, time_ns, time_ns))
@@ -87,7 +89,8 @@ uint32_t timeline_add_thread(Timeline *timeline, pid_t pid, pid_t tid, uint32_t 
 	return index;
 }
 
-uint32_t timeline_exec(Timeline *timeline, uint32_t index, const char *name, uint64_t time_ns, int cpu)
+uint32_t timeline_exec(Timeline *timeline, uint32_t index, const char *name, uint64_t time_ns,
+		       int cpu)
 {
 	ThreadHistory *before = timeline_thread(timeline, index);
 	uint32_t next = timeline_add_thread(timeline, before->pid, before->tid, index, time_ns);
@@ -106,23 +109,28 @@ uint32_t timeline_exec(Timeline *timeline, uint32_t index, const char *name, uin
 	if (index == timeline->first)
 		before->program = after->program;
 	timeline_add_pause(timeline, next,
-			   (Pause){ time_ns, time_ns, time_ns, NO_THREAD, .cpu = cpu, .state = THREAD_RUNQUEUE });
+			   (Pause){ time_ns, time_ns, time_ns, NO_THREAD, .cpu = cpu,
+				    .state = THREAD_RUNQUEUE });
 	return next;
 }
 
 void timeline_add_pause(Timeline *timeline, uint32_t index, Pause pause)
 {
 	ThreadHistory *thread = timeline_thread(timeline, index);
-	const Pause *last = thread->pauses->len ? &g_array_index(thread->pauses, Pause, thread->pauses->len - 1) : NULL;
+	const Pause *last = thread->pauses->len
+				    ? &g_array_index(thread->pauses, Pause, thread->pauses->len - 1)
+				    : NULL;
 
 	pause.out_ns = MAX(pause.out_ns, last ? last->in_ns : thread->born_ns);
 	pause.in_ns = MAX(pause.in_ns, pause.out_ns);
 	pause.ready_ns = CLAMP(pause.ready_ns, pause.out_ns, pause.in_ns);
-	/* Of the early pauses the latest is kept, for its CPU. Of the late ones the longest is, for where the thread rests. */
+	/* Of the early pauses the latest is kept, for its CPU. Of the late ones the longest is, for
+	 * where the thread rests. */
 	if (pause.in_ns < timeline->since_ns)
 		g_array_set_size(thread->pauses, 0);
-	else if (!make_room(timeline, 1, pause.out_ns, pause.in_ns) && last && last->out_ns >= timeline->full_ns) {
-				if (pause.in_ns - pause.out_ns < last->in_ns - last->out_ns)
+	else if (!make_room(timeline, 1, pause.out_ns, pause.in_ns) && last &&
+		 last->out_ns >= timeline->full_ns) {
+		if (pause.in_ns - pause.out_ns < last->in_ns - last->out_ns)
 			return;
 		g_array_set_size(thread->pauses, thread->pauses->len - 1);
 	}
@@ -131,14 +139,16 @@ void timeline_add_pause(Timeline *timeline, uint32_t index, Pause pause)
 
 void timeline_add_unknown(Timeline *timeline, uint32_t index, uint64_t until_ns, uint32_t site)
 {
-	timeline_add_pause(timeline, index,
-			   (Pause){ 0, until_ns, until_ns, NO_THREAD, site, .state = THREAD_UNEXPLAINED });
+	timeline_add_pause(
+		timeline, index,
+		(Pause){ 0, until_ns, until_ns, NO_THREAD, site, .state = THREAD_UNEXPLAINED });
 }
 
 void timeline_add_sample(Timeline *timeline, uint32_t index, uint64_t time_ns, uint32_t site)
 {
 	if (time_ns >= timeline->since_ns && make_room(timeline, 1, time_ns, time_ns))
-		g_array_append_val(timeline_thread(timeline, index)->samples, ((SiteSample){ time_ns, site }));
+		g_array_append_val(timeline_thread(timeline, index)->samples,
+				   ((SiteSample){ time_ns, site }));
 }
 
 Pause *thread_pause_before(const ThreadHistory *thread, uint64_t time_ns)
@@ -156,12 +166,22 @@ Pause *thread_pause_before(const ThreadHistory *thread, uint64_t time_ns)
 	return low ? &g_array_index(thread->pauses, Pause, low - 1) : NULL;
 }
 
+Pause *thread_wait_before(const ThreadHistory *thread, uint64_t time_ns)
+{
+	Pause *pause = thread_pause_before(thread, time_ns);
+
+	while (pause && pause->state == THREAD_RUNQUEUE)
+		pause = pause == (Pause *)(void *)thread->pauses->data ? NULL : pause - 1;
+	return pause;
+}
+
 TimeSpan thread_run_after(const ThreadHistory *thread, int index)
 {
 	const GArray *pauses = thread->pauses;
 
 	return (TimeSpan){
 		index < 0 ? thread->born_ns : g_array_index(pauses, Pause, index).in_ns,
-		index + 1 < (int)pauses->len ? g_array_index(pauses, Pause, index + 1).out_ns : thread->exit_ns,
+		index + 1 < (int)pauses->len ? g_array_index(pauses, Pause, index + 1).out_ns
+					     : thread->exit_ns,
 	};
 }

@@ -120,9 +120,11 @@ static inline const CallSite *timeline_site(const Timeline *timeline, uint32_t i
 }
 
 /* Its index, or NO_THREAD past the limit. It has its creator's program and name. */
-uint32_t timeline_add_thread(Timeline *timeline, pid_t pid, pid_t tid, uint32_t creator, uint64_t time_ns);
+uint32_t timeline_add_thread(Timeline *timeline, pid_t pid, pid_t tid, uint32_t creator,
+			     uint64_t time_ns);
 /* The thread goes on as another, of the program @name, whose index this gives in the same way. */
-uint32_t timeline_exec(Timeline *timeline, uint32_t index, const char *name, uint64_t time_ns, int cpu);
+uint32_t timeline_exec(Timeline *timeline, uint32_t index, const char *name, uint64_t time_ns,
+		       int cpu);
 /* Its instants are moved as far as it takes to keep them in order. */
 void timeline_add_pause(Timeline *timeline, uint32_t index, Pause pause);
 /* Nothing is known of the thread from its last pause until @until_ns, for the cause @site. */
@@ -131,6 +133,8 @@ void timeline_add_sample(Timeline *timeline, uint32_t index, uint64_t time_ns, u
 
 /* The last pause that began before @time_ns, or NULL. */
 Pause *thread_pause_before(const ThreadHistory *thread, uint64_t time_ns);
+/* The same, among those in which it was blocked. */
+Pause *thread_wait_before(const ThreadHistory *thread, uint64_t time_ns);
 /* The running that follows the pause with @index, which may be -1 for the thread's birth. */
 TimeSpan thread_run_after(const ThreadHistory *thread, int index);
 

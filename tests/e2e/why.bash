@@ -21,7 +21,7 @@ teardown() {
 explain() {
 	rm -rf out ./*.clocks
 	printf '%s\n' 'iterations = 0' "$@" >out.ini
-	"${AS[@]}" timeout -k 5 300 perfmnt run out.ini -o out >out.log
+	"${AS[@]}" timeout -k 5 "${DEADLINE:-60}" perfmnt run out.ini -o out >out.log
 	cat out/why out/warnings
 }
 

@@ -44,20 +44,22 @@ BLOCKED='wall - cpu - runqueue'
 	need_bpf
 	mkfifo fifo
 	# Opening it waits for the command.
-	while :; do { sleep 0.04 && echo; } >fifo; done 3>&- &
+	bash -c 'trap "" PIPE; while :; do { sleep 0.04 && echo; } >fifo; sleep 0.01; done' >/dev/null 2>&1 3>&- &
 	STARTED+=("$!")
 	retry finds pipe 'read < read_pipe' "$BLOCKED" pipe 0 fifo
 }
 
 @test "a busy neighbour is found" {
 	need_bpf
-	need_two_cpus
-	taskset -c "$(last_cpu)" planted hot 60000 3>&- &
-	STARTED+=("$!")
+	# A scheduler may share a CPU among sessions, and not among threads.
+	for _ in 1 2 3; do
+		taskset -c "$(last_cpu)" setsid planted hot 60000 3>&- &
+		STARTED+=("$!")
+	done
 	is_found() {
-		explain '[why]' 'iterations = 8' \
-			'[variant old]' 'command = planted none 20' "cpus = $(last_cpu)" 'env.CLOCKS = old.clocks' \
-			'[variant new]' 'command = nice -n 5 planted none 20' "cpus = $(last_cpu)" 'env.CLOCKS = new.clocks' &&
+		explain "cpus = $(last_cpu)" 'command = planted none 40' '[why]' 'iterations = 6' \
+			'[variant old]' "prepare = kill -STOP ${STARTED[*]}" 'env.CLOCKS = old.clocks' \
+			'[variant new]' "prepare = kill -CONT ${STARTED[*]}" 'env.CLOCKS = new.clocks' &&
 			first_cause runqueue 'behind other programs' "($(clock new runqueue) - $(clock old runqueue))"
 	}
 	retry is_found

@@ -5,32 +5,41 @@
 
 #include "results/why/requests.h"
 
-#define MS(ms) ((uint64_t)((ms) * 1e6))
-#define assert_ms(causes, state, text, ms) g_assert_cmpfloat_with_epsilon(sum_ms(causes, state, text), ms, 1e-6)
+#define MS(ms) ((uint64_t)((ms)*1e6))
+#define assert_ms(causes, state, text, ms) \
+	g_assert_cmpfloat_with_epsilon(sum_ms(causes, state, text), ms, 1e-6)
 
 static uint32_t site(Timeline *timeline, const char *function)
 {
-	g_array_append_val(timeline->sites, ((CallSite){ g_intern_string(function), .signature = g_intern_string(function) }));
+	g_array_append_val(timeline->sites, ((CallSite){ g_intern_string(function),
+							 .signature = g_intern_string(function) }));
 	return timeline->sites->len - 1;
 }
 
 /* Its program is @name. With @pid 0 it is a thread of its creator's process. */
-static uint32_t spawn(Timeline *timeline, uint32_t creator, pid_t pid, const char *name, double born, double exit)
+static uint32_t spawn(Timeline *timeline, uint32_t creator, pid_t pid, const char *name,
+		      double born, double exit)
 {
-	uint32_t index = timeline_add_thread(timeline, pid ? pid : timeline_thread(timeline, creator)->pid,
-					     (pid_t)timeline->threads->len + 100, creator, MS(born));
+	uint32_t index =
+		timeline_add_thread(timeline, pid ? pid : timeline_thread(timeline, creator)->pid,
+				    (pid_t)timeline->threads->len + 100, creator, MS(born));
 
 	timeline_thread(timeline, index)->program = g_intern_string(name);
 	timeline_thread(timeline, index)->exit_ns = MS(exit);
-	timeline_add_pause(timeline, index, (Pause){ 0, 0, MS(born), NO_THREAD, .cpu = index, .state = THREAD_RUNQUEUE });
+	timeline_add_pause(
+		timeline, index,
+		(Pause){ 0, 0, MS(born), NO_THREAD, .cpu = index, .state = THREAD_RUNQUEUE });
 	if (creator == NO_THREAD)
 		timeline->first = index;
 	return index;
 }
 
-static void block(Timeline *timeline, uint32_t thread, double from, double to, ThreadState state, uint32_t waker, const char *function)
+static void block(Timeline *timeline, uint32_t thread, double from, double to, ThreadState state,
+		  uint32_t waker, const char *function)
 {
-	timeline_add_pause(timeline, thread, (Pause){ MS(from), MS(to), MS(to), waker, site(timeline, function), .cpu = thread, .state = state });
+	timeline_add_pause(timeline, thread,
+			   (Pause){ MS(from), MS(to), MS(to), waker, site(timeline, function),
+				    .cpu = thread, .state = state });
 }
 
 static GArray *finish(Charges *charges, double divisor, double throttled_seconds)
@@ -50,7 +59,8 @@ static double sum_ms(const GArray *causes, const char *state, const char *text)
 		const Cause *cause = &g_array_index(causes, Cause, i);
 
 		if ((!state || g_str_equal(cause->state, state)) &&
-		    (!text || g_str_equal(cause->program, text) || g_str_equal(cause->function, text)))
+		    (!text || g_str_equal(cause->program, text) ||
+		     g_str_equal(cause->function, text)))
 			seconds += cause->seconds;
 	}
 	return seconds * 1e3;
@@ -74,7 +84,8 @@ static void running_is_shared_among_its_samples(void)
 	uint32_t prog = spawn(timeline, NO_THREAD, 1, "prog", 2, 102);
 
 	for (int i = 0; i < 4; i++)
-		timeline_add_sample(timeline, prog, MS(10 + i), site(timeline, i ? "parse" : "print"));
+		timeline_add_sample(timeline, prog, MS(10 + i),
+				    site(timeline, i ? "parse" : "print"));
 	block(timeline, prog, 42, 62, THREAD_DISK, NO_THREAD, "fsync < save");
 
 	g_autoptr(GArray) causes = walk(timeline, 103);
@@ -93,7 +104,8 @@ static void the_longest_job_is_blamed_for_all_its_time(void)
 {
 	g_autoptr(Timeline) timeline = timeline_new();
 	uint32_t make = spawn(timeline, NO_THREAD, 1, "make", 1, 102);
-	uint32_t slow = spawn(timeline, make, 2, "slow", 2, 100), quick = spawn(timeline, make, 3, "quick", 3, 90);
+	uint32_t slow = spawn(timeline, make, 2, "slow", 2, 100),
+		 quick = spawn(timeline, make, 3, "quick", 3, 90);
 
 	block(timeline, make, 4, 90, THREAD_CHILD, quick, "wait");
 	block(timeline, make, 91, 100, THREAD_CHILD, slow, "wait");
@@ -155,9 +167,11 @@ static void a_wait_for_a_cpu_says_who_had_it(void)
 	uint32_t other = timeline_add_thread(timeline, 1, 2, prog, MS(5));
 	g_autoptr(Charges) charges = NULL;
 
-	timeline_add_pause(timeline, other, (Pause){ 0, 0, MS(20), NO_THREAD, .state = THREAD_RUNQUEUE });
+	timeline_add_pause(timeline, other,
+			   (Pause){ 0, 0, MS(20), NO_THREAD, .state = THREAD_RUNQUEUE });
 	timeline_thread(timeline, other)->exit_ns = MS(50);
-	timeline_add_pause(timeline, prog, (Pause){ MS(10), MS(10), MS(60), NO_THREAD, .state = THREAD_RUNQUEUE });
+	timeline_add_pause(timeline, prog,
+			   (Pause){ MS(10), MS(10), MS(60), NO_THREAD, .state = THREAD_RUNQUEUE });
 	charges = charges_new(timeline);
 	critical_path_charge(timeline, (TimeSpan){ MS(1), MS(101) }, charges);
 
@@ -195,12 +209,15 @@ static void any_timeline_adds_up(void)
 		for (int i = 0; i < threads; i++) {
 			int born = g_test_rand_int_range(1, 20);
 
-			spawn(timeline, i ? (uint32_t)g_test_rand_int_range(0, i) : NO_THREAD, i && g_test_rand_bit() ? 0 : i + 1,
-			      "prog", born, born + g_test_rand_int_range(0, 40));
+			spawn(timeline, i ? (uint32_t)g_test_rand_int_range(0, i) : NO_THREAD,
+			      i && g_test_rand_bit() ? 0 : i + 1, "prog", born,
+			      born + g_test_rand_int_range(0, 40));
 			timeline_thread(timeline, i)->how = g_test_rand_int_range(0, 3);
-			for (int at = born, length; at < 50; at += length + g_test_rand_int_range(0, 4)) {
+			for (int at = born, length; at < 50;
+			     at += length + g_test_rand_int_range(0, 4)) {
 				length = g_test_rand_int_range(0, 10);
-				block(timeline, i, at, at + length, g_test_rand_int_range(THREAD_DISK, THREAD_UNEXPLAINED),
+				block(timeline, i, at, at + length,
+				      g_test_rand_int_range(THREAD_DISK, THREAD_UNEXPLAINED),
 				      (uint32_t)g_test_rand_int_range(-1, threads), "wait");
 			}
 		}
@@ -211,7 +228,8 @@ static void any_timeline_adds_up(void)
 static void idle_workers_are_left_out(void)
 {
 	g_autoptr(Timeline) timeline = timeline_new();
-	uint32_t busy = spawn(timeline, NO_THREAD, 1, "server", 1, 300), spare = spawn(timeline, busy, 0, "server", 1, 300);
+	uint32_t busy = spawn(timeline, NO_THREAD, 1, "server", 1, 300),
+		 spare = spawn(timeline, busy, 0, "server", 1, 300);
 	uint32_t timer = spawn(timeline, busy, 0, "server", 1, 300);
 	const LoadWindow window = { { MS(100), MS(200) }, MS(250), NEVER };
 
@@ -222,7 +240,8 @@ static void idle_workers_are_left_out(void)
 	for (int at = 100; at < 200; at += 10) {
 		block(timeline, busy, at + 1, at + 3, THREAD_SLEEP, NO_THREAD, "sleep < handle");
 		block(timeline, busy, at + 3, at + 6, THREAD_LOCK, timer, "lock < handle");
-		block(timeline, busy, at + 6, at + (at < 190 ? 10 : 100), THREAD_LOCK, NO_THREAD, "take < worker");
+		block(timeline, busy, at + 6, at + (at < 190 ? 10 : 100), THREAD_LOCK, NO_THREAD,
+		      "take < worker");
 	}
 
 	g_autoptr(Charges) charges = charges_new(timeline);
@@ -232,6 +251,32 @@ static void idle_workers_are_left_out(void)
 	assert_ms(causes, "sleep", "sleep < handle", 2);
 	assert_ms(causes, "lock", "lock < handle", 3);
 	assert_ms(causes, NULL, NULL, 6);
+}
+
+static void a_servers_wait_for_its_child_or_collector_counts_once(void)
+{
+	g_autoptr(Timeline) timeline = timeline_new();
+	uint32_t worker = spawn(timeline, NO_THREAD, 1, "server", 1, 300),
+		 reaper = spawn(timeline, worker, 0, "server", 1, 300);
+	uint32_t gc = spawn(timeline, worker, 0, "server", 1, 300),
+		 child = spawn(timeline, worker, 2, "helper", 100, 160);
+
+	timeline_thread(timeline, gc)->role = ROLE_GC;
+	block(timeline, child, 100, 160, THREAD_SLEEP, NO_THREAD, "sleep");
+	block(timeline, reaper, 100, 160, THREAD_CHILD, child, "wait");
+	block(timeline, reaper, 160, 299, THREAD_LOCK, NO_THREAD, "take");
+	block(timeline, worker, 100, 160, THREAD_LOCK, reaper, "waitFor");
+	block(timeline, gc, 2, 160, THREAD_LOCK, worker, "idle");
+	block(timeline, worker, 160, 200, THREAD_LOCK, gc, "safepoint");
+	block(timeline, worker, 200, 299, THREAD_LOCK, NO_THREAD, "take");
+
+	g_autoptr(Charges) charges = charges_new(timeline);
+	requests_charge(timeline, &(LoadWindow){ { MS(100), MS(200) }, MS(250), NEVER }, charges);
+
+	g_autoptr(GArray) causes = finish(charges, 1, NAN);
+	assert_ms(causes, "sleep", "helper", 60);
+	assert_ms(causes, "running", "[GC]", 40);
+	assert_ms(causes, NULL, NULL, 100);
 }
 
 #define add(name) g_test_add_func("/critical-path/" #name, name)
@@ -248,5 +293,6 @@ int main(int argc, char **argv)
 	add(what_was_lost_or_is_past_the_limit_is_unexplained);
 	add(any_timeline_adds_up);
 	add(idle_workers_are_left_out);
+	add(a_servers_wait_for_its_child_or_collector_counts_once);
 	return g_test_run();
 }

@@ -209,9 +209,10 @@ static void plant(const char *cause, double usual_seconds)
 		{ "sleep", take_a_nap },    { "lock", await_lock },	 { "fsync", save_index },
 		{ "backend", ask_backend }, { "pipe", read_pipe },	 { "child", run_child },
 	};
-	/* A neighbour holds up the usual work. */
 	Clocks before = read_clocks();
 
+	/* With no cause of its own, it is a neighbour that holds it up, from its birth on. */
+	before.runqueue = 0;
 	usual_work(usual_seconds);
 	for (size_t i = 0; i < sizeof(causes) / sizeof(*causes); i++) {
 		if (strcmp(cause, causes[i].name) == 0) {

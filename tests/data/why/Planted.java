@@ -70,6 +70,18 @@ public class Planted {
 		BACKEND.get().getInputStream().read();
 	}
 
+	static java.io.InputStream pipe;
+
+	static void readPipe() throws IOException {
+		if (pipe == null)
+			pipe = new java.io.FileInputStream(argument);
+		pipe.read();
+	}
+
+	static void runChild() throws IOException, InterruptedException {
+		new ProcessBuilder("sleep", Double.toString(nanos / 1e9)).start().waitFor();
+	}
+
 	static double runqueueSeconds() throws IOException {
 		return Long.parseLong(Files.readString(Path.of("/proc/thread-self/schedstat")).split(" ")[1]) / 1e9;
 	}
@@ -103,6 +115,8 @@ public class Planted {
 		case "lock": waited = awaitLock(); break;
 		case "fsync": saveIndex(); break;
 		case "backend": askBackend(); break;
+		case "pipe": readPipe(); break;
+		case "child": runChild(); break;
 		default: break;
 		}
 		long end = System.nanoTime();

@@ -1,0 +1,76 @@
+#!/usr/bin/env bats
+# `why` for servers under wrk, in C and in Java, and for a command against itself. About 15 minutes.
+load ../e2e/common
+load ../e2e/why
+
+BLOCKED='wall - cpu - runqueue'
+export DEADLINE=300
+
+# serves SERVER STATE REGEX CLOCK CAUSE...: against the same server with nothing planted.
+serves() {
+	ROUNDS=${ROUNDS:-5} explain_pair "$1 none 0" "$1 ${*:5}" '[server]' 'ready = ready' '[load wrk]' \
+		"command = wrk -t1 -c${CONNECTIONS:-1} -d${PULSE:-1s} http://127.0.0.1:{port}/" \
+		"repeat = ${PULSES:-1}" "delay = ${DELAY:-200ms}" &&
+		first_cause "$2" "$3" "$(clock new "$4")"
+}
+
+in_c() {
+	need_bpf
+	need wrk
+	retry serves 'planted serve {port}' "$@"
+}
+
+# The methods are compiled at once and not inlined, so that they have names after a brief warm-up.
+in_java() {
+	need_bpf
+	need wrk javac
+	javac -d . "$DATA/why/Planted.java"
+	PULSES=2 retry serves "java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.05 \
+-XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Planted::* -cp . Planted {port}" "$@"
+}
+
+@test "C: a hot function" { in_c running ' hot_function ' cpu hot 5; }
+@test "C: a sleep" { CONNECTIONS=3 in_c sleep 'usleep < take_a_nap' "$BLOCKED" sleep 5; }
+
+@test "C: a slow back end" {
+	start_backend 5
+	CONNECTIONS=3 in_c network 'read < ask_backend' "$BLOCKED" backend 0 "$BACKEND"
+}
+
+@test "Java: a hot function" { in_java running 'Planted.hotFunction' cpu hot 5; }
+@test "Java: system calls" { in_java running '\[kernel\] .* < Planted.callSystem' cpu syscalls 10; }
+@test "Java: GC" { in_java running '\[GC\]' cpu gc 0; }
+@test "Java: a sleep" { CONNECTIONS=3 in_java sleep 'sleep < Planted.takeANap' "$BLOCKED" sleep 10; }
+@test "Java: a lock" { CONNECTIONS=6 in_java lock ' < Planted.awaitLock' 'wall - runqueue' lock 5; }
+
+@test "Java: fsync" {
+	need_disk
+	in_java disk 'sync < Planted.saveIndex' "$BLOCKED" fsync 10 index
+}
+
+@test "Java: a slow back end" {
+	start_backend 10
+	CONNECTIONS=3 in_java network ' < Planted.askBackend' "$BLOCKED" backend 0 "$BACKEND"
+}
+
+@test "Java: a pipe" {
+	mkfifo fifo
+	bash -c 'trap "" PIPE; while :; do while sleep 0.02 && echo; do :; done >fifo; done' >/dev/null 2>&1 3>&- &
+	STARTED+=("$!")
+	# The pipe fills while no request reads it, so there is no pause between the pulses.
+	DELAY=0 in_java pipe ' < Planted.readPipe' "$BLOCKED" pipe 0 fifo
+}
+
+@test "Java: a slow child" { in_java sleep '^sleep +nanosleep' 0.05 child 50; }
+
+@test "a command against itself names no cause in 19 of 20 trials" {
+	need_bpf
+	local named=0
+	seq 100000 >numbers
+	for _ in {1..20}; do
+		explain '[why]' '[variant a]' 'command = sort -r numbers | gzip -1' '[variant b]' 'command = sort -r numbers | gzip -1'
+		sed '/^$/q' out/why | grep -q ' to .*)$' && named=$((named + 1))
+	done
+	echo "# $named of 20 named a cause" >&3
+	((named <= 1))
+}

@@ -2,9 +2,11 @@
 # The manual is true and whole: its examples work, its links hold, and the reference lacks nothing.
 #
 # A page's `sh` blocks run in order as one `bash -e` script, in a directory that holds a copy of
-# etc/, with a private mount in place of /perfmnt. Comments on the lines before a block are markers:
+# etc/, with a private mount in place of /perfmnt and ~/perfmnt. Its `ini` blocks are validated, and
+# `text` blocks are output. Comments on the lines before a block are markers:
 #
 #   <!-- not tested: REASON -->   The block needs what a test cannot have.
+#   <!-- tested by: PATH -->      That test runs these commands, or others that do the same.
 #   <!-- needs: root java -->     It is left out without root, or without that program.
 #   <!-- setup: COMMAND -->       This runs first, to make what the example takes for granted.
 #   <!-- file: NAME -->           The block is saved under that name, for later ones.
@@ -12,6 +14,7 @@
 load common
 load mount
 load help
+load git
 
 setup() {
 	need_python re
@@ -72,6 +75,11 @@ run_page() {
 	[ "$(cat ./*.log | grep -c '^== line')" -ge 10 ]
 }
 
+@test "no other block hides a command" {
+	manual untested "${PAGES[@]}" >hidden
+	diff /dev/null hidden
+}
+
 # Examples name CPUs that this machine may lack.
 check_spec() {
 	sed -E 's/^(cpus *= *)[0-9].*/\1all/; s/^((memory|cpu)-limit *= *).*/\1none/; s/^(isolate *= *)yes/\1no/' "$1" |
@@ -80,6 +88,10 @@ check_spec() {
 }
 
 @test "every ini block of a spec, and every example spec, passes perfmnt check" {
+	# Some name the last two commits.
+	enter_repository
+	commit source old
+	commit source new
 	manual ini . "${PAGES[@]}"
 	for spec in *.ini "$ROOT"/etc/examples/*.ini; do
 		check_spec "$spec"

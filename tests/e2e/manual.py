@@ -4,6 +4,7 @@ Usage: manual.py script PAGE       prints a page's shell examples as one script
        manual.py ini DIR PAGE...   writes each ini block to DIR/PAGE-LINE.ini or .conf
        manual.py links PAGE...     prints the links that lead nowhere
        manual.py code PAGE...      prints all that is set as code
+       manual.py untested PAGE...  prints the blocks that may hold a command which nothing runs
 """
 
 import re
@@ -14,8 +15,10 @@ from pathlib import Path
 
 Block = namedtuple("Block", "line language text markers")
 
-MARKERS = ("not tested", "needs", "setup", "file", "fails")
+MARKERS = ("not tested", "tested by", "needs", "setup", "file", "fails")
 BLOCK = re.compile(r"^((?:<!--.*-->\n+)*)( *)```(\w*)\n((?:.*\n)*?)\2```$", re.M)
+# A prompt, one of our programs, or a word with an option after it.
+COMMAND_LINE = re.compile(r"^(\$ |sudo |perfmnt |scripts/|[a-z][\w-]* --?[a-z])", re.M)
 
 
 def blocks(page):
@@ -35,12 +38,16 @@ def marked(block, name):
     return [value for key, value in block.markers if key == name]
 
 
+def is_excused(block):
+    return bool(marked(block, "not tested") + marked(block, "tested by"))
+
+
 def prose(page):
     return BLOCK.sub("", page.read_text())
 
 
 def with_private_paths(text):
-    text = re.sub(r"(?<![\w~./}-])/perfmnt\b(?!\.)", "@MNT@", text)
+    text = re.sub(r"(?<![\w~./}-])~?/perfmnt\b(?!\.)", "@MNT@", text)
     return text.replace("/var/lib/perfmnt", "@STORE@")
 
 
@@ -49,7 +56,7 @@ def script(page):
         steps = marked(block, "setup")
         for name in marked(block, "file"):
             steps.append(f"printf %s {shlex.quote(block.text)} >{shlex.quote(name)}")
-        if block.language == "sh" and not marked(block, "not tested") + marked(block, "file"):
+        if block.language == "sh" and not is_excused(block) and not marked(block, "file"):
             if marked(block, "fails"):
                 steps += ["set +e", block.text, "set -e", "expect_failure"]
             else:
@@ -70,7 +77,7 @@ def ini(directory, *pages):
             head = re.split(r"(?m)^\[(?!run\])", text)[0]
             if re.search(r"(?m)^\[(access|monitor)\]", text):
                 suffix = "conf"
-            elif not re.search(r"(?m)^(command|attach|scope) *=", head):
+            elif not re.search(r"(?m)^(command|attach|scope) *:?=", head):
                 text = "command = true\n" + text
                 if "[load" in text and "[server]" not in text:
                     text += "[server]\nready = .\n"
@@ -99,5 +106,20 @@ def code(*pages):
         print(*(block.text for block in blocks(page) if block.language != "sh"), sep="\n")
 
 
+def untested(*pages):
+    root = Path(__file__).parents[2]
+    for page in map(Path, pages):
+        for block in blocks(page):
+            where = f"{page.name}:{block.line}"
+            for test in marked(block, "tested by"):
+                if not (root / test).is_file():
+                    print(f"{where}: there is no {test}")
+            if is_excused(block) or block.language in ("sh", "ini"):
+                continue
+            if block.language != "text" or COMMAND_LINE.search(block.text):
+                print(f"{where}: make it an sh block, or say why it is not tested")
+
+
 if __name__ == "__main__":
-    {job.__name__: job for job in (script, ini, links, code)}[sys.argv[1]](*sys.argv[2:])
+    jobs = (script, ini, links, code, untested)
+    {job.__name__: job for job in jobs}[sys.argv[1]](*sys.argv[2:])

@@ -218,6 +218,7 @@ static bool copy_stdout(Trial *trial, ProcessOptions *options, GError **error)
 static bool prepare_command(Trial *trial, GError **error)
 {
 	const Settings *settings = trial->settings;
+	const char *source = collector_set_tenancy_source(trial->collectors);
 	ProcessOptions options = trial_options(trial, settings->command);
 
 	if (!resources_make_cgroup(trial->context->resources, settings, trial->it->number,
@@ -242,8 +243,7 @@ static bool prepare_command(Trial *trial, GError **error)
 	options.detaches = settings->readiness.pidfile;
 	options.report_start = needs_pid(trial);
 	options.report_clocks =
-		trial->it->in_duet ||
-		g_str_equal(collector_set_tenancy_source(trial->collectors), "switch-records");
+		trial->it->in_duet || (!g_str_equal(source, "bpf") && !g_str_equal(source, "none"));
 	if (addons_env(trial->addons))
 		options.env = addons_env(trial->addons);
 	if ((settings->check || settings->same_output) && !copy_stdout(trial, &options, error))
@@ -408,6 +408,8 @@ void trial_collect(Trial *trial)
 		metrics_set(it->metrics, METRIC_READ, (double)report->read_bytes);
 		metrics_set(it->metrics, METRIC_WRITE, (double)report->write_bytes);
 	}
+	if (launch_had_one_thread(report))
+		metrics_set(it->metrics, METRIC_RUNQUEUE, ns_to_seconds(report->main_runqueue_ns));
 	trial_end_watch(trial, report->end_ns);
 	add_wake_up_waits(it, report);
 	trial->env = g_environ_unsetenv(trial->env, "PERFMNT_PID");

@@ -10,6 +10,8 @@
 /* What switch records cannot see: a command before its exec, and a process freeing its memory. */
 #define UNSEEN_PER_THREAD_SECONDS 0.001
 #define UNSEEN_PER_BYTE_SECONDS 0.5e-9
+/* Of a set-id command, events see no more than a moment of its exec. */
+#define LEAST_SEEN_SHARE 0.02
 #define DISAGREEMENT_SECONDS 0.02
 /* A smaller gap is normal, but from this size on it is noted. */
 #define NOTABLE_SECONDS 0.003
@@ -55,7 +57,8 @@ bool cpu_time_exceeds(const CollectorShared *shared, double seen_seconds)
 	if (it->exit_code < 0)
 		return false;
 	/* A thread that is still in the ledger has ended where the records do not reach. */
-	return seen_seconds == 0 || (exact && shared->ledger->alive->len > 0) ||
+	return seen_seconds <= waited * LEAST_SEEN_SHARE ||
+	       (exact && shared->ledger->alive->len > 0) ||
 	       waited - seen_seconds > DISAGREEMENT_SECONDS + waited / 4 +
 					       peak_bytes * UNSEEN_PER_BYTE_SECONDS + of_threads;
 }

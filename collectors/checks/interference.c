@@ -13,6 +13,8 @@
 /* It matters from this share of the CPUs' time on, beyond what the rounding in /proc explains. */
 #define MATTERS_SHARE 0.05
 #define SHORT_MATTERS_SHARE 0.1
+/* What a new process may wait for its parent to leave the CPU. */
+#define START_WAIT_SECONDS 0.0002
 #define ROUNDING_SECONDS 0.02
 /* A search reads every thread of the machine. */
 #define SEARCHES_PER_RUN_MAX 8
@@ -236,6 +238,8 @@ static void add_short_iteration(Interference *interference)
 {
 	const Iteration *it = interference->shared->it;
 	const Thread *lone = it->threads->len == 1 ? it->threads->pdata[0] : NULL;
+	/* Where threads are polled, only a lone one has this. */
+	double waited = metrics_get(it->metrics, METRIC_RUNQUEUE);
 	ShortTotals *totals = &interference->totals;
 	unsigned cpus = cpu_list_count(&it->cpus);
 	double capacity = ns_to_seconds(it->end_ns - it->start_ns) * cpus;
@@ -253,6 +257,8 @@ static void add_short_iteration(Interference *interference)
 		totals->readings++;
 	} else if (lone && lone->preempted_ns != NOT_MEASURED) {
 		totals->others_seconds += ns_to_seconds(lone->preempted_ns);
+	} else if (!ledger_is_whole(interference->shared->ledger) && waited >= 0) {
+		totals->others_seconds += fmax(waited - START_WAIT_SECONDS, 0);
 	} else {
 		return;
 	}

@@ -202,7 +202,7 @@ static bool perf_lost_track(const Counters *counters, Update update)
 	const CollectorShared *shared = counters->shared;
 	const Ledger *ledger = shared->ledger;
 
-	if (ledger && ledger->kernel_clock)
+	if (ledger && (ledger->kernel_clock || ledger->saw_set_id))
 		return ledger->saw_set_id;
 	if (update != UPDATE_FINAL || !shared->launcher)
 		return false;

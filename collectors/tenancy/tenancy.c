@@ -178,8 +178,10 @@ static void set_runqueue_metric(const CollectorShared *shared)
 {
 	const Ledger *ledger = shared->ledger;
 
-	metrics_set(shared->it->metrics, METRIC_RUNQUEUE,
-		    ledger_is_whole(ledger) ? ns_to_seconds(ledger_runqueue_ns(ledger)) : NAN);
+	if (ledger->exact)
+		metrics_set(shared->it->metrics, METRIC_RUNQUEUE,
+			    ledger_is_whole(ledger) ? ns_to_seconds(ledger_runqueue_ns(ledger))
+						    : NAN);
 	if (ledger_is_whole(ledger) && !ledger->kernel_clock)
 		warnings_add_or_note(shared->warnings,
 				     g_strcmp0(shared->options->primary, METRIC_RUNQUEUE) == 0,

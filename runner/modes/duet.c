@@ -6,8 +6,6 @@
 #include "runner/process/environment.h"
 #include "util/clock.h"
 
-/* A first thread with this share of the CPU time stands for its whole command. */
-#define ONE_THREAD_SHARE 0.98
 #define BUSY_SHARE 0.75
 
 void duet_share_environment(Trial *const *trials, unsigned count)
@@ -38,12 +36,6 @@ static double wall_of(const Trial *trial)
 	       ns_to_seconds(process_report(trial->command)->late_ns);
 }
 
-static bool is_one_thread(const Trial *trial)
-{
-	return ns_to_seconds(process_report(trial->command)->main_cpu_ns) >=
-	       ONE_THREAD_SHARE * metric_of(trial, METRIC_CPU);
-}
-
 /*
  * Threads also wait for each other's CPUs, so their waits do not add up to what the duet cost
  * them. But whatever one command needs beyond another, work or sleep, shows in full between their
@@ -68,7 +60,7 @@ static void set_own_times(Trial *const *trials, unsigned count)
 	bool exact = true;
 
 	for (unsigned i = 0; i < count; i++)
-		exact &= is_one_thread(trials[i]);
+		exact &= launch_had_one_thread(process_report(trials[i]->command));
 	for (unsigned i = 0; i < count; i++) {
 		double wait =
 			exact ? ns_to_seconds(process_report(trials[i]->command)->main_runqueue_ns)

@@ -36,7 +36,7 @@ on_terminal() {
 	grep -qxF "#2 gzip -9 -c f  $(command -v gzip)" printed
 	[[ $(tail -n 2 printed) == *'gzip -9 -c f'*'gzip -1 -c f'* ]]
 	# The counters that it lacks are no reason to doubt these figures.
-	[ -s state/perfmnt/1/warnings ]
+	grep -q 'cannot be counted' state/perfmnt/1/info
 	run -1 grep -E '^!.*(count|tenancy)' printed
 }
 

@@ -108,14 +108,14 @@ check_cpus() {
 	near "$(metric out page-faults)" "$(perf_count page-faults touch-memory 32)" 0.01 150
 	near "$(metric out task-clock)" "1e9 * $(metric out cpu_seconds)" 0.5
 	[ ! -s out/counters ]
-	[ ! -s out/warnings ]
+	run -1 grep -v 'other work took' out/warnings
 }
 
 check_set_id() {
 	need_root
 	use_source "$1"
 	install -m 4755 -o 60002 bin/touch-memory set-id
-	for command in './set-id 64' 'sleep 0; ./set-id 300; true'; do
+	for command in './set-id 64' './set-id 1' 'sleep 0; ./set-id 300; true'; do
 		measure out "$SOURCE" "command = $command" 'events = page-faults, minor-faults'
 		run ! metric out minor-faults
 		grep 'is left out: the command ran a set-id program' out/warnings

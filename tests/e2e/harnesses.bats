@@ -145,7 +145,7 @@ compare_suites() {
 	suite old A=1000 Parse=1000
 	suite new A=1000 Parse=2000
 	compare_suites 'primary = BenchmarkParse_seconds'
-	grep -F 'BenchmarkParse_seconds is 2.' r/summary || grep -F 'BenchmarkParse_seconds is 1.9' r/summary
+	grep -E '^new is (2\.0|1\.9).x slower than old in BenchmarkParse_seconds' r/summary
 	rm -r r
 	run ! compare_suites 'primary = BenchmarkPrase_seconds'
 	grep -F 'did you mean "BenchmarkParse_seconds"' r/error

@@ -96,7 +96,9 @@ teardown() { leave_work_dir; }
 	busy=$!
 	status=0
 	run_spec r 'command = awk "BEGIN { for (i = 0; i < 3e5; i++) n += i }"' "cpus = $(last_cpu)" 'iterations = 40' || status=$?
+	run_spec s "command = $WORKLOADS/arithmetic 3" "cpus = $(last_cpu)" 'iterations = 150' 'tenancy-source = proc' || status=$?
 	kill "$busy"
 	[ "$status" = 0 ]
 	grep 'other work took' r/warnings
+	grep 'other work took' s/warnings
 }

@@ -140,7 +140,7 @@ threading.Event().wait()' >exec.py
 	grep 'page-faults.* cannot be counted' out/info
 	grep 'polled in /proc' out/warnings
 	measure out 'command = true'
-	[ ! -s out/warnings ]
+	run -1 grep -v 'other work took' out/warnings
 }
 
 @test "whoever has the rights for BPF is told why it is not used" {

@@ -20,7 +20,7 @@ static void step(Fixture *f, SwitchRecordKind kind, int cpu, uint64_t time_us, p
 static void start(Fixture *f, uint64_t time_us, pid_t tid)
 {
 	replay_record(f->replay, &(SwitchRecord){ SWITCH_FORK, 0, time_us * NS_PER_US, PID, PID,
-						  PID, tid, "" });
+						  PID, tid, "", false });
 }
 
 /* The main thread calls exec on CPU 0 at 1,000. */
@@ -31,7 +31,7 @@ static void set_up(Fixture *f, const void *data G_GNUC_UNUSED)
 	f->replay = replay_new(f->ledger);
 	f->it = iteration_new(1, "default", KIND_MEASURED, NULL);
 	replay_record(f->replay, &(SwitchRecord){ SWITCH_NAME, 0, 1000 * NS_PER_US, PID, PID, PID,
-						  PID, "main" });
+						  PID, "main", false });
 }
 
 static void tear_down(Fixture *f, const void *data G_GNUC_UNUSED)

@@ -7,6 +7,8 @@
 #define WAKE_COST_MAX_NS (100 * NS_PER_US)
 /* The clock of a running thread lags, so it is used only this soon after a switch-in. */
 #define CLOCK_LAG_MAX_NS (50 * NS_PER_US)
+/* No program is even loaded in this time. */
+#define SHORTEST_PROGRAM_NS (15 * NS_PER_US)
 #define CALIBRATE_AFTER_SWITCHES 4
 #define CALIBRATE_AFTER_NS (20 * NS_PER_MS)
 
@@ -17,6 +19,8 @@ typedef struct {
 	uint64_t in_ns, credited_ns, entry_cost_ns;
 	/* When it was preempted, or 0. */
 	uint64_t preempted_ns;
+	/* When it last called exec, or 0. */
+	uint64_t exec_ns;
 
 	/* What its clock showed when it was found. */
 	uint64_t clock_origin_ns;
@@ -189,14 +193,14 @@ static void end_thread_before_exec(Replay *replay, const SwitchRecord *record)
 
 static void apply(Replay *replay, Track *track, const SwitchRecord *record)
 {
+	ReplayedThread *thread = track->source_data;
 	Track *other;
 
 	switch (record->kind) {
 	case SWITCH_OUT:
 	case SWITCH_PREEMPTED:
 		leave(replay, track, record->time_ns, 1);
-		((ReplayedThread *)track->source_data)->preempted_ns =
-			record->kind == SWITCH_OUT ? 0 : record->time_ns;
+		thread->preempted_ns = record->kind == SWITCH_OUT ? 0 : record->time_ns;
 		break;
 	case SWITCH_FORK:
 		start_thread(replay, track, record);
@@ -205,8 +209,13 @@ static void apply(Replay *replay, Track *track, const SwitchRecord *record)
 		other = ledger_find(replay->ledger, record->other_tid);
 		if (other)
 			ledger_rename(replay->ledger, other, record->name);
+		if (record->exec)
+			thread->exec_ns = record->time_ns;
 		break;
 	case SWITCH_EXIT:
+		/* The kernel drops the events of a set-id program as if it had exited. */
+		if (thread->exec_ns && record->time_ns - thread->exec_ns < SHORTEST_PROGRAM_NS)
+			replay->ledger->saw_set_id = replay->ledger->hides_threads = true;
 		leave(replay, track, record->time_ns, 0);
 		/* It goes on running unseen, so what follows is no handover. */
 		cpu_state(replay, record->cpu)->left_ns = 0;

@@ -31,6 +31,8 @@ typedef struct {
 	/* The thread that it started or named. */
 	pid_t other_pid, other_tid;
 	char name[16];
+	/* Whether an exec gave it that name. */
+	bool exec;
 } SwitchRecord;
 
 typedef struct replay Replay;

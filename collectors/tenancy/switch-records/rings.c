@@ -238,6 +238,7 @@ static bool decode(const struct perf_event_header *header, SwitchRecord *record)
 		return true;
 	case PERF_RECORD_COMM:
 		record->kind = SWITCH_NAME;
+		record->exec = header->misc & PERF_RECORD_MISC_COMM_EXEC;
 		record->other_tid = (pid_t)words[1];
 		g_strlcpy(record->name, (const char *)&words[2], sizeof(record->name));
 		return true;

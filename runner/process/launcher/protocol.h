@@ -93,3 +93,10 @@ typedef struct {
 	/* Read with those: how late @end_ns is, as the launcher itself had to wait for a CPU. */
 	uint64_t late_ns;
 } LaunchReport;
+
+/* Whether the command's first thread did nearly all the work, so that its clocks stand for all. */
+static inline bool launch_had_one_thread(const LaunchReport *report)
+{
+	return report->main_cpu_ns > 0 &&
+	       report->main_cpu_ns >= (report->user_ns + report->system_ns) / 100 * 98;
+}

@@ -212,7 +212,15 @@ static Store *store_new(const char *path, bool for_others, GError **error)
 	g_autoptr(Store) store = g_new(Store, 1);
 
 	*store = (Store){ .fd = -1, .number_fd = -1 };
-	return open_directory(store, path, for_others, error) ? g_steal_pointer(&store) : NULL;
+	if (!open_directory(store, path, for_others, error))
+		return NULL;
+	/* Counted later, a run that is named jdk-17 would pass for number 17. */
+	if (lseek(store->number_fd, 0, SEEK_END) == 0) {
+		take_lock(store->fd);
+		write_number(store, read_number(store));
+		flock(store->fd, LOCK_UN);
+	}
+	return g_steal_pointer(&store);
 }
 
 Store *store_open(const char *path, bool for_others, GError **error)

@@ -17,6 +17,25 @@ teardown() {
 	stop_mount && leave_work_dir
 }
 
+# bench and why, with a new store. Who runs them is up to as_mounter.
+compares_and_explains() {
+	local home commands=('sleep 0.01' 'sleep 0.2')
+	home=$(as_mounter mktemp -d "$WORK/job.XXXXXX")
+	local user=(as_mounter env -C "$home" -u SUDO_UID PERFMNT_STORE="$home/store")
+
+	run -0 "${user[@]}" perfmnt bench --runs 5 "${commands[@]}"
+	[[ ${lines[-1]} == 'sleep 0.2 is '*' slower than sleep 0.01 '* ]]
+	run -0 "${user[@]}" perfmnt show last state
+	[ "$output" = "done" ]
+
+	if [ -n "$MOUNTER" ] && (($(</proc/sys/kernel/perf_event_paranoid) > 2)); then
+		echo "# why was not tried without root: perf_event_paranoid is above 2" >&3
+		return
+	fi
+	run -0 "${user[@]}" perfmnt why --runs 5 --set why.iterations=5 "${commands[@]}"
+	grep -E '^ +\+(1[5-9]|2[0-4])[0-9] ms +sleep ' <<<"$output"
+}
+
 # works_for_everyone PREFIX
 # shellcheck disable=SC2034 # as_mounter reads MOUNTER
 works_for_everyone() {
@@ -28,6 +47,7 @@ works_for_everyone() {
 		main_job "$job"
 		[ -s "$RUN/iterations/1/files/Primes.class" ]
 		holds "$(field "$RUN/jit" cpu_seconds) > 0"
+		compares_and_explains
 	done
 
 	MOUNTER='' MNT=$WORK/mnt STORE=$WORK/store

@@ -378,6 +378,32 @@ static void what_cannot_be_read_is_named(void)
 	assert_fault(parse_sample("fio-jobs"), "--group_reporting");
 }
 
+static LoadReport parse_wrk_with_timeouts(unsigned count)
+{
+	g_autofree char *lines = g_strdup_printf(
+		"Socket errors: connect 0, read 0, write 0, timeout %u\nRequests/sec:", count);
+
+	return parse_changed("wrk", "Requests/sec:", lines);
+}
+
+/* Of 3,237 answers, 32 are under 1% and 33 are over. */
+static void wrk_latencies_among_late_answers_are_unknown(void)
+{
+	LoadReport few = parse_wrk_with_timeouts(32), more = parse_wrk_with_timeouts(33);
+
+	assert_latencies(&few, (double[]){ 0.00125, 0.00095, 0.00187, 0.00219, NAN, NAN });
+	assert_latencies(&more, (double[]){ 0.00125, 0.00095, 0.00187, NAN, NAN, NAN });
+	g_assert_nonnull(strstr(few.note, "raise --timeout"));
+	g_assert_null(parse_wrk_with_timeouts(0).note);
+}
+
+static void sysbench_checkpoints_are_not_the_whole_run(void)
+{
+	assert_fault(parse_changed("sysbench-cpu",
+				   "CPU speed:", "[ 1s ] Checkpoint report:\nCPU speed:"),
+		     "drop --report-checkpoints");
+}
+
 static void wrk2_timeouts_are_no_failures(void)
 {
 	static const char *const starts[] = {
@@ -479,6 +505,9 @@ int main(int argc, char **argv)
 	g_test_add_func("/load-output/cut", a_cut_report_gives_nothing);
 	g_test_add_func("/load-output/locale", the_locale_makes_no_difference);
 	g_test_add_func("/load-output/faults", what_cannot_be_read_is_named);
+	g_test_add_func("/load-output/wrk-late", wrk_latencies_among_late_answers_are_unknown);
+	g_test_add_func("/load-output/sysbench-checkpoints",
+			sysbench_checkpoints_are_not_the_whole_run);
 	g_test_add_func("/load-output/wrk2-timeouts", wrk2_timeouts_are_no_failures);
 	g_test_add_func("/load-output/jmeter-summarisers",
 			jmeter_gives_the_summariser_of_the_whole_plan);

@@ -145,6 +145,7 @@ const LoadTool fio_tool = {
 	.last_label = "issued rwts:",
 	.failures = "by I/O errors",
 	.latencies = LATENCIES_USUAL,
-	.latency_advice = "fio has percentiles for reads and for writes apart, and none with "
-			  "--gtod_reduce; give each direction its own [load]",
+	.latency_advice = "fio has percentiles for reads and for writes apart, only those of any "
+			  "--percentile_list, and none with --gtod_reduce; give each direction its "
+			  "own [load], without those options",
 };

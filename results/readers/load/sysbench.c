@@ -13,6 +13,10 @@ static void finish(LoadScan *scan)
 
 static const LoadRule rules[] = {
 	{ "Threads started!", "$", .flags = RULE_BEGINS },
+	/* Each resets the counts but not the time, so no report is of the whole run. */
+	{ "[", ".*\\] Checkpoint report:",
+	  .fault = "which splits its figures; drop --report-checkpoints, and warm up in a [load] "
+		   "before it" },
 	{ "transactions:", "\\S+\\s+\\((.*) per sec", .figures = { LOAD_RATE } },
 	{ "Total operations:", "\\S+\\s+\\(\\s*(.*) per sec", .figures = { LOAD_RATE } },
 	{ "events per second:", "(.*)", .figures = { LOAD_RATE } },

@@ -1,4 +1,6 @@
 /* wrk, wrk2, and the imitations of both that come with Hyperfoil. */
+#include <math.h>
+
 #include "results/readers/load/tool.h"
 
 enum {
@@ -26,6 +28,23 @@ static void take_sign_of_wrk2(LoadScan *scan, G_GNUC_UNUSED char **groups)
 	scan->section = FROM_WRK2;
 }
 
+/* wrk records no latency for an answer after its timeout, so the top of the range is unknown. */
+static void drop_late_latencies(LoadScan *scan)
+{
+	static const double share_above[LATENCY_COUNT] = {
+		[LATENCY_P50] = 0.5,
+		[LATENCY_P90] = 0.1,
+		[LATENCY_P99] = 0.01,
+		[LATENCY_P999] = 0.001,
+	};
+
+	for (int i = LATENCY_P50; i <= LATENCY_MAX; i++)
+		if (scan->figures[LOAD_LATE] > share_above[i] * scan->figures[LOAD_COUNTED])
+			scan->figures[i] = NAN;
+	scan->note = "wrk left the answers that came after its --timeout out of the latencies, "
+		     "which are therefore too low; raise --timeout";
+}
+
 /*
  * Every two seconds, wrk2 counts a timeout for each connection whose last request is that old,
  * even if it was answered at once. An answer that really is late is in its latencies.
@@ -34,6 +53,8 @@ static void finish(LoadScan *scan)
 {
 	if (scan->section == FROM_WRK2)
 		scan->figures[LOAD_LATE] = 0;
+	else if (scan->figures[LOAD_LATE] > 0)
+		drop_late_latencies(scan);
 }
 
 /* wrk2 prints its uncorrected percentiles after the true ones, and the first value is kept. */

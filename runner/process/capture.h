@@ -10,6 +10,8 @@ typedef struct {
 	 * Without one, the word that follows the number, which may be no unit at all.
 	 */
 	char unit[32];
+	/* The pattern has a second group. */
+	bool converted;
 } Capture;
 
 /* Of a @match in the @size bytes at @line. The error says what to change. */

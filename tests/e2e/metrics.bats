@@ -102,3 +102,17 @@ versus() {
 	grep -w size changes
 	run ! grep -w time changes
 }
+
+@test "a name that claims another unit than the number has is not believed in silence" {
+	run_spec r 'command = echo heap 512m, p99 5 ms, avg 2 min 1, rate 3 kB/ms' 'iterations = 1' '[metrics]' \
+		'heap_bytes = heap (\d+)(\w+)' 'p99_ms = p99 (\d+) (\w+)' 'bare_seconds = p99 (\d+) ms' \
+		'good_seconds = p99 (\d+) (\w+)' 'good_ms = p99 (\d+)' 'good_avg_seconds = avg (\d+)' \
+		'good_per_ms = rate (\d+) (\S+)'
+	[ ! -e r/results/default/heap_bytes ]
+	[ ! -e r/results/default/p99_ms ]
+	grep -F 'heap_bytes was not measured: its second group turns it into seconds (m is minutes)' r/warnings
+	grep -F 'p99_ms was not measured' r/warnings
+	grep -F 'bare_seconds is shown as seconds, but its number was printed in ms' r/warnings
+	[ "$(mean good_seconds) $(mean good_ms) $(mean good_avg_seconds) $(mean good_per_ms)" = '0.005 5 2 3000' ]
+	run ! grep good_ r/warnings
+}

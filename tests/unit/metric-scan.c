@@ -59,6 +59,25 @@ static void takes_whole_numbers_and_warns_of_parts(void)
 		{ "took ([\\d.]+)", "took 1m2.5s", NAN },
 		{ "([\\d.]+)s", "real 0m2.5s", 2.5 },
 		{ "([\\d.]+)s", "real 10m2.5s", NAN },
+		{ "([\\d.]+)s", "took 1h0m2.5s", NAN },
+		{ "([\\d.]+)s", "Finished in 1m 30s", NAN },
+		{ "([\\d.]+) s", "took 2 minutes 5 s", NAN },
+		{ "took (\\d+)", "took 1 min 30 s", NAN },
+		{ "avg (\\d+)", "avg 5 min 3 max 9", 5 },
+		{ "([\\d.]+)ms", "ran 5m 20ms", 20 },
+		{ "x ([\\d.]+)", "x 0:01.50", NAN },
+		{ "([\\d.]+)elapsed", "1:01.50elapsed", NAN },
+		{ "([\\d.]+)elapsed", "1:00:01elapsed", NAN },
+		{ "([\\d.]+)elapsed", "0:01.50elapsed", 1.5 },
+		{ "x \\d+:([\\d.]+)", "x 1:01.50", 1.5 },
+		{ "([\\d.]+)$", "p99:12.5", 12.5 },
+		{ "x (\\d+)", "x 12:5", 12 },
+		{ "(\\d+)$", "ratio .5", NAN },
+		{ "(\\d+)$", "ratio....5", 5 },
+		{ "x (\\d+)", "x 1\u202f234", NAN },
+		{ "(\\d+) ops", "1\u00a0234 ops", NAN },
+		{ "x (\\d+)", "x 1\u00a0ms", 1 },
+		{ "x (\\d+)", "x 1 234", 1 },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
@@ -73,7 +92,8 @@ static void a_second_group_is_the_unit(void)
 		{ pattern, "x 2m", 120 },	  { pattern, "x 1.5 KiB", 1536 },
 		{ pattern, "x 25 ns/op", 25e-9 }, { pattern, "x 3 MB/s", 3e6 },
 		{ pattern, "x 3 apples", NAN },	  { pattern, "x 3", NAN },
-		{ pattern, "x 1m30s", NAN },
+		{ pattern, "x 1m30s", NAN },	  { pattern, "x 1h 30m", NAN },
+		{ pattern, "x 2m 3m", 120 },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)

@@ -45,6 +45,16 @@ start_block() {
 	done
 }
 
+# run_once SPEC: one iteration of each variant is too few to pass a gate, so only the state counts.
+run_once() {
+	local run status=0
+
+	run=$(mktemp -d run.XXXXXX)
+	perfmnt run - --set iterations=1 -o "$run" <<<"$1" || status=$?
+	grep -x "done" "$run/state"
+	[[ $status == 0 || -e $run/gate ]]
+}
+
 # `echo >ctl` and `cat wait` exit with 0 whatever became of the run. Each fault is printed once.
 new_faults() {
 	local state

@@ -2,8 +2,8 @@
 # The manual is true and whole: its examples work, its links hold, and the reference lacks nothing.
 #
 # A page's `sh` blocks run in order as one `bash -e` script, in a directory that holds a copy of
-# etc/, with a private mount in place of /perfmnt and ~/perfmnt. Its `ini` blocks are validated, and
-# `text` blocks are output. Comments on the lines before a block are markers:
+# etc/, with a private mount in place of /perfmnt and ~/perfmnt. An `ini` block is validated, and
+# run once if it has a command. `text` blocks are output. Comments before a block are markers:
 #
 #   <!-- not tested: REASON -->   The block needs what a test cannot have.
 #   <!-- tested by: PATH -->      That test runs these commands, or others that do the same.

@@ -19,6 +19,7 @@ MARKERS = ("not tested", "tested by", "needs", "setup", "file", "fails")
 BLOCK = re.compile(r"^((?:<!--.*-->\n+)*)( *)```(\w*)\n((?:.*\n)*?)\2```$", re.M)
 # A prompt, one of our programs, or a word with an option after it.
 COMMAND_LINE = re.compile(r"^(\$ |sudo |perfmnt |scripts/|[a-z][\w-]* --?[a-z])", re.M)
+COMMAND_KEY = re.compile(r"^(command|publish|symbols) *:?=", re.M)
 
 
 def blocks(page):
@@ -51,16 +52,39 @@ def with_private_paths(text):
     return text.replace("/var/lib/perfmnt", "@STORE@")
 
 
+def is_config(block):
+    return bool(re.search(r"(?m)^\[(access|monitor)\]", block.text))
+
+
+def whole_spec(block):
+    """An ini block, with what it needs to be a spec if it shows only a part of one."""
+    text = block.text
+    head = re.split(r"(?m)^\[(?!run\])", text)[0]
+    if not re.search(r"(?m)^(command|attach|scope) *:?=", head):
+        text = "command = true\n" + text
+        if "[load" in text and "[server]" not in text:
+            text += "[server]\nready = .\n"
+    return text
+
+
+def commands(block):
+    if marked(block, "file"):
+        (name,) = marked(block, "file")
+        return [f"printf %s {shlex.quote(block.text)} >{shlex.quote(name)}"]
+    if is_excused(block):
+        return []
+    if block.language == "ini" and COMMAND_KEY.search(block.text):
+        return [f"run_once {shlex.quote(whole_spec(block))}"]
+    if block.language != "sh":
+        return []
+    if marked(block, "fails"):
+        return ["set +e", block.text, "set -e", "expect_failure"]
+    return [block.text, "expect_success"]
+
+
 def script(page):
     for block in blocks(Path(page)):
-        steps = marked(block, "setup")
-        for name in marked(block, "file"):
-            steps.append(f"printf %s {shlex.quote(block.text)} >{shlex.quote(name)}")
-        if block.language == "sh" and not is_excused(block) and not marked(block, "file"):
-            if marked(block, "fails"):
-                steps += ["set +e", block.text, "set -e", "expect_failure"]
-            else:
-                steps += [block.text, "expect_success"]
+        steps = marked(block, "setup") + commands(block)
         if steps:
             needs = " ".join(marked(block, "needs"))
             print(f"if start_block {block.line} {needs}; then")
@@ -71,17 +95,9 @@ def script(page):
 def ini(directory, *pages):
     for page in map(Path, pages):
         for block in blocks(page):
-            if block.language != "ini" or marked(block, "not tested"):
-                continue
-            text, suffix = block.text, "ini"
-            head = re.split(r"(?m)^\[(?!run\])", text)[0]
-            if re.search(r"(?m)^\[(access|monitor)\]", text):
-                suffix = "conf"
-            elif not re.search(r"(?m)^(command|attach|scope) *:?=", head):
-                text = "command = true\n" + text
-                if "[load" in text and "[server]" not in text:
-                    text += "[server]\nready = .\n"
-            Path(directory, f"{page.stem}-{block.line}.{suffix}").write_text(text)
+            if block.language == "ini":
+                text, suffix = (block.text, "conf") if is_config(block) else (whole_spec(block), "ini")
+                Path(directory, f"{page.stem}-{block.line}.{suffix}").write_text(text)
 
 
 def anchors(page):

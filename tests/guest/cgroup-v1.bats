@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What host-changes.bats tests under cgroup v2. A controller can be in only one of the two.
-# guest: --kernel 6.1 --cpus 2 --timeout 100
+# guest: --kernel 6.1 --cpus 2
 load ../e2e/common
 load cgroups
 

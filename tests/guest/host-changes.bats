@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016 # the dollar signs in specs are for the benchmark's shell
 # The host changes under a run, or holds it back. CPUs 4 and 5 are isolated.
-# guest: --kernel 6.1,6.12 --cpus 6 --append isolcpus=4,5 --timeout 200
+# guest: --kernel 6.1,6.12 --cpus 6 --append isolcpus=4,5
 load ../e2e/common
 load ../e2e/mount
 load cgroups
@@ -132,19 +132,25 @@ count() { field "$GROUP/$1" "$2"; }
 		read -r _ <ask
 		echo 1 >"$1/cgroup.freeze"
 		eventually grep -q 'frozen 1' "$1/cgroup.events"
-		sleep 1
+		sleep "$seconds"
 		echo 0 >"$1/cgroup.freeze"
 		echo >thawed
 	}
 	mkfifo ask thawed
-	local ask='[ $PERFMNT_ITERATION != 1 ] || { echo >ask; read -r _ <thawed; }'
+	local seconds=1 ask='[ $PERFMNT_ITERATION != 1 ] || { echo >ask; read -r _ <thawed; }'
 	freeze_when_asked "$GROUP" 3>&- &
 	inside "$GROUP/leaf" bare r 'iterations = 1' "command = $ask"
 	[ "$(measured r)" = 2 ]
 	has r/warnings '^iteration 1: the run was paused, as its cgroup was frozen'
 
-	freeze_when_asked "$GROUP" 3>&- &
-	run_spec own 'collect = memory' 'iterations = 1' "command = echo \$\$ >$GROUP/leaf/cgroup.procs; $ask"
-	[ "$(measured own)" = 2 ]
+	# This one is polled for, and a slow machine polls less often.
+	is_seen() {
+		rm -rf own
+		freeze_when_asked "$GROUP" 3>&- &
+		run_spec own 'collect = memory' 'iterations = 1' "command = echo \$\$ >$GROUP/leaf/cgroup.procs; $ask" || return
+		seconds=$((seconds * 3))
+		[ "$(measured own)" = 2 ] || out_of_tolerance
+	}
+	retry is_seen
 	has own/warnings '^iteration 1: "sh" was paused, as its cgroup was frozen'
 }

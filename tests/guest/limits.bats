@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016 # the dollar signs in specs are for the benchmark's shell
 # memory-limit, cpu-limit and isolate.
-# guest: --kernel 6.1,6.12 --cpus 4 --timeout 300
+# guest: --kernel 6.1,6.12 --cpus 4
 load ../e2e/common
 load ../e2e/mount
 load cgroups

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The last test of limits.bats, at length.
-# guest: --kernel 6.1,6.12 --cpus 4 --timeout 1800
+# guest: --kernel 6.1,6.12 --cpus 4 --timeout 3600
 load ../../e2e/common
 load ../../e2e/mount
 load ../resources

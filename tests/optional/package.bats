@@ -24,7 +24,7 @@ compares_and_explains() {
 	local user=(as_mounter env -C "$home" -u SUDO_UID PERFMNT_STORE="$home/store")
 
 	run -0 "${user[@]}" perfmnt bench --runs 5 "${commands[@]}"
-	[[ ${lines[-1]} == 'sleep 0.2 is '*' slower than sleep 0.01 '* ]]
+	grep '^sleep 0.2 is .* slower than sleep 0.01 ' <<<"$output"
 	run -0 "${user[@]}" perfmnt show last state
 	[ "$output" = "done" ]
 

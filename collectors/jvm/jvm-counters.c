@@ -31,8 +31,8 @@ typedef struct {
 	/* JvmCandidate by pid, for this iteration. */
 	GHashTable *candidates;
 	unsigned looks;
-	/* The pids of the JVMs whose file was found to be removed. */
-	GHashTable *without_file;
+	/* The pids of the JVMs whose file was once found removed or damaged. */
+	GHashTable *doubted;
 	/* A total that lacked one JVM's share would be wrong, so there is none. */
 	bool incomplete;
 	/* Whether any iteration has had the metrics. */
@@ -56,14 +56,14 @@ static void *counters_open(CollectorShared *shared, G_GNUC_UNUSED GError **error
 
 	counters->shared = shared;
 	counters->candidates = g_hash_table_new_full(NULL, NULL, NULL, candidate_free);
-	counters->without_file = g_hash_table_new(NULL, NULL);
+	counters->doubted = g_hash_table_new(NULL, NULL);
 	return counters;
 }
 
 static void counters_close(void *state)
 {
 	g_hash_table_unref(((JvmCounters *)state)->candidates);
-	g_hash_table_unref(((JvmCounters *)state)->without_file);
+	g_hash_table_unref(((JvmCounters *)state)->doubted);
 	g_free(state);
 }
 
@@ -98,10 +98,10 @@ static JvmCandidate *add_candidate(JvmCounters *counters, pid_t pid)
 		close_if_open(&candidate.fd);
 	if (error && (error->code == EAGAIN || error->code == ESRCH))
 		return NULL;
-	/* A JVM that is exiting has removed its file. Only one that stays for another look is at
-	 * fault. */
-	if (error && error->code == ESTALE &&
-	    g_hash_table_add(counters->without_file, GINT_TO_POINTER(pid)))
+	/* A JVM that is exiting has removed its file, and one that is starting may have half
+	 * written it. So each gets a second look. */
+	if (error && (error->code == ESTALE || error->code == EINVAL) &&
+	    g_hash_table_add(counters->doubted, GINT_TO_POINTER(pid)))
 		return NULL;
 	if (error)
 		give_up(counters, pid, error);
@@ -134,7 +134,7 @@ static void counters_begin(void *state)
 	JvmCounters *counters = state;
 
 	g_hash_table_remove_all(counters->candidates);
-	g_hash_table_remove_all(counters->without_file);
+	g_hash_table_remove_all(counters->doubted);
 	counters->incomplete = false;
 	if (counters->shared->roots->len > 0) {
 		g_autoptr(GArray) pids = shared_list_processes(counters->shared);

@@ -165,6 +165,9 @@ bool perf_data_parse(const char *bytes, size_t size, PerfData *data, GError **er
 	*data = (PerfData){ NAN, NAN, NAN, NAN, 0 };
 	if (size >= sizeof(header))
 		memcpy(&header, bytes, sizeof(header));
+	/* The file is mapped before its header is filled in. */
+	if (size >= sizeof(header) && !header.ready && !header.entries)
+		return fail(error, EAGAIN, "it was still starting");
 	if (memcmp(header.magic, "\xca\xfe\xc0\xc0", sizeof(header.magic)) != 0 ||
 	    header.major != 2 || header.little_endian != (G_BYTE_ORDER == G_LITTLE_ENDIAN))
 		return fail_damaged(error);

@@ -99,6 +99,8 @@ typedef struct {
 	uint32_t first;
 	/* If samples miss time in the kernel, how much time each stands for. Otherwise 0. */
 	uint64_t user_sample_ns;
+	/* Whether wakers were seen, and not guessed: a sleep without one was then not cut short. */
+	bool knows_wakers;
 	/* What ends before @since_ns is not kept. At @full_ns, which may be NEVER, it filled up. */
 	uint64_t since_ns, full_ns;
 	size_t events, events_max;

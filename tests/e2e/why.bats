@@ -83,6 +83,16 @@ BLOCKED='wall - cpu - runqueue'
 	holds "$(part default 'child|other' '^make ') < 0.004"
 }
 
+@test "a sleep in the background counts whole if it is waited for, and not if it is killed" {
+	need_bpf
+	sleeps() {
+		explain "command = $1" '[why]' 'iterations = 2' && adds_up &&
+			near "$(part default sleep "^$2 ")" "$3" 0.05
+	}
+	retry sleeps 'sleep 0.5 & planted sleep 100; wait' sleep 0.5
+	retry sleeps 'sleep 9 & planted sleep 200; kill $!; wait' planted 0.2
+}
+
 @test "the path of a JVM adds up, and leads to its sleep" {
 	need_bpf
 	need javac

@@ -143,6 +143,29 @@ static void a_sleeper_beside_the_work_is_not_blamed(void)
 	g_autoptr(GArray) causes = walk(timeline, 106);
 	assert_ms(causes, "sleep", NULL, 4);
 	assert_ms(causes, "running", "worker", 101);
+
+	timeline->knows_wakers = true;
+	g_autoptr(GArray) with_wakers = walk(timeline, 106);
+	assert_ms(with_wakers, "sleep", NULL, 10);
+	assert_ms(with_wakers, "running", "worker", 95);
+}
+
+static void a_job_that_sleeps_longest_is_blamed_for_all_its_time(void)
+{
+	g_autoptr(Timeline) timeline = timeline_new();
+	uint32_t make = spawn(timeline, NO_THREAD, 1, "make", 1, 102);
+	uint32_t slow = spawn(timeline, make, 2, "slow", 2, 100),
+		 quick = spawn(timeline, make, 3, "quick", 3, 90);
+
+	timeline->knows_wakers = true;
+	block(timeline, slow, 9, 99, THREAD_SLEEP, NO_THREAD, "sleep");
+	block(timeline, make, 4, 90, THREAD_CHILD, quick, "wait");
+	block(timeline, make, 91, 100, THREAD_CHILD, slow, "wait");
+
+	g_autoptr(GArray) causes = walk(timeline, 102);
+	assert_ms(causes, "sleep", "slow", 90);
+	assert_ms(causes, "running", "slow", 8);
+	assert_ms(causes, NULL, "quick", 0);
 }
 
 static void the_thread_that_ends_the_process_leads(void)
@@ -206,6 +229,7 @@ static void any_timeline_adds_up(void)
 		g_autoptr(Timeline) timeline = timeline_new();
 		int threads = g_test_rand_int_range(1, 6);
 
+		timeline->knows_wakers = g_test_rand_bit();
 		for (int i = 0; i < threads; i++) {
 			int born = g_test_rand_int_range(1, 20);
 
@@ -288,6 +312,7 @@ int main(int argc, char **argv)
 	add(the_longest_job_is_blamed_for_all_its_time);
 	add(a_holder_is_blamed_while_it_is_waited_for);
 	add(a_sleeper_beside_the_work_is_not_blamed);
+	add(a_job_that_sleeps_longest_is_blamed_for_all_its_time);
 	add(the_thread_that_ends_the_process_leads);
 	add(a_wait_for_a_cpu_says_who_had_it);
 	add(what_was_lost_or_is_past_the_limit_is_unexplained);

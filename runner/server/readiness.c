@@ -325,6 +325,13 @@ static bool fail_gone(const Readiness *readiness, const Process *process, GError
 {
 	g_autofree char *end = process_describe_end(process);
 
+	if (process_report(process)->timed_out) {
+		g_autofree char *obstacle = describe_obstacle(readiness);
+
+		return fail(error, ETIMEDOUT, "%s was not ready (%s) when it %s",
+			    readiness->subject, obstacle, end);
+	}
+
 	const char *advice = readiness->settings->pidfile
 				     ? "; it left no process running"
 				     : "; it must stay in the foreground, or have a \"pidfile\"";

@@ -58,6 +58,12 @@ detached() {
 	fails_with 'it left no process running'
 }
 
+@test "a server that reaches its timeout before it is ready says what was awaited" {
+	run -1 run_spec r 'command = echo up; sleep 600 &' 'timeout = 1s' '[server]' 'ready = up' 'pidfile = absent.pid'
+	fails_with 'the server was not ready (the pidfile absent.pid: '
+	fails_with 'its timeout of 1.00 s'
+}
+
 @test "PostgreSQL runs under pg_ctl, and Redis as a daemonized service" {
 	need_postgres
 	need_redis

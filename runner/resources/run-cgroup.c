@@ -33,23 +33,37 @@ static bool has_controller(const Cgroup *cgroup, const char *controller)
 	return g_strv_contains((const char *const *)names, controller);
 }
 
+/* Or NULL. */
+static const char *lacking_controller(const Cgroup *cgroup, bool cpu)
+{
+	if (!has_controller(cgroup, "memory"))
+		return "memory";
+	return cpu && !has_controller(cgroup, "cpu") ? "cpu" : NULL;
+}
+
+/* No rights make up for a controller that the top of the hierarchy lacks. */
+static bool check_hierarchy(bool cpu, GError **error)
+{
+	g_autoptr(Cgroup) top = cgroup_of(getpid(), NULL);
+
+	while (top && cgroup_ascend(top))
+		continue;
+
+	const char *lacking = top ? lacking_controller(top, cpu) : NULL;
+	return !lacking ||
+	       fail(error, ENOTSUP,
+		    "cgroup v2 has no %s controller here; boot with "
+		    "systemd.unified_cgroup_hierarchy=1, or run perfmnt outside the container",
+		    lacking);
+}
+
 /* Makes @cgroup the nearest that has the controllers. Lists those that must pass them down. */
 static GPtrArray *find_controllers(Cgroup *cgroup, bool cpu, GError **error)
 {
 	g_autoptr(GPtrArray) ancestors = g_ptr_array_new_with_free_func(g_free);
 
-	while (!has_controller(cgroup, "memory") || (cpu && !has_controller(cgroup, "cpu"))) {
-		const char *lacking = has_controller(cgroup, "memory") ? "cpu" : "memory";
-
-		if (!cgroup_ascend(cgroup)) {
-			fail(error, ENOTSUP,
-			     "cgroup v2 has no %s controller here; boot with "
-			     "systemd.unified_cgroup_hierarchy=1, or run perfmnt outside the "
-			     "container",
-			     lacking);
-			return NULL;
-		}
-		if (!is_writable(cgroup, "cgroup.subtree_control")) {
+	for (const char *lacking; (lacking = lacking_controller(cgroup, cpu));) {
+		if (!cgroup_ascend(cgroup) || !is_writable(cgroup, "cgroup.subtree_control")) {
 			fail(error, EPERM,
 			     "the %s controller is not delegated to this user; submit to a mount "
 			     "made by root, or have root add it to Delegate= of the unit "
@@ -72,6 +86,8 @@ static GPtrArray *find_base(bool cpu, GError **error)
 		     "cgroup v2 is not mounted; boot with systemd.unified_cgroup_hierarchy=1");
 		return NULL;
 	}
+	if (!check_hierarchy(cpu, error))
+		return NULL;
 	if (!is_writable(cgroup, NULL) || !is_writable(cgroup, "cgroup.procs") ||
 	    !is_writable(cgroup, "cgroup.subtree_control")) {
 		fail(error, EPERM, "perfmnt may not change its cgroup, %s; %s", cgroup_name(cgroup),

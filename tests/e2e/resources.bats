@@ -30,6 +30,17 @@ refused() {
 	unprivileged perfmnt bench --print-spec --cpu-limit 0.5 'touch ran' | grep -x 'cpu-limit = 0.5'
 }
 
+@test "a user is not sent to root for a controller that the machine lacks" {
+	need_root
+	share_programs
+	local top
+	top=$(findmnt -nf -t cgroup2 -o TARGET) || skip "cgroup v2 is not mounted"
+	! grep -qw memory "$top/cgroup.controllers" || skip "cgroup v2 has the memory controller"
+	printf '%s\n' 'command = true' 'memory-limit = 256Mi' >spec.ini
+	run -2 unprivileged perfmnt check spec.ini
+	[[ $output == *'cgroup v2 has no memory controller here'* ]]
+}
+
 @test "pss_bytes counts once what a server's workers share, as does an attachment" {
 	need_python os
 	cat >forks.py <<-'END'

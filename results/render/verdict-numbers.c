@@ -7,6 +7,8 @@
 
 /* From this factor on, "2.5x faster" reads better than a percentage. */
 #define FACTOR_LEAST 1.5
+/* An unclear interval whose ends are further apart than this factor tells nothing. */
+#define INTERVAL_FACTOR_MAX 1000
 
 /* Enough to tell the two ends apart, and at least @least. */
 static int places_for(double low, double high, int least)
@@ -62,6 +64,9 @@ Label verdict_interval(const Comparison *comparison)
 	if (!isnan(comparison->difference))
 		return format_range(format_difference(comparison, comparison->difference_low),
 				    format_difference(comparison, comparison->difference_high), "");
+	if (comparison->verdict == VERDICT_UNCLEAR &&
+	    comparison->high > INTERVAL_FACTOR_MAX * comparison->low)
+		return (Label){ "too few samples" };
 	return format_range(format_ratio(comparison, comparison->low),
 			    format_ratio(comparison, comparison->high), "");
 }

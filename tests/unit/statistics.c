@@ -186,6 +186,8 @@ static void verdicts_read_plainly(void)
 	compare(before, 1.005, paired, "no difference within 1% between new and old");
 	compare(one, 1, paired,
 		"unclear: new has 2.00 times the wall_seconds of old, but one sample");
+	compare((double[]){ 1, 4.4, NAN, NAN, NAN, NAN }, 1, paired,
+		"unclear: new has 2.00 times the wall_seconds of old (too few samples); about ");
 	compare(none, 1, paired,
 		"new cannot be compared with old: new has no measured wall_seconds");
 	compare(after, 0, welch, "new is better than old: wall_seconds differs by -");

@@ -171,9 +171,11 @@ uint32_t call_stacks_add_sample(CallStacks *stacks, pid_t pid, enum sample_mode 
 	return add(stacks, pid, mode, state);
 }
 
-/* Loops from the innermost frame outwards. */
-#define each_node(node, innermost) \
-	for (const StackNode *node = (innermost); (node)->parent->parent; (node) = (node)->parent)
+/* The two outermost nodes are the tree's root and the mode. */
+static bool is_frame(const StackNode *node)
+{
+	return node->parent->parent;
+}
 
 /* HotSpot's interpreter and adapters, which come and go as methods are compiled. */
 static bool is_stub(const CallStack *stack, const StackNode *node)
@@ -210,8 +212,7 @@ static void append_functions(const CallStacks *stacks, const CallStack *stack, G
 	const char *caller = NULL;
 	bool in_first_library = true;
 
-	each_node(node, stack->innermost)
-	{
+	for (const StackNode *node = stack->innermost; is_frame(node); node = node->parent) {
 		const Frame *frame = jit_resolve(node->frame);
 
 		if (stack->of_jvm && !caller && strcmp(frame->name, "Interpreter") == 0) {
@@ -259,8 +260,7 @@ static void describe_wait(const CallStacks *stacks, const CallStack *stack, Call
 	g_autoptr(GString) signature = g_string_new(NULL);
 	bool is_native = true;
 
-	each_node(node, stack->innermost)
-	{
+	for (const StackNode *node = stack->innermost; is_frame(node); node = node->parent) {
 		const Frame *frame = jit_resolve(node->frame);
 
 		site->is_idle |= g_str_has_prefix(frame->name, "epoll_") ||
@@ -292,9 +292,9 @@ void call_stacks_name(const CallStacks *stacks, Timeline *timeline)
 
 static StackNode *copy_callers(const StackNode *from, StackTree *tree, StackNode *node)
 {
-	return from->parent->parent ? stack_tree_child(tree, copy_callers(from->parent, tree, node),
-						       jit_resolve(from->frame))
-				    : node;
+	return is_frame(from) ? stack_tree_child(tree, copy_callers(from->parent, tree, node),
+						 jit_resolve(from->frame))
+			      : node;
 }
 
 StackNode *call_stacks_copy(const CallStacks *stacks, uint32_t site, StackTree *tree,

@@ -145,7 +145,11 @@ static void render_no_difference(const VariantData *variant, const CauseDifferen
 	if (isnan(difference->total.low)) {
 		g_string_append(out, " need two explained iterations each to be compared");
 	} else {
-		g_string_append_printf(out, " differ by no more than noise%s (", unit_of(variant));
+		bool spans_zero = difference->total.low <= 0 && difference->total.high >= 0;
+
+		g_string_append_printf(
+			out, spans_zero ? " differ%s by no more than noise (" : " may differ%s (",
+			variant->explained_by_request ? " for a request" : "");
 		append_interval(out, &difference->total, true);
 		g_string_append_c(out, ')');
 	}

@@ -9,7 +9,7 @@
 #define FALSE_ALARM 0.02
 /* A cause is at least this share of the time. */
 #define SHARE_MIN 0.01
-/* Enough for a thousand samples. */
+/* Enough for some hundreds of samples. */
 #define SECONDS_WANTED 1.0
 /* Of a measured difference. */
 #define NAMED_SHARE_WANTED 0.85
@@ -50,7 +50,8 @@ static CauseSeries *table_find(CauseTable *table, Cause key)
 	CauseSeries *series = g_hash_table_lookup(table->by_key, &key);
 
 	if (!series) {
-		series = g_malloc0(sizeof(*series) + sizeof(double) * (table->before + table->after));
+		series = g_malloc0(sizeof(*series) +
+				   sizeof(double) * (table->before + table->after));
 		series->key = series->largest = key;
 		series->largest.seconds = 0;
 		g_hash_table_add(table->by_key, series);
@@ -59,15 +60,21 @@ static CauseSeries *table_find(CauseTable *table, Cause key)
 	return series;
 }
 
-#define each_cause(cause, variant) \
-	for (const Cause *cause = (void *)(variant)->causes->data; (variant)->causes->len && (cause) < &g_array_index((variant)->causes, Cause, (variant)->causes->len); (cause)++)
+static const Cause *cause_at(const VariantData *variant, unsigned index)
+{
+	return &g_array_index(variant->causes, Cause, index);
+}
 
 /* Programs that are not in the set @shared, unless that is NULL, count as one. */
-static void table_add(CauseTable *table, const VariantData *variant, unsigned offset, GHashTable *shared)
+static void table_add(CauseTable *table, const VariantData *variant, unsigned offset,
+		      GHashTable *shared)
 {
-	each_cause(cause, variant) {
+	for (unsigned i = 0; i < variant->causes->len; i++) {
+		const Cause *cause = cause_at(variant, i);
 		bool is_shared = !shared || g_hash_table_contains(shared, cause->program);
-		CauseSeries *series = table_find(table, (Cause){ cause->state, is_shared ? cause->program : NULL, .function = cause->function });
+		CauseSeries *series =
+			table_find(table, (Cause){ cause->state, is_shared ? cause->program : NULL,
+						   .function = cause->function });
 
 		series->values[offset + cause->iteration] += cause->seconds;
 		if (cause->seconds >= series->largest.seconds)
@@ -95,8 +102,10 @@ static CauseEstimate estimate(const CauseTable *table, const CauseSeries *series
 {
 	Moments before = moments_of(series->values, table->before);
 	Moments after = moments_of(series->values + table->before, table->after);
-	double a = table->before ? moments_squared_error(&before) : 0, b = moments_squared_error(&after);
-	double df = (a + b) * (a + b) / (b * b / (table->after - 1) + (a > 0 ? a * a / (table->before - 1) : 0));
+	double a = table->before ? moments_squared_error(&before) : 0,
+	       b = moments_squared_error(&after);
+	double df = (a + b) * (a + b) /
+		    (b * b / (table->after - 1) + (a > 0 ? a * a / (table->before - 1) : 0));
 	double margin = a + b > 0 ? student_t_above(alpha / 2, df) * sqrt(a + b) : a + b;
 	CauseEstimate result = { .cause = series->largest };
 
@@ -133,16 +142,19 @@ GArray *causes_of_variant(const VariantData *variant)
 }
 
 /* @baseline may be NULL. */
-static CauseEstimate estimate_total(const VariantData *variant, const VariantData *baseline, double alpha)
+static CauseEstimate estimate_total(const VariantData *variant, const VariantData *baseline,
+				    double alpha)
 {
-	g_auto(CauseTable) table = table_new(baseline ? baseline->explained : 0, variant->explained);
+	g_auto(CauseTable) table =
+		table_new(baseline ? baseline->explained : 0, variant->explained);
 	CauseSeries *total = table_find(&table, (Cause){ 0 });
 
-	if (baseline)
-		each_cause(cause, baseline)
-			total->values[cause->iteration] += cause->seconds;
-	each_cause(cause, variant)
-		total->values[table.before + cause->iteration] += cause->seconds;
+	for (unsigned i = 0; baseline && i < baseline->causes->len; i++)
+		total->values[cause_at(baseline, i)->iteration] += cause_at(baseline, i)->seconds;
+	for (unsigned i = 0; i < variant->causes->len; i++)
+
+		total->values[table.before + cause_at(variant, i)->iteration] +=
+			cause_at(variant, i)->seconds;
 	return estimate(&table, total, alpha);
 }
 
@@ -157,11 +169,13 @@ static GHashTable *find_shared_programs(const VariantData *variant, const Varian
 	g_autoptr(GHashTable) of_baseline = g_hash_table_new(NULL, NULL);
 	GHashTable *shared = g_hash_table_new(NULL, NULL);
 
-	each_cause(cause, baseline)
-		g_hash_table_add(of_baseline, (void *)cause->program);
-	each_cause(cause, variant)
-		if (g_hash_table_contains(of_baseline, cause->program))
-			g_hash_table_add(shared, (void *)cause->program);
+	for (unsigned i = 0; i < baseline->causes->len; i++)
+
+		g_hash_table_add(of_baseline, (void *)cause_at(baseline, i)->program);
+	for (unsigned i = 0; i < variant->causes->len; i++)
+
+		if (g_hash_table_contains(of_baseline, cause_at(variant, i)->program))
+			g_hash_table_add(shared, (void *)cause_at(variant, i)->program);
 	return shared;
 }
 
@@ -186,7 +200,8 @@ static void name_causes(const CauseTable *table, double alpha, double least_seco
 			continue;
 
 		CauseEstimate strict = estimate(table, series, alpha / candidates);
-		series->is_named = (strict.low > 0 || strict.high < 0) && fabs(strict.cause.seconds) >= least_seconds;
+		series->is_named = (strict.low > 0 || strict.high < 0) &&
+				   fabs(strict.cause.seconds) >= least_seconds;
 		if (series->is_named) {
 			CauseEstimate cause = estimate(table, series, ALPHA);
 
@@ -218,7 +233,8 @@ CauseDifference causes_compare(const VariantData *variant, const VariantData *ba
 {
 	g_autoptr(GHashTable) shared = find_shared_programs(variant, baseline);
 	g_auto(CauseTable) table = table_new(baseline->explained, variant->explained);
-	double least_seconds = SHARE_MIN * fmax(causes_total(variant).cause.seconds, causes_total(baseline).cause.seconds);
+	double least_seconds = SHARE_MIN * fmax(causes_total(variant).cause.seconds,
+						causes_total(baseline).cause.seconds);
 	CauseEstimate strict = estimate_total(variant, baseline, FALSE_ALARM / 2);
 	CauseDifference difference = {
 		.total = estimate_total(variant, baseline, ALPHA),
@@ -248,7 +264,8 @@ static bool is_unaccounted(const VariantData *variant)
 	if (!baseline || baseline->explained == 0)
 		return false;
 
-	Verdict verdict = comparison_in_run(variant->run, variant, run_data_primary(variant->run)).verdict;
+	Verdict verdict =
+		comparison_in_run(variant->run, variant, run_data_primary(variant->run)).verdict;
 	if (verdict != VERDICT_HIGHER && verdict != VERDICT_LOWER)
 		return false;
 
@@ -267,8 +284,9 @@ bool causes_want_more(const VariantData *const *variants, unsigned count)
 	for (unsigned i = 0; i < count; i++) {
 		const VariantData *variant = variants[i];
 		/* A server has been sampled for a whole pulse. */
-		bool is_brief = !variant->explained_by_request &&
-				causes_total(variant).cause.seconds * variant->explained < SECONDS_WANTED;
+		bool is_brief =
+			!variant->explained_by_request &&
+			causes_total(variant).cause.seconds * variant->explained < SECONDS_WANTED;
 
 		if (variant->explained > 0 && (is_brief || is_unaccounted(variant)))
 			return true;

@@ -11,7 +11,7 @@
 
 /* Samples a second on all CPUs together: for a brief command, and the most for others. */
 #define SAMPLES_PER_SECOND_MAX 4000
-#define SAMPLES_PER_CPU_SECOND 1000
+#define SAMPLES_PER_CPU_SECOND 500
 #define SAMPLES_PER_CPU_SECOND_MIN 100
 #define BRIEF_SECONDS 0.05
 /* How long a server is given to come to rest after its load. */
@@ -30,7 +30,8 @@ typedef struct {
 /* The period is no round number, so that it does not keep step with a timer of the command's. */
 static uint32_t choose_period_ns(const AddonContext *context)
 {
-	const VariantData *variant = run_data_variant(record_data(context->record), context->it->variant);
+	const VariantData *variant =
+		run_data_variant(record_data(context->record), context->it->variant);
 	double seconds = samples_statistics(sample_set_find(&variant->samples, METRIC_WALL)).mean;
 	unsigned rate = SAMPLES_PER_SECOND_MAX / MAX(cpu_list_count(context->all_cpus), 1);
 
@@ -54,9 +55,11 @@ static void open_recorder(AddonContext *context)
 
 	*context->recorder = wait_recorder_new(&options, context->it->warnings, &error);
 	if (!*context->recorder)
-		warnings_add(context->it->warnings, "why", 0, "nothing can be explained: %s", error->message);
+		warnings_add(context->it->warnings, "why", 0, "nothing can be explained: %s",
+			     error->message);
 	else if (wait_recorder_shortfall(*context->recorder))
-		record_set_info(context->record, INFO_WHY_SHORTFALL, wait_recorder_shortfall(*context->recorder));
+		record_set_info(context->record, INFO_WHY_SHORTFALL,
+				wait_recorder_shortfall(*context->recorder));
 }
 
 static void *why_start(AddonContext *context, G_GNUC_UNUSED GError **error)
@@ -93,12 +96,15 @@ static void read_last_pulse(Explaining *explaining)
 	const Pulse *pulse = &g_array_index(it->pulses, Pulse, it->pulses->len - 1);
 	double longest_seconds = metrics_get(pulse->metrics, "latency_max_seconds");
 
-	explaining->window.load = (TimeSpan){ it->start_ns + pulse->start_ns, it->start_ns + pulse->end_ns };
-	explaining->window.longest_ns = longest_seconds > 0 ? (uint64_t)(1.5 * longest_seconds * NS_PER_S) : NEVER;
+	explaining->window.load =
+		(TimeSpan){ it->start_ns + pulse->start_ns, it->start_ns + pulse->end_ns };
+	explaining->window.longest_ns =
+		longest_seconds > 0 ? (uint64_t)(1.5 * longest_seconds * NS_PER_S) : NEVER;
 	explaining->throttled_seconds = metrics_get(pulse->metrics, "throttled_seconds");
 	explaining->requests = metrics_get(pulse->metrics, METRIC_REQUESTS);
 	if (isnan(explaining->requests))
-		explaining->requests = metrics_get(pulse->metrics, METRIC_THROUGHPUT) * metrics_get(pulse->metrics, METRIC_WALL);
+		explaining->requests = metrics_get(pulse->metrics, METRIC_THROUGHPUT) *
+				       metrics_get(pulse->metrics, METRIC_WALL);
 }
 
 static void why_stopping(void *state)
@@ -109,7 +115,10 @@ static void why_stopping(void *state)
 	if (!explaining->recorder)
 		return;
 	read_last_pulse(explaining);
-	window->rest_ns = window->load.to_ns + (window->longest_ns == NEVER ? REST_MIN_NS : CLAMP(window->longest_ns, REST_MIN_NS, REST_MAX_NS));
+	window->rest_ns =
+		window->load.to_ns +
+		(window->longest_ns == NEVER ? REST_MIN_NS
+					     : CLAMP(window->longest_ns, REST_MIN_NS, REST_MAX_NS));
 	while (clock_now_ns() < window->rest_ns && !*explaining->context->cancelled)
 		context_wait(window->rest_ns);
 	wait_recorder_name_code(explaining->recorder);
@@ -123,10 +132,13 @@ static void *find_causes(void *data)
 
 	if (explaining->context->settings->server) {
 		requests_charge(explaining->timeline, &explaining->window, charges);
-		charges_finish(charges, explaining->requests, explaining->throttled_seconds, it->causes);
+		charges_finish(charges, explaining->requests, explaining->throttled_seconds,
+			       it->causes);
 	} else {
-		critical_path_charge(explaining->timeline, (TimeSpan){ it->start_ns, it->end_ns }, charges);
-		charges_finish(charges, 1, metrics_get(it->metrics, "throttled_seconds"), it->causes);
+		critical_path_charge(explaining->timeline, (TimeSpan){ it->start_ns, it->end_ns },
+				     charges);
+		charges_finish(charges, 1, metrics_get(it->metrics, "throttled_seconds"),
+			       it->causes);
 	}
 	return NULL;
 }
@@ -140,7 +152,8 @@ static bool why_finish(void *state, G_GNUC_UNUSED GError **error)
 	explaining->timeline = wait_recorder_end(explaining->recorder);
 	if (explaining->context->settings->server && !(explaining->requests > 0))
 		iteration_warn(explaining->context->it, "why",
-			       "nothing is explained, as the last pulse gave no number of requests; read `requests` or "
+			       "nothing is explained, as the last pulse gave no number of "
+			       "requests; read `requests` or "
 			       "`throughput_rps` from its output in [metrics]");
 	else
 		background_call(find_causes, explaining);

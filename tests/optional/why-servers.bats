@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# `why` for servers under wrk, in C and in Java, and for a command against itself. About 15 minutes.
+# `why` for servers under wrk, in C and in Java, for a command against itself, and past its limit.
+# About 5 minutes.
 load ../e2e/common
 load ../e2e/why
 
@@ -9,8 +10,8 @@ export DEADLINE=300
 # serves SERVER STATE REGEX CLOCK CAUSE...: against the same server with nothing planted.
 serves() {
 	ROUNDS=${ROUNDS:-5} explain_pair "$1 none 0" "$1 ${*:5}" '[server]' 'ready = ready' '[load wrk]' \
-		"command = wrk -t1 -c${CONNECTIONS:-1} -d${PULSE:-1s} http://127.0.0.1:{port}/" \
-		"repeat = ${PULSES:-1}" "delay = ${DELAY:-200ms}" &&
+		"command = wrk -t1 -c${CONNECTIONS:-1} -d1s http://127.0.0.1:{port}/" \
+		"delay = ${DELAY:-200ms}" &&
 		first_cause "$2" "$3" "$(clock new "$4")"
 }
 
@@ -25,7 +26,7 @@ in_java() {
 	need_bpf
 	need wrk javac
 	javac -d . "$DATA/why/Planted.java"
-	PULSES=2 retry serves "java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.05 \
+	retry serves "java -Xbatch -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.05 \
 -XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Planted::* -cp . Planted {port}" "$@"
 }
 
@@ -73,4 +74,12 @@ in_java() {
 	done
 	echo "# $named of 20 named a cause" >&3
 	((named <= 1))
+}
+
+@test "past the limit on switches, why says how much is unexplained" {
+	need_bpf
+	explain 'command = ping-pong 2000000' '[why]' 'iterations = 1'
+	grep 'of which .*% is unexplained:$' out/why
+	# Three of its four million switches fit, though not at an even pace.
+	near "$(part default unexplained) / $(part default '.*')" 0.25 0.6
 }

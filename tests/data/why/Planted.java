@@ -166,6 +166,13 @@ public class Planted {
 		server.setExecutor(Executors.newFixedThreadPool(8));
 		Runtime.getRuntime().addShutdownHook(new Thread(Planted::printClocks));
 		server.start();
+		// Methods have names only once they are compiled.
+		try (Socket self = new Socket(InetAddress.getLoopbackAddress(), server.getAddress().getPort())) {
+			for (int i = 0; i < 40; i++) {
+				self.getOutputStream().write("GET / HTTP/1.1\r\n\r\n".getBytes());
+				self.getInputStream().read(new byte[1000]);
+			}
+		}
 		System.out.println("ready");
 	}
 }

@@ -1,5 +1,7 @@
 #!/usr/bin/env bats
 # `why` for commands, with BPF: each planted cause is found, at the size that its own clock gives.
+# Functions are called through `retry`, and why.bash reads AS and STARTED.
+# shellcheck disable=SC2030,SC2031,SC2034,SC2317
 load common
 load why
 

@@ -68,6 +68,16 @@ bool jvm_write_perf_map(pid_t pid, GError **error)
 	       fail(error, EIO, "JVM %d answered: %s", pid, g_strstrip(reply->str));
 }
 
+GString *jvm_command(pid_t pid, const char *command, GError **error)
+{
+	g_auto(Jvm) jvm;
+	JvmKind kind = jvm_init(&jvm, pid, error);
+
+	if (kind == JVM_OPENJ9)
+		fail(error, ENOTSUP, "JVM %d is OpenJ9, and this needs HotSpot", pid);
+	return kind == JVM_HOTSPOT ? hotspot_request(&jvm, "jcmd", command, error) : NULL;
+}
+
 GString *jvm_thread_dump(pid_t pid, GError **error)
 {
 	g_auto(Jvm) jvm;

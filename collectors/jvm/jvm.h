@@ -21,5 +21,7 @@ typedef enum {
 JvmKind jvm_kind(pid_t pid);
 /* Has HotSpot 17 or later rewrite the perf map in its /tmp. */
 bool jvm_write_perf_map(pid_t pid, GError **error);
+/* What HotSpot answers to a @command of jcmd's. NULL on error. */
+GString *jvm_command(pid_t pid, const char *command, GError **error);
 /* HotSpot's thread dump, or OpenJ9's javacore, whose file is then removed. NULL on error. */
 GString *jvm_thread_dump(pid_t pid, GError **error);

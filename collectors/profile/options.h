@@ -9,6 +9,9 @@
 
 /* Not an event to sample: see collectors/waits/off-cpu.h. */
 #define EVENT_OFF_CPU "off-cpu"
+/* Events of a JVM's flight recorder. */
+#define EVENT_ALLOC "alloc"
+#define EVENT_LOCK "lock"
 
 /* Whatever is a pointer may be NULL. */
 typedef struct {

@@ -272,6 +272,7 @@ bool report_write(const ReportTarget *target, GPtrArray *tallies, const ProfileO
 		if (options->busiest_thread)
 			keep_busiest_thread(tally);
 		stack_tree_merge(all, &tally->stacks->root, NULL, NULL);
+		all->fractional |= tally->stacks->fractional;
 	}
 	warn_if_few_samples(&report);
 	g_ptr_array_sort(tallies, busiest_first);

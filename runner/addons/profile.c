@@ -7,6 +7,7 @@
 #include "collectors/waits/off-cpu.h"
 #include "results/flame/folded.h"
 #include "runner/addons/addon.h"
+#include "runner/addons/flight-recorder.h"
 #include "runner/spec/pattern.h"
 #include "util/background.h"
 #include "util/clock.h"
@@ -23,8 +24,9 @@ typedef struct {
 	ProfileOptions options;
 	char *dir;
 	int dir_fd;
-	/* One of these, or neither if this host or user cannot sample. */
+	/* One of these, or none if this host or user cannot sample. */
 	Profiler *profiler;
+	FlightRecorder *jfr;
 	WaitRecorder *recorder;
 	TimeSpan window;
 	/* One `symbols` command runs at a time. */
@@ -111,6 +113,7 @@ static void profile_destroy(void *state)
 
 	profiling->destroying = true;
 	profiler_free(profiling->profiler);
+	flight_recorder_free(profiling->jfr);
 	wait_recorder_free(profiling->recorder);
 	close_if_open(&profiling->dir_fd);
 	/* Only if nothing has been written. */
@@ -140,24 +143,29 @@ static bool start_recorder(Profiling *profiling, GError **error)
 	return profiling->recorder;
 }
 
+/* The other results are worth keeping, if there are any. */
+static bool go_without_profile(const AddonContext *context, const GError *cause, GError **error)
+{
+	if (context->settings->iterations == 0)
+		return fail(error, cause->code, "there is no profile: %s", cause->message);
+	iteration_warn(context->it, "profile", "there is no profile: %s", cause->message);
+	return true;
+}
+
 static bool start_profiler(Profiling *profiling, GError **error)
 {
 	AddonContext *context = profiling->context;
 	g_autoptr(GError) cause = NULL;
 
-	if (g_strcmp0(profiling->options.event, EVENT_OFF_CPU) == 0)
+	if (context->settings->profile.jfr)
+		profiling->jfr = flight_recorder_new(context, &profiling->options, &cause);
+	else if (g_strcmp0(profiling->options.event, EVENT_OFF_CPU) == 0)
 		start_recorder(profiling, &cause);
 	else
 		profiling->profiler = profiler_new(&profiling->options, profiling->dir_fd, &cause);
-	if (!cause && context->launcher)
+	if (!cause && context->launcher && !profiling->jfr)
 		context->env = program_prepare_environment(context->env);
-	if (!cause)
-		return true;
-	/* The other results are worth keeping, if there are any. */
-	if (context->settings->iterations == 0)
-		return fail(error, cause->code, "there is no profile: %s", cause->message);
-	iteration_warn(context->it, "profile", "there is no profile: %s", cause->message);
-	return true;
+	return !cause || go_without_profile(context, cause, error);
 }
 
 static void *profile_start(AddonContext *context, GError **error)
@@ -186,12 +194,16 @@ static void profile_process(void *state, pid_t pid)
 
 	if (profiling->profiler && !profiling->context->launcher)
 		profiler_attach(profiling->profiler, pid);
+	if (profiling->jfr && !profiling->context->launcher)
+		flight_recorder_attach(profiling->jfr, pid);
 }
 
 static void move_window(Profiling *profiling, bool opens)
 {
 	if (profiling->profiler)
 		(opens ? profiler_open_window : profiler_close_window)(profiling->profiler);
+	if (profiling->jfr)
+		flight_recorder_move_window(profiling->jfr, opens);
 	if (profiling->recorder && opens) {
 		wait_recorder_open_window(profiling->recorder);
 		profiling->window.from_ns = clock_now_ns();
@@ -223,6 +235,8 @@ static void profile_stopping(void *state)
 	move_window(profiling, false);
 	if (profiling->profiler)
 		profiler_stop(profiling->profiler);
+	if (profiling->jfr)
+		flight_recorder_stop(profiling->jfr);
 	if (profiling->recorder)
 		wait_recorder_name_code(profiling->recorder);
 }
@@ -269,14 +283,29 @@ static bool link_files(const Profiling *profiling, const char *variant, GError *
 	return to_fd >= 0;
 }
 
+static bool write_profile(Profiling *profiling, const ReportTarget *target, GError **error)
+{
+	Iteration *it = profiling->context->it;
+
+	if (profiling->profiler)
+		return profiler_finish(profiling->profiler, target, it, error);
+	if (profiling->jfr)
+		return flight_recorder_finish(profiling->jfr, target, error);
+	return off_cpu_finish(profiling->recorder, &profiling->options, profiling->window, target,
+			      it, error);
+}
+
 static bool profile_finish(void *state, GError **error)
 {
 	Profiling *profiling = state;
 	AddonContext *context = profiling->context;
 	Iteration *it = context->it;
+	g_autoptr(GError) cause = NULL;
 
-	if (!profiling->profiler && !profiling->recorder)
+	if (!profiling->profiler && !profiling->jfr && !profiling->recorder)
 		return true;
+	if (profiling->jfr && !flight_recorder_read(profiling->jfr, &cause))
+		return go_without_profile(context, cause, error);
 	if (profiling->profiler)
 		profiler_stop(profiling->profiler);
 
@@ -292,12 +321,9 @@ static bool profile_finish(void *state, GError **error)
 		iteration_warn(it, "profile-diff",
 			       "profile: there is no diff or diff.svg, because the baseline has no "
 			       "samples");
-	if (profiling->profiler ? !profiler_finish(profiling->profiler, &target, it, error)
-				: !off_cpu_finish(profiling->recorder, &profiling->options,
-						  profiling->window, &target, it, error))
+	if (!write_profile(profiling, &target, error))
 		return false;
 
-	g_autoptr(GError) cause = NULL;
 	if (!link_files(profiling, it->variant, &cause))
 		iteration_warn(it, "profile-links", "profile: %s; the files are in %s",
 			       cause->message, profiling->dir);

@@ -215,6 +215,8 @@ const Key spec_keys[] = {
 	      "A pattern: only for variants with such a command") },
 	READINESS_KEYS(SECTION_SERVICE, ServiceSettings),
 
+	{ IN(SECTION_PROFILE, "source", second_word, profile.jfr,
+	      "Who takes the samples: the kernel or the JVM"), .fallback = "perf", .words = "perf jfr" },
 	{ IN(SECTION_PROFILE, "threads", pattern_text, profile.threads,
 	      "all, jit, main-jit, or a pattern on thread names") },
 	{ IN(SECTION_PROFILE, "process", pattern, profile.process,

@@ -126,6 +126,39 @@ static bool check_off_cpu(const Spec *spec, const Settings *settings, GError **e
 		      "= off-cpu needs a command, and cannot go with \"attach\"", error);
 }
 
+static bool check_jfr(const Spec *spec, const Settings *settings, GError **error)
+{
+	static const char *const compilers[] = { "jit", "main-jit", "main_jit", NULL };
+	const ProfileSettings *profile = &settings->profile;
+	g_autofree char *threads = g_ascii_strdown(profile->threads ? profile->threads : "", -1);
+	bool alloc = g_strcmp0(profile->event, EVENT_ALLOC) == 0;
+	bool lock = g_strcmp0(profile->event, EVENT_LOCK) == 0;
+	const char *own_stacks = "does not apply to source = jfr, as the JVM walks and names its "
+				 "own stacks; drop it";
+
+	if (!profile->jfr)
+		return forbid(spec, SECTION_PROFILE, "event", alloc || lock,
+			      "is one that a JVM records; add \"source = jfr\"", error);
+	return forbid(spec, SECTION_PROFILE, "event", !alloc && !lock,
+		      "must be alloc or lock with source = jfr; drop it to sample running code",
+		      error) &&
+	       forbid(spec, SECTION_PROFILE, "unwind", true, own_stacks, error) &&
+	       forbid(spec, SECTION_PROFILE, "symbols", true, own_stacks, error) &&
+	       forbid(spec, SECTION_PROFILE, "threads", g_strv_contains(compilers, threads),
+		      "names compiler threads, which run no Java code; use source = perf", error) &&
+	       forbid(spec, SECTION_PROFILE, "frequency", lock,
+		      "does not apply to lock, which times waits; \"period\" sets the shortest",
+		      error) &&
+	       forbid(spec, SECTION_PROFILE, "frequency", !alloc && profile->frequency > 1000,
+		      "is at most 1000 with source = jfr, which samples in whole milliseconds; "
+		      "lower it",
+		      error) &&
+	       forbid(spec, SECTION_PROFILE, "period", !lock,
+		      "is only for event = lock with source = jfr; use \"frequency\"", error) &&
+	       forbid(spec, SECTION_PROFILE, "period", profile->period > 1000000000,
+		      "is the shortest wait in microseconds, at most 1000000000; lower it", error);
+}
+
 static bool check_extras(const Spec *spec, const Settings *settings, GError **error)
 {
 	return forbid(spec, SECTION_RUN, "same-output", settings->same_output && settings->server,
@@ -234,6 +267,7 @@ bool rules_check(const Spec *spec, const Settings *settings, GError **error)
 		      error) &&
 	       check_rounds(spec, settings, error) && check_output(spec, settings, error) &&
 	       check_servers(spec, settings, error) && check_extras(spec, settings, error) &&
-	       check_off_cpu(spec, settings, error) && check_duet(spec, settings, error) &&
-	       check_collectors(spec, settings, error) && metric_rules_check(spec, settings, error);
+	       check_jfr(spec, settings, error) && check_off_cpu(spec, settings, error) &&
+	       check_duet(spec, settings, error) && check_collectors(spec, settings, error) &&
+	       metric_rules_check(spec, settings, error);
 }

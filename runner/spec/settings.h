@@ -120,6 +120,8 @@ typedef struct {
 	char *event, *symbols;
 	uint64_t frequency, period, delay_ns, duration_ns;
 	bool last_pulse;
+	/* `source = jfr`. */
+	bool jfr;
 	UnwindChoice unwind;
 } ProfileSettings;
 

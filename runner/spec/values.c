@@ -357,8 +357,10 @@ static bool parse_events(const Value *value, void *field, GError **error)
 
 static bool parse_event(const Value *value, void *field, GError **error)
 {
-	g_auto(GStrv) events = g_ascii_strcasecmp(value->text, EVENT_OFF_CPU) == 0
-				       ? g_strsplit(EVENT_OFF_CPU, ",", 1)
+	static const char *const not_of_perf[] = { EVENT_OFF_CPU, EVENT_ALLOC, EVENT_LOCK, NULL };
+	g_autofree char *word = g_ascii_strdown(value->text, -1);
+	g_auto(GStrv) events = g_strv_contains(not_of_perf, word)
+				       ? g_strsplit(word, ",", 1)
 				       : events_parse_list(value->text, error);
 
 	if (!events)

@@ -1,0 +1,593 @@
+/*
+ * A recording lasts for the JVM's life, or the whole attachment, and the window is cut out of it by
+ * the times of its events. So nothing is asked of a JVM while it is measured.
+ */
+#include "runner/addons/flight-recorder.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "collectors/jvm/jfr-print.h"
+#include "collectors/jvm/jvm.h"
+#include "runner/kept-files.h"
+#include "util/background.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/io.h"
+#include "util/proc-view.h"
+#include "util/proc.h"
+
+#define DEFAULT_LEAST_WAIT_US 1000
+#define STARTING_JVM_WAIT_NS (3 * NS_PER_S)
+#define ENOUGH_ALLOCATION_SAMPLES 100
+#define LOG_BYTES_MAX (16 << 20)
+
+/* A directory in the /tmp of one or more JVMs, for their settings and their recordings. */
+typedef struct {
+	/* As the JVMs see it. Its last part also names their recordings. */
+	char *path;
+	int tmp_fd, fd;
+} Spool;
+
+typedef struct {
+	pid_t pid;
+	/* Borrowed. */
+	const Spool *spool;
+	/* Either may be NULL. */
+	char *java_home, *command;
+	int64_t began_us;
+	/* It may have a recording that has not been stopped. */
+	bool records;
+	/* Why it has no profile. */
+	GError *error;
+} RecordedJvm;
+
+struct flight_recorder {
+	AddonContext *context;
+	const ProfileOptions *options;
+	JfrEvent event;
+	/* Of Spool, of RecordedJvm and of ProcessTally. All JVMs of a command share one spool. */
+	GPtrArray *spools, *jvms, *tallies;
+	/* What was put in JAVA_TOOL_OPTIONS, or NULL when attaching. */
+	char *java_options;
+	/* The window, in microseconds since 1970. */
+	int64_t opened_us, closed_us;
+	Notes *notes;
+};
+
+/* The arguments of whatever runs in the background. */
+typedef struct {
+	FlightRecorder *recorder;
+	pid_t pid;
+	const ReportTarget *target;
+	GError **error;
+} RecorderCall;
+
+static const char *spool_name(const Spool *spool)
+{
+	return strrchr(spool->path, '/') + 1;
+}
+
+static void spool_free(void *data)
+{
+	Spool *spool = data;
+
+	if (spool->fd >= 0)
+		kept_files_remove_tree(spool->tmp_fd, spool_name(spool));
+	close_if_open(&spool->fd);
+	close_if_open(&spool->tmp_fd);
+	g_free(spool->path);
+	g_free(spool);
+}
+
+static void recorded_jvm_free(void *data)
+{
+	RecordedJvm *jvm = data;
+
+	g_free(jvm->java_home);
+	g_free(jvm->command);
+	g_clear_error(&jvm->error);
+	g_free(jvm);
+}
+
+static void enable_event(GString *xml, const char *type, const char *setting, const char *value)
+{
+	g_string_append_printf(xml,
+			       "<event name='jdk.%s'><setting name='enabled'>true</setting>"
+			       "<setting name='stackTrace'>true</setting>"
+			       "<setting name='%s'>%s</setting></event>\n",
+			       type, setting, value);
+}
+
+static bool write_settings(const FlightRecorder *recorder, int dir_fd, GError **error)
+{
+	g_autoptr(GString) xml = g_string_new("<configuration version='2.0'>\n");
+	uint64_t frequency = recorder->options->frequency, period = recorder->options->period;
+	char value[32];
+
+	enable_event(xml, "JVMInformation", "period", "beginChunk");
+	if (recorder->event == JFR_CPU) {
+		g_snprintf(value, sizeof(value), "%" PRIu64 " ms",
+			   (1000 + frequency / 2) / frequency);
+		enable_event(xml, "ExecutionSample", "period", value);
+	} else if (recorder->event == JFR_ALLOC) {
+		g_snprintf(value, sizeof(value), "%" PRIu64 "/s", frequency);
+		enable_event(xml, "ObjectAllocationSample", "throttle", value);
+	} else {
+		g_snprintf(value, sizeof(value), "%" PRIu64 " us",
+			   period ? period : DEFAULT_LEAST_WAIT_US);
+		enable_event(xml, "JavaMonitorEnter", "threshold", value);
+		enable_event(xml, "ThreadPark", "threshold", value);
+	}
+	g_string_append(xml, "</configuration>\n");
+	return io_write_at(dir_fd, "settings.jfc", xml->str, xml->len, error);
+}
+
+/* In the /tmp that @pid sees, for user @uid. Not in TMPDIR: a JVM's options have no escapes. */
+static const Spool *add_spool(FlightRecorder *recorder, pid_t pid, uid_t uid, GError **error)
+{
+	auto_close int root_fd = proc_view_open_root(pid);
+	g_autofree char *id = g_uuid_string_random();
+	Spool *spool = g_new(Spool, 1);
+
+	*spool = (Spool){ g_strconcat("/tmp/perfmnt-", id, NULL),
+			  proc_view_open(root_fd, "/tmp", O_PATH | O_DIRECTORY), -1 };
+	g_ptr_array_add(recorder->spools, spool);
+	if (spool->tmp_fd >= 0 && mkdirat(spool->tmp_fd, spool_name(spool), 0700) == 0)
+		spool->fd = openat(spool->tmp_fd, spool_name(spool),
+				   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (spool->fd < 0) {
+		fail_errno(error, "cannot make a directory in /tmp for the recording");
+		return NULL;
+	}
+	if (!write_settings(recorder, spool->fd, error))
+		return NULL;
+	if (uid != geteuid() &&
+	    (fchownat(spool->fd, "settings.jfc", uid, (gid_t)-1, AT_SYMLINK_NOFOLLOW) < 0 ||
+	     fchown(spool->fd, uid, (gid_t)-1) < 0)) {
+		fail(error, EPERM, "it belongs to user %u; run as that user", uid);
+		return NULL;
+	}
+	return spool;
+}
+
+/*
+ * Without DebugNonSafepoints, a sample is moved to the nearest safepoint, which inlined code often
+ * lacks. The log, PID.log, tells which JVMs have run, when each started, and where its JDK is.
+ */
+static void prepare_environment(FlightRecorder *recorder, const Spool *spool)
+{
+	AddonContext *context = recorder->context;
+	const char *dir = spool->path;
+
+	recorder->java_options = g_strdup_printf(
+		"-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions "
+		"-XX:+DebugNonSafepoints -Xlog:jfr+startup=off "
+		"-Xlog:class+path=info:file=%s/%%p.log:timemillis "
+		"-XX:FlightRecorderOptions=stackdepth=%d,repository=%s "
+		"-XX:StartFlightRecording=name=%s,settings=%s/settings.jfc,filename=%s",
+		dir, JFR_STACK_DEPTH, dir, spool_name(spool), dir, dir);
+
+	g_autofree char *all = g_strjoin(" ", recorder->java_options,
+					 g_environ_getenv(context->env, "JAVA_TOOL_OPTIONS"), NULL);
+	context->env = g_environ_setenv(context->env, "JAVA_TOOL_OPTIONS", all, TRUE);
+}
+
+FlightRecorder *flight_recorder_new(AddonContext *context, const ProfileOptions *options,
+				    GError **error)
+{
+	FlightRecorder *recorder = g_new(FlightRecorder, 1);
+
+	*recorder = (FlightRecorder){
+		.context = context,
+		.options = options,
+		.event = g_strcmp0(options->event, EVENT_ALLOC) == 0  ? JFR_ALLOC
+			 : g_strcmp0(options->event, EVENT_LOCK) == 0 ? JFR_LOCK
+								      : JFR_CPU,
+		.spools = g_ptr_array_new_with_free_func(spool_free),
+		.jvms = g_ptr_array_new_with_free_func(recorded_jvm_free),
+		.tallies = g_ptr_array_new_with_free_func((GDestroyNotify)tally_free),
+		.opened_us = INT64_MAX,
+		.closed_us = INT64_MAX,
+		.notes = notes_new(),
+	};
+	if (!context->launcher)
+		return recorder;
+
+	const Spool *spool = add_spool(recorder, getpid(), geteuid(), error);
+	if (!spool) {
+		flight_recorder_free(recorder);
+		return NULL;
+	}
+	prepare_environment(recorder, spool);
+	return recorder;
+}
+
+/* NULL if @pid has been added before. */
+static RecordedJvm *add_jvm(FlightRecorder *recorder, pid_t pid)
+{
+	for (unsigned i = 0; i < recorder->jvms->len; i++)
+		if (((RecordedJvm *)recorder->jvms->pdata[i])->pid == pid)
+			return NULL;
+
+	RecordedJvm *jvm = g_new0(RecordedJvm, 1);
+	jvm->pid = pid;
+	g_ptr_array_add(recorder->jvms, jvm);
+	return jvm;
+}
+
+static bool is_chosen(const FlightRecorder *recorder, const char *command)
+{
+	g_autofree char *text = g_utf8_make_valid(command, -1);
+
+	return !recorder->options->process ||
+	       g_regex_match(recorder->options->process, text, 0, NULL);
+}
+
+/* NULL for another user's JVM, or one in a container: its programs are not ours to run. */
+static char *find_java_home(pid_t pid, uid_t uid)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+	g_autofree char *root = g_strdup_printf("/proc/%d/root", pid);
+	g_autofree char *program = g_file_read_link(link, NULL);
+	struct stat theirs, ours;
+
+	if (uid != geteuid() || !program || stat(root, &theirs) < 0 || stat("/", &ours) < 0 ||
+	    theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino)
+		return NULL;
+
+	g_autofree char *bin = g_path_get_dirname(program);
+	return g_path_get_dirname(bin);
+}
+
+/* Its flags, once it takes requests. NULL on error. */
+static GString *ask_for_flags(pid_t pid, GError **error)
+{
+	uint64_t deadline_ns = clock_now_ns() + STARTING_JVM_WAIT_NS;
+
+	for (;; g_usleep(50000)) {
+		g_autoptr(GError) cause = NULL;
+		GString *flags = jvm_command(pid, "VM.flags", &cause);
+
+		if (flags)
+			return flags;
+		if (cause->code != EAGAIN || clock_now_ns() > deadline_ns) {
+			g_propagate_error(error, g_steal_pointer(&cause));
+			return NULL;
+		}
+	}
+}
+
+static bool start_recording(FlightRecorder *recorder, RecordedJvm *jvm, GError **error)
+{
+	g_autoptr(GString) flags = ask_for_flags(jvm->pid, error);
+	pid_t own_pid = 0;
+	uid_t uid = 0;
+
+	if (!flags)
+		return false;
+	if (!proc_view_identity(jvm->pid, &own_pid, &uid))
+		return fail(error, ESRCH, "it has exited");
+	jvm->java_home = find_java_home(jvm->pid, uid);
+	jvm->spool = add_spool(recorder, jvm->pid, uid, error);
+	if (!jvm->spool)
+		return false;
+	if (recorder->event == JFR_CPU && !strstr(flags->str, "+DebugNonSafepoints"))
+		notes_add(recorder->notes, "safepoints",
+			  "JVM %d may count an inlined method as its caller; start it with "
+			  "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints",
+			  jvm->pid);
+
+	const char *dir = jvm->spool->path;
+	g_autofree char *command = g_strdup_printf(
+		"JFR.start name=%s settings=%s/settings.jfc filename=%s/hotspot-pid-%d-.jfr",
+		spool_name(jvm->spool), dir, dir, jvm->pid);
+	g_autoptr(GString) reply = jvm_command(jvm->pid, command, error);
+
+	/* A JVM that is too slow to answer still obeys. */
+	jvm->records = true;
+	jvm->began_us = g_get_real_time();
+	/* It reports most failures as a success, with a message. */
+	return reply && (strstr(reply->str, "Started recording") ||
+			 fail(error, ENOTSUP, "it answered: %.200s", g_strstrip(reply->str)));
+}
+
+static void *attach_tree(void *data)
+{
+	const RecorderCall *call = data;
+	g_autoptr(GArray) pids = proc_list_descendants(call->pid);
+
+	g_array_prepend_val(pids, call->pid);
+	for (unsigned i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+		g_autofree char *command = proc_command_line(pid);
+		RecordedJvm *jvm =
+			command && jvm_kind(pid) != JVM_NONE && is_chosen(call->recorder, command)
+				? add_jvm(call->recorder, pid)
+				: NULL;
+
+		if (jvm) {
+			jvm->command = g_steal_pointer(&command);
+			start_recording(call->recorder, jvm, &jvm->error);
+		}
+	}
+	return NULL;
+}
+
+void flight_recorder_attach(FlightRecorder *recorder, pid_t pid)
+{
+	background_call(attach_tree, &(RecorderCall){ .recorder = recorder, .pid = pid });
+}
+
+void flight_recorder_move_window(FlightRecorder *recorder, bool opens)
+{
+	if (opens)
+		recorder->opened_us = g_get_real_time();
+	else
+		recorder->closed_us = MIN(recorder->closed_us, g_get_real_time());
+}
+
+/* Its first line is like "[1700000000000ms] bootstrap loader class path=/opt/jdk/lib/modules". */
+static void read_log(RecordedJvm *jvm, const char *name)
+{
+	g_autoptr(GString) log = io_read_at(jvm->spool->fd, name, LOG_BYTES_MAX, NULL);
+	const char *path = log ? strstr(log->str, "path=") : NULL;
+	const char *end = path ? strstr(path, "/lib/modules") : NULL;
+
+	if (!end) {
+		fail(&jvm->error, EINVAL, "it did not get through its start; read its stderr");
+		return;
+	}
+	path += strlen("path=");
+	jvm->java_home = g_strndup(path, (size_t)(end - path));
+	jvm->began_us = (int64_t)(g_ascii_strtoull(log->str + 1, NULL, 10) * 1000);
+}
+
+static GDir *open_spool(const Spool *spool)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", spool->fd);
+
+	return g_dir_open(path, 0, NULL);
+}
+
+static void find_started_jvms(FlightRecorder *recorder)
+{
+	const Spool *spool = recorder->spools->pdata[0];
+	g_autoptr(GDir) files = open_spool(spool);
+	g_autoptr(GArray) running = proc_list_descendants(recorder->context->launcher);
+
+	for (const char *name; files && (name = g_dir_read_name(files));) {
+		RecordedJvm *jvm = g_str_has_suffix(name, ".log")
+					   ? add_jvm(recorder, (pid_t)strtol(name, NULL, 10))
+					   : NULL;
+
+		if (jvm) {
+			jvm->spool = spool;
+			jvm->records = proc_list_has(running, jvm->pid);
+			read_log(jvm, name);
+		}
+	}
+}
+
+/* The name that a JVM gives its recording when it exits starts as this one does. */
+static char *recording_prefix(const RecordedJvm *jvm)
+{
+	return g_strdup_printf("hotspot-pid-%d-", jvm->pid);
+}
+
+/* A JVM that cannot be asked still writes its recording when it exits. */
+static void *stop_recordings(void *data)
+{
+	FlightRecorder *recorder = data;
+
+	for (unsigned i = 0; i < recorder->jvms->len; i++) {
+		RecordedJvm *jvm = recorder->jvms->pdata[i];
+
+		if (!jvm->records)
+			continue;
+
+		g_autofree char *prefix = recording_prefix(jvm);
+		g_autofree char *command =
+			g_strdup_printf("JFR.stop name=%s filename=%s/%s.jfr",
+					spool_name(jvm->spool), jvm->spool->path, prefix);
+		g_autoptr(GError) error = NULL;
+		g_autoptr(GString) reply = jvm_command(jvm->pid, command, &error);
+
+		jvm->records = false;
+		if (!reply && !recorder->java_options && jvm_kind(jvm->pid) == JVM_HOTSPOT) {
+			g_clear_error(&jvm->error);
+			fail(&jvm->error, error->code,
+			     "%s; if it still records, run `jcmd %d JFR.stop name=%s`",
+			     error->message, jvm->pid, spool_name(jvm->spool));
+		}
+	}
+	return NULL;
+}
+
+void flight_recorder_stop(FlightRecorder *recorder)
+{
+	if (recorder->java_options)
+		find_started_jvms(recorder);
+	background_call(stop_recordings, recorder);
+}
+
+void flight_recorder_free(FlightRecorder *recorder)
+{
+	if (!recorder)
+		return;
+	if (!recorder->context->launcher)
+		background_call(stop_recordings, recorder);
+	g_ptr_array_unref(recorder->tallies);
+	g_ptr_array_unref(recorder->jvms);
+	g_ptr_array_unref(recorder->spools);
+	g_free(recorder->java_options);
+	notes_free(recorder->notes);
+	g_free(recorder);
+}
+
+/* NULL if it has written none. A JVM creates the file when it starts to record. */
+static char *find_recording(const RecordedJvm *jvm)
+{
+	g_autoptr(GDir) files = open_spool(jvm->spool);
+	g_autofree char *prefix = recording_prefix(jvm);
+	struct stat status;
+
+	for (const char *name; files && (name = g_dir_read_name(files));)
+		if (g_str_has_prefix(name, prefix) &&
+		    fstatat(jvm->spool->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    S_ISREG(status.st_mode) && status.st_size > 0)
+			return g_strdup(name);
+	return NULL;
+}
+
+static JfrQuery make_query(const FlightRecorder *recorder, const RecordedJvm *jvm)
+{
+	const ProfileOptions *options = recorder->options;
+	JfrQuery query = { .event = recorder->event,
+			   .from_us = options->windowed ? recorder->opened_us : jvm->began_us,
+			   .to_us = recorder->closed_us,
+			   .threads = options->threads,
+			   .attached = !recorder->java_options,
+			   .cancelled = recorder->context->cancelled };
+
+	if (query.from_us == INT64_MAX)
+		return query;
+	query.from_us += (int64_t)(options->delay_ns / NS_PER_US);
+	if (options->duration_ns)
+		query.to_us = MIN(query.to_us,
+				  query.from_us + (int64_t)(options->duration_ns / NS_PER_US));
+	return query;
+}
+
+/* What the recording knows of its command line, less our own options. */
+static char *rebuild_command(const FlightRecorder *recorder, const char *arguments)
+{
+	GString *command = g_string_new(arguments);
+
+	g_string_replace(command, recorder->java_options, "", 1);
+	g_string_erase(command, 0, (gssize)strspn(command->str, " "));
+	return g_string_free(g_string_prepend(command, "java "), FALSE);
+}
+
+static void warn_about(const FlightRecorder *recorder, pid_t pid, const JfrSummary *summary)
+{
+	if (summary->truncated > summary->events / 20)
+		notes_add(recorder->notes, "truncated",
+			  "%.0f%% of the stacks of JVM %d are too deep, and start at [truncated]%s",
+			  100.0 * (double)summary->truncated / (double)summary->events, pid,
+			  recorder->java_options
+				  ? ""
+				  : "; start it with -XX:FlightRecorderOptions=stackdepth=2048");
+	if (recorder->event == JFR_ALLOC && summary->events < ENOUGH_ALLOCATION_SAMPLES)
+		notes_add(recorder->notes, "few",
+			  "the bytes of JVM %d rest on only %" PRIu64
+			  " samples; raise `frequency`, or profile more work",
+			  pid, summary->events);
+}
+
+static bool read_recording(FlightRecorder *recorder, RecordedJvm *jvm, GError **error)
+{
+	g_autofree char *name = find_recording(jvm);
+	g_auto(GStrv) env =
+		recorder->context->env ? g_strdupv(recorder->context->env) : g_get_environ();
+	const JfrFile file = { jvm->spool->fd, name, jvm->java_home, env };
+	const JfrQuery query = make_query(recorder, jvm);
+	g_autoptr(StackTree) stacks = stack_tree_new();
+	g_auto(JfrSummary) summary = { 0 };
+
+	if (!name)
+		return fail(error, ENOENT,
+			    "it was killed, crashed or halted before it wrote its recording; let "
+			    "it exit by itself or on SIGTERM, or use `source = perf`");
+	if (!jfr_print(&file, &query, stacks, &summary, error))
+		return false;
+	if (!jvm->command)
+		jvm->command = rebuild_command(recorder, summary.arguments);
+	if (summary.events == 0 || !is_chosen(recorder, jvm->command))
+		return true;
+
+	ProcessTally *tally = tally_new(jvm->pid, g_strdup_printf("%d", jvm->pid));
+	stack_tree_free(tally->stacks);
+	tally->stacks = g_steal_pointer(&stacks);
+	tally->name = g_strdup("java");
+	tally->command = g_strdup(jvm->command);
+	tally->samples = summary.events;
+	g_ptr_array_add(recorder->tallies, tally);
+	warn_about(recorder, jvm->pid, &summary);
+	return true;
+}
+
+static bool explain_no_jvm(const FlightRecorder *recorder, GError **error)
+{
+	if (recorder->java_options)
+		return fail(
+			error, ESRCH,
+			"the command started no HotSpot JVM that took JAVA_TOOL_OPTIONS; pass "
+			"that variable on to one of version 17 or later, or use `source = perf`");
+	return fail(error, ESRCH, "no attached process is a JVM%s; use `source = perf`",
+		    recorder->options->process ? " that matches `process`" : "");
+}
+
+static void *read_recordings(void *data)
+{
+	const RecorderCall *call = data;
+	FlightRecorder *recorder = call->recorder;
+	const RecordedJvm *failed = NULL, *read = NULL;
+
+	for (unsigned i = 0; i < recorder->jvms->len; i++) {
+		RecordedJvm *jvm = recorder->jvms->pdata[i];
+
+		if (!jvm->error && read_recording(recorder, jvm, &jvm->error)) {
+			read = jvm;
+			continue;
+		}
+		failed = jvm;
+		notes_add(recorder->notes, "left-out", "JVM %d is left out: %s", jvm->pid,
+			  jvm->error->message);
+	}
+	if (!read && failed)
+		fail(call->error, failed->error->code, "JVM %d: %s", failed->pid,
+		     failed->error->message);
+	else if (!read)
+		explain_no_jvm(recorder, call->error);
+	else if (recorder->tallies->len == 0)
+		notes_add(recorder->notes, "empty",
+			  "%s; check `threads`, `delay`, and `process` against \"%.200s\"",
+			  recorder->event == JFR_LOCK
+				  ? "no thread waited for a lock for `period` or longer"
+				  : "there are no samples",
+			  read->command);
+	return (void *)read;
+}
+
+bool flight_recorder_read(FlightRecorder *recorder, GError **error)
+{
+	if (recorder->java_options)
+		find_started_jvms(recorder);
+	return background_call(read_recordings,
+			       &(RecorderCall){ .recorder = recorder, .error = error });
+}
+
+static void *write_files(void *data)
+{
+	static const char *const titles[] = { [JFR_CPU] = "JFR samples",
+					      [JFR_ALLOC] = "allocated bytes",
+					      [JFR_LOCK] = "microseconds of waiting for locks" };
+	const RecorderCall *call = data;
+	FlightRecorder *recorder = call->recorder;
+
+	return GINT_TO_POINTER(report_write(call->target, recorder->tallies, recorder->options,
+					    titles[recorder->event], recorder->notes, call->error));
+}
+
+bool flight_recorder_finish(FlightRecorder *recorder, const ReportTarget *target, GError **error)
+{
+	bool written = background_call(
+		write_files,
+		&(RecorderCall){ .recorder = recorder, .target = target, .error = error });
+
+	notes_add_to_iteration(recorder->notes, recorder->context->it);
+	return written;
+}

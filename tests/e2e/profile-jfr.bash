@@ -21,17 +21,18 @@ heads() {
 }
 
 finds_inlined_method() {
-	profile "$JAVA -Xbatch -XX:+PrintCompilation -XX:+PrintInlining Hotspots compute" \
-		'source = jfr' 'frequency = 500' 'label = (Hot[a-z]+) compute$'
-	grep -q 'Hotspots::inlined .* inline (hot)' run/iterations/1/stdout
+	local spool
+	profile "$JAVA -XX:CompileCommand=PrintInlining,Hotspots::caller Hotspots compute" \
+		'source = jfr' 'frequency = 250' 'label = (Hot[a-z]+) compute$'
+	grep -E 'Hotspots::inlined .*\) +inline' run/iterations/1/stdout
 	heads Hotspots.inlined 50
 	holds "$(samples '^main;Hotspots.main_.*descend.*;Hotspots.caller_\[j\];Hotspots.inlined_') > 20"
 	[ "$(samples truncated)" = 0 ]
 	[ "$(awk 'NR == 2 { print $2 }' "$PROFILE/processes.tsv")" = Hotspots ]
 	run ! grep StartFlightRecording "$PROFILE/processes.tsv"
 	grep -q Hotspots.inlined run/profiles/default/all.svg
-	# The recording has been removed.
-	[ ! -e "$(grep -o 'repository=[^ ]*' run/iterations/1/stderr | cut -d = -f 2)" ]
+	spool=$(grep -o '/tmp/perfmnt-[0-9a-f-]*' run/iterations/1/stderr | head -n 1)
+	[[ -n $spool && ! -e $spool ]]
 }
 
 finds_allocation_site() {

@@ -1,6 +1,8 @@
 #include "runner/provenance.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -87,6 +89,54 @@ static char *find_program_in_shell(const Trial *trial)
 	return word ? command_line_find_program(word, settings->dir, trial->env, NULL) : NULL;
 }
 
+static bool is_script(const char *path)
+{
+	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	char start[2];
+
+	return fd >= 0 && read(fd, start, 2) == 2 && memcmp(start, "#!", 2) == 0;
+}
+
+/* NULL unless @path is below @top. */
+static const char *path_below(const char *path, const char *top)
+{
+	return g_str_has_prefix(path, top) && path[strlen(top)] == '/' ? path + strlen(top) + 1
+								       : NULL;
+}
+
+/* The checkout's own copy of the program at @path, if that is another file. Otherwise NULL. */
+static char *find_unused_copy(const Revision *revision, const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+	const char *in_tree = path_below(path, revision->source_top);
+	g_autofree char *copy = in_tree ? g_build_filename(revision->top, in_tree, NULL)
+					: g_build_filename(revision->dir, name, NULL);
+	g_autofree char *real_copy = realpath(copy, NULL), *real = realpath(path, NULL);
+
+	if (path_below(path, revision->top) || !real_copy || g_strcmp0(real, real_copy) == 0 ||
+	    !g_file_test(copy, G_FILE_TEST_IS_REGULAR) || access(copy, X_OK) != 0)
+		return NULL;
+	return g_steal_pointer(&copy);
+}
+
+/* Revisions that all run the working tree's build, or an installed one, pass any gate. */
+static void warn_of_shared_program(const Trial *trial, const char *program)
+{
+	const Revision *revision = trial->variant->revision;
+	g_autofree char *copy = revision ? find_unused_copy(revision, program) : NULL;
+
+	/* A script that is named in full is how all revisions get the same benchmark. */
+	if (!copy || (is_script(program) && strstr(trial->settings->command, program)))
+		return;
+
+	const char *in_dir = path_below(copy, revision->dir);
+
+	warnings_add(trial->it->warnings, "shared-program", 0,
+		     "every revision runs %s, not the one in its own checkout; give a relative "
+		     "path%s%s",
+		     program, in_dir ? ", as in ./" : "", in_dir ? in_dir : "");
+}
+
 void provenance_record(Provenance *provenance, const Trial *trial)
 {
 	const Settings *settings = trial->settings;
@@ -96,6 +146,9 @@ void provenance_record(Provenance *provenance, const Trial *trial)
 	put(trial, "program", program);
 	put(trial, "program_in_shell", in_shell);
 	put(trial, "program_sha256", hash_file(provenance, in_shell ? in_shell : program));
+
+	if (in_shell || program)
+		warn_of_shared_program(trial, in_shell ? in_shell : program);
 
 	/* A variant's `setup` may check out another commit. */
 	if (settings->setup || !g_hash_table_contains(provenance, settings->dir))

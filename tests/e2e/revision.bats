@@ -134,3 +134,17 @@ printed() {
 	[ "$(printed default "$MNT/runs/second")" = two ]
 	no_checkouts_are_left
 }
+
+@test "a program that is not the checkout's own gets a warning, but a shared script does not" {
+	cp /bin/true prog
+	printf '#!/bin/sh\n./prog\n' >bench.sh && chmod +x bench.sh
+	git add bench.sh && git commit -q -m script
+	mkdir "$WORK/installed" && cp prog "$WORK/installed"
+	measure() { perfmnt -r 1 --rev HEAD --rev main --build 'cp /bin/true prog' "$1" 2>&1 | tr -s ' \n' ' '; }
+	[[ $(measure "$PWD/prog") == *"! every revision runs $PWD/prog, not "*"as in ./prog"* ]]
+	[[ $(PATH=$WORK/installed:$PATH measure 'prog | cat') == *"! every revision runs $WORK/installed/prog,"* ]]
+	for command in ./prog "$PWD/bench.sh" 'env ./prog'; do
+		run -0 measure "$command"
+		[[ $output == *"1 iteration each"* && $output != *"every revision"* ]]
+	done
+}

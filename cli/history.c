@@ -135,9 +135,16 @@ static int report(const History *history, const char *output)
 	int status = command_print(text);
 
 	note_host_changes(history);
-	if (history->runs->len < 2 * LEVEL_VALUES_MIN)
-		command_fail(STATUS_OK, "it takes %d runs to find a change, and there are %u",
-			     2 * LEVEL_VALUES_MIN, history->runs->len);
+
+	/* The shards of a suite share a position. */
+	const HistoryRun *last = history->runs->pdata[history->runs->len - 1];
+	unsigned count = last->position + 1;
+
+	if (count < 2 * LEVEL_VALUES_MIN)
+		command_fail(STATUS_OK, "it takes %d runs to find a change, and there %s %u%s",
+			     2 * LEVEL_VALUES_MIN, count == 1 ? "is" : "are", count,
+			     count < history->runs->len ? ", as a suite's shards count as one"
+							: "");
 	return status;
 }
 

@@ -15,6 +15,8 @@
 #define SPIKE_DISTANCE 3.0
 #define PROPOSAL_SCORE 3.5
 #define WINDOW (2 * LEVEL_VALUES_MIN - 1)
+/* Up to this many values, the t-test alone keeps two spikes in a row from passing for a level. */
+#define SHORT_SERIES_MAX 10
 
 typedef struct {
 	/* The values, or their logarithms if all are positive, less @offset. */
@@ -66,7 +68,7 @@ static double median_around(const Signal *signal, size_t index)
 	return sorted[WINDOW / 2];
 }
 
-static void signal_init(Signal *signal, const double *values, size_t n)
+static void signal_init(Signal *signal, const double *values, size_t n, bool drop_spikes)
 {
 	*signal = (Signal){
 		.all = g_new(double, n),
@@ -86,7 +88,8 @@ static void signal_init(Signal *signal, const double *values, size_t n)
 	for (size_t i = 0; i < n; i++) {
 		double value = signal->all[i];
 
-		if (fabs(value - median_around(signal, i)) > SPIKE_DISTANCE * signal->noise)
+		if (drop_spikes &&
+		    fabs(value - median_around(signal, i)) > SPIKE_DISTANCE * signal->noise)
 			continue;
 		signal->sums[signal->count + 1] = signal->sums[signal->count] + value;
 		signal->squares[signal->count + 1] = signal->squares[signal->count] + value * value;
@@ -288,14 +291,14 @@ static ChangePoint describe(const Signal *signal, size_t cut, LevelStep step, do
 	};
 }
 
-GArray *change_points_find(const double *values, size_t n, double min_size)
+static GArray *find_changes(const double *values, size_t n, double min_size, bool drop_spikes)
 {
 	GArray *changes = g_array_new(FALSE, FALSE, sizeof(ChangePoint));
 	g_auto(Signal) signal = { 0 };
 
 	if (n / 2 < LEVEL_VALUES_MIN)
 		return changes;
-	signal_init(&signal, values, n);
+	signal_init(&signal, values, n, drop_spikes);
 
 	g_autoptr(GArray) bounds = propose_bounds(&signal);
 
@@ -315,4 +318,15 @@ GArray *change_points_find(const double *values, size_t n, double min_size)
 		g_array_append_val(changes, change);
 	}
 	return changes;
+}
+
+GArray *change_points_find(const double *values, size_t n, double min_size)
+{
+	GArray *changes = find_changes(values, n, min_size, true);
+
+	if (changes->len > 0 || n > SHORT_SERIES_MAX)
+		return changes;
+	/* So few values may understate their noise, and a level then loses its own as spikes. */
+	g_array_unref(changes);
+	return find_changes(values, n, min_size, false);
 }

@@ -102,6 +102,10 @@ changed_runs() { tail -n +2 "$@" | cut -f 1 | xargs; }
 	# shellcheck disable=SC2046
 	series store step $(for value in 1 1 1 2 2 2; do suite "$value"; done)
 	[ "$(perfmnt history step | changed_runs)" = step-13 ]
+	# shellcheck disable=SC2046
+	series store few $(suite 1) $(suite 2)
+	run -0 perfmnt history few
+	[[ $output == *"it takes 6 runs to find a change, and there are 2,"* ]]
 }
 
 @test "the cache follows runs that come, go and are replaced, and survives damage" {

@@ -58,6 +58,25 @@ static void three_runs_make_a_level(void)
 	g_assert_cmpuint(only(FIND(100, 101, 99, 100, 101, 99, 100, 110, 111, 109)).index, ==, 7);
 }
 
+static void a_large_step_shows_in_a_short_series(void)
+{
+	g_autoptr(GRand) rand = g_rand_new_with_seed(1);
+	double values[10];
+
+	g_assert_cmpuint(only(FIND(11.96, 12.22, 14.14, 14.72, 55.58, 54.44, 53.89)).index, ==, 4);
+	assert_none(FIND(1, 1, 1, 1, 1, 1, 1, 1, 2, 2));
+	for (unsigned trial = 0; trial < 1000; trial++) {
+		size_t n = 6 + trial % 5;
+
+		for (size_t i = 0; i < n; i++)
+			values[i] = (i < n - 3 ? 1 : 4) * g_rand_double_range(rand, 0.95, 1.05);
+
+		g_autoptr(GArray) changes = change_points_find(values, n, 0.01);
+
+		g_assert_cmpuint(changes->len, >, 0);
+	}
+}
+
 static void constants_and_zeros(void)
 {
 	assert_none(FIND(0, 0, 0, 0, 0, 0, 0));
@@ -94,6 +113,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/change-points/spikes", spikes_are_no_changes);
 	g_test_add_func("/change-points/spike-at-step", a_spike_does_not_move_a_step);
 	g_test_add_func("/change-points/shortest", three_runs_make_a_level);
+	g_test_add_func("/change-points/short", a_large_step_shows_in_a_short_series);
 	g_test_add_func("/change-points/constants", constants_and_zeros);
 	g_test_add_func("/change-points/noise", noise_alone_seldom_changes);
 	return g_test_run();

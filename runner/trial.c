@@ -324,11 +324,13 @@ static void warn_of_output(const Trial *trial, const Output *output, const char 
 {
 	OutputFacts facts = output ? output_facts(output) : (OutputFacts){ 0 };
 
-	if (facts.cut && trial->dir_fd >= 0 && trial->settings->output == OUTPUT_KEEP)
+	if (facts.cut && trial->dir_fd >= 0 && trial->settings->output == OUTPUT_KEEP) {
 		iteration_warn(trial->it, name,
 			       "only the first %s of %s's %s were kept; see \"output-limit\"",
 			       units_bytes((double)trial->settings->output_limit_bytes).text, name,
 			       units_bytes((double)facts.bytes).text);
+		warnings_mark_detail(trial->it->warnings, name);
+	}
 	if (facts.filled)
 		iteration_warn(
 			trial->it, "output filled",

@@ -130,6 +130,7 @@ static bool choose_cpus(Attachment *attachment, size_t threads, GError **error)
 			     "events are counted in all, not per CPU, which would need %zu file "
 			     "descriptors; count fewer events, or raise `ulimit -n`",
 			     wanted);
+	warnings_mark_detail(attachment->shared->warnings, "totals-only");
 	return true;
 }
 

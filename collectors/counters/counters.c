@@ -159,8 +159,16 @@ static void add_count(const Counters *counters, PlannedEvent *event, int cpu)
 		g_array_append_val(counters->shared->it->counts, count);
 }
 
-static void warn_of_gaps(Iteration *it, const PlannedEvent *event)
+/* `brief` shows only the counts that were asked for. */
+static void mark_unless_asked(const CollectorShared *shared, const char *topic)
 {
+	if (!shared->options->events && shared->launcher)
+		warnings_mark_detail(shared->it->warnings, topic);
+}
+
+static void warn_of_gaps(const CollectorShared *shared, const PlannedEvent *event)
+{
+	Iteration *it = shared->it;
 	g_autofree char *topic = g_strconcat("unscheduled ", event->name, NULL);
 
 	bool has_gaps = event->scaled || event->missed_ns;
@@ -181,6 +189,9 @@ static void warn_of_gaps(Iteration *it, const PlannedEvent *event)
 		iteration_warn(it, "multiplexed",
 			       "events took turns on the hardware, so their counts are scaled "
 			       "estimates (see coverage in counters.tsv); count fewer at once");
+	mark_unless_asked(shared, "counter-gaps");
+	mark_unless_asked(shared, topic);
+	mark_unless_asked(shared, "multiplexed");
 	if (event->supplier == FROM_COUNTER && event->counter->interrupted)
 		iteration_warn(it, "counter-interrupted",
 			       "a CPU went offline and came back, and its counts lack up to one "
@@ -224,6 +235,7 @@ static bool is_available(const Counters *counters, const PlannedEvent *event, bo
 			       "%s and any other count that comes from the tenancy is left out, "
 			       "because some switches were missed",
 			       event->name);
+		mark_unless_asked(shared, "ledger-counts");
 		return false;
 	}
 	if (lost_track && !(from_tenancy && shared->ledger->kernel_clock)) {
@@ -330,7 +342,7 @@ static void counters_update(void *state, Update update)
 					: NAN;
 		metrics_set(it->metrics, event->name, event->total);
 		if (update == UPDATE_FINAL && event->available)
-			warn_of_gaps(it, event);
+			warn_of_gaps(counters->shared, event);
 	}
 	if (update == UPDATE_FINAL)
 		set_instructions_per_cycle(counters);

@@ -78,6 +78,7 @@ static bool choose_source(Tenancy *tenancy, GError **error)
 			"BPF is not used, so watching costs more: %s; to do without it, "
 			"set `tenancy-source = switch-records`",
 			reason->message);
+	warnings_mark_detail(tenancy->shared->warnings, "no-bpf");
 	g_clear_error(&reason);
 	if (use_source(tenancy, &switch_records_source, &reason))
 		return true;
@@ -203,11 +204,13 @@ static void warn_of_limits(const Ledger *ledger, Iteration *it)
 			it, "no-jit-threads",
 			"a JVM ran, but none of its threads has a compiler's name, so there is "
 			"no JIT time; unless it runs with -Xint, name them in `jit-threads`");
-	if (ledger->stays_dropped)
+	if (ledger->stays_dropped) {
 		iteration_warn(it, "stays-limit",
 			       "only the first %d stays are listed; tenancy.tsv has the complete "
 			       "totals",
 			       STAYS_PER_ITERATION_MAX);
+		warnings_mark_detail(it->warnings, "stays-limit");
+	}
 	if (ledger->births > THREADS_PER_ITERATION_MAX)
 		iteration_warn(it, "threads-limit",
 			       "there were more than %d threads; the later ones are added up under "

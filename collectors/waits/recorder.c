@@ -59,15 +59,19 @@ static void take_sample(void *data, const Sample *sample)
 	switch_events_add_sample(((WaitRecorder *)data)->switch_events, sample);
 }
 
-static void take_change(void *data, const struct perf_event_header *record, uint64_t time_ns, int cpu)
+static void take_change(void *data, const struct perf_event_header *record, uint64_t time_ns,
+			int cpu)
 {
 	WaitRecorder *recorder = data;
 	const pid_t *pid = (const pid_t *)(record + 1);
-	const SampledProcess *process = record->type == PERF_RECORD_MMAP2 ? processes_find(recorder->processes, *pid) : NULL;
+	const SampledProcess *process = record->type == PERF_RECORD_MMAP2
+						? processes_find(recorder->processes, *pid)
+						: NULL;
 
 	processes_apply(recorder->processes, record, time_ns);
 	if (process && process->command)
-		g_hash_table_insert(recorder->commands, GINT_TO_POINTER(*pid), g_strdup(process->command));
+		g_hash_table_insert(recorder->commands, GINT_TO_POINTER(*pid),
+				    g_strdup(process->command));
 	if (recorder->switch_events)
 		switch_events_add(recorder->switch_events, record, time_ns, cpu);
 }
@@ -103,7 +107,8 @@ static void read_switches(WaitRecorder *recorder)
 	recorder->drained_ns = span.to_ns;
 	if (!sampler_take_overflow(recorder->sampler))
 		switch_events_probe(recorder->switch_events);
-	else if (gaps->len > 0 && g_array_index(gaps, TimeSpan, gaps->len - 1).to_ns == span.from_ns)
+	else if (gaps->len > 0 &&
+		 g_array_index(gaps, TimeSpan, gaps->len - 1).to_ns == span.from_ns)
 		g_array_index(gaps, TimeSpan, gaps->len - 1).to_ns = span.to_ns;
 	else
 		g_array_append_val(gaps, span);
@@ -114,8 +119,10 @@ static void *read_until_stopped(void *data)
 	WaitRecorder *recorder = data;
 
 	for (bool stops = false; !stops;) {
-		g_autofree EventBatch *batch = recorder->uses_bpf ? g_async_queue_pop(recorder->queue)
-			: g_async_queue_timeout_pop(recorder->queue, PROBE_PERIOD_US);
+		g_autofree EventBatch *batch =
+			recorder->uses_bpf
+				? g_async_queue_pop(recorder->queue)
+				: g_async_queue_timeout_pop(recorder->queue, PROBE_PERIOD_US);
 
 		recorder->timeline->since_ns = recorder->since_ns;
 		if (recorder->uses_bpf)
@@ -147,7 +154,8 @@ static void fetch_events(WaitRecorder *recorder)
 {
 	uint64_t now_ns = clock_now_ns();
 
-	if (!session_request(&(BpfRequest){ .kind = BPF_REQUEST_WAITS_READ }, &recorder->lost, NULL))
+	if (!session_request(&(BpfRequest){ .kind = BPF_REQUEST_WAITS_READ }, &recorder->lost,
+			     NULL))
 		recorder->lost = recorder->lost_before + 1;
 	enqueue(recorder, "", 0, now_ns);
 }
@@ -176,7 +184,8 @@ static bool open_sampler(WaitRecorder *recorder, GError **error)
 		.write_map_data = recorder->options.write_map_data,
 	};
 	recorder->sampler = sampler_new(&recorder->profile, recorder->notes, error);
-	if (recorder->sampler && !sampler_follow(recorder->sampler, recorder->options.launcher, error))
+	if (recorder->sampler &&
+	    !sampler_follow(recorder->sampler, recorder->options.launcher, error))
 		g_clear_pointer(&recorder->sampler, sampler_free);
 	return recorder->sampler;
 }
@@ -193,19 +202,27 @@ static bool start_bpf(WaitRecorder *recorder, Warnings *warnings, GError **error
 	if (session_start_waits(&request, on_events, recorder, error))
 		return true;
 	if (session_has_rights())
-		warnings_add_or_note(warnings, (*error)->code != ENOPKG, "no-bpf-waits",
-				     "BPF is not used for waits, so their reasons are only sampled: %s", (*error)->message);
+		warnings_add_or_note(
+			warnings, (*error)->code != ENOPKG, "no-bpf-waits",
+			"BPF is not used for waits, so their reasons are only sampled: %s",
+			(*error)->message);
+	warnings_mark_detail(warnings, "no-bpf-waits");
 	return false;
 }
 
-static char *describe_shortfall(const WaitRecorder *recorder, const GError *bpf_error, const GError *perf_error)
+static char *describe_shortfall(const WaitRecorder *recorder, const GError *bpf_error,
+				const GError *perf_error)
 {
 	if (recorder->uses_bpf)
-		return perf_error ? g_strdup_printf("No function has a name: %s.", perf_error->message) : NULL;
-	return g_strdup_printf("Without BPF, reasons for waits are sampled, who ended a wait is a guess, and a wait "
-			       "includes the time to get a CPU after it%s. BPF would tell all that, but %s.",
-			       sampler_sees_kernel(recorder->sampler) ? "" : "; time in the kernel has no caller",
-			       bpf_error->message);
+		return perf_error
+			       ? g_strdup_printf("No function has a name: %s.", perf_error->message)
+			       : NULL;
+	return g_strdup_printf(
+		"Without BPF, reasons for waits are sampled, who ended a wait is a guess, and a "
+		"wait "
+		"includes the time to get a CPU after it%s. BPF would tell all that, but %s.",
+		sampler_sees_kernel(recorder->sampler) ? "" : "; time in the kernel has no caller",
+		bpf_error->message);
 }
 
 WaitRecorder *wait_recorder_new(const WaitOptions *options, Warnings *warnings, GError **error)
@@ -223,7 +240,8 @@ WaitRecorder *wait_recorder_new(const WaitOptions *options, Warnings *warnings, 
 	recorder->commands = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	recorder->uses_bpf = start_bpf(recorder, warnings, &bpf_error);
 	if (!open_sampler(recorder, &perf_error) && !recorder->uses_bpf) {
-		fail(error, perf_error->code, "%s; BPF would do instead, but %s", perf_error->message, bpf_error->message);
+		fail(error, perf_error->code, "%s; BPF would do instead, but %s",
+		     perf_error->message, bpf_error->message);
 		wait_recorder_free(recorder);
 		return NULL;
 	}
@@ -302,8 +320,10 @@ void wait_recorder_begin(WaitRecorder *recorder, bool waits_for_window)
 		recorder->bpf_events = bpf_events_new(recorder->timeline, recorder->stacks);
 		recorder->timer = g_timeout_add(READ_PERIOD_MS, on_timer, recorder);
 	} else {
-		recorder->switch_events = switch_events_new(recorder->timeline, recorder->stacks, recorder->options.launcher);
-		recorder->timeline->user_sample_ns = sampler_sees_kernel(recorder->sampler) ? 0 : recorder->options.period_ns;
+		recorder->switch_events = switch_events_new(recorder->timeline, recorder->stacks,
+							    recorder->options.launcher);
+		recorder->timeline->user_sample_ns =
+			sampler_sees_kernel(recorder->sampler) ? 0 : recorder->options.period_ns;
 	}
 	recorder->thread = background_start("waits", read_until_stopped, recorder);
 }
@@ -335,7 +355,9 @@ static void assign_roles(const WaitRecorder *recorder)
 		ThreadHistory *thread = timeline_thread(recorder->timeline, i);
 		g_autofree char *name = g_utf8_make_valid(thread->name, -1);
 
-		thread->role = g_regex_match(jit, name, 0, NULL) ? ROLE_JIT : g_regex_match(gc, name, 0, NULL) ? ROLE_GC : ROLE_APP;
+		thread->role = g_regex_match(jit, name, 0, NULL)  ? ROLE_JIT
+			       : g_regex_match(gc, name, 0, NULL) ? ROLE_GC
+								  : ROLE_APP;
 		thread->serves_perfmnt = thread_name_is(name, "Attach Listener");
 	}
 }

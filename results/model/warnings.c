@@ -77,6 +77,19 @@ void warnings_note(Warnings *warnings, const char *key, const char *text)
 		pairs_append(warnings->notes, key, text);
 }
 
+void warnings_mark_detail(Warnings *warnings, const char *topic)
+{
+	unsigned index;
+
+	if (!g_ptr_array_find(warnings->in_order, g_hash_table_lookup(warnings->by_topic, topic),
+			      &index))
+		return;
+
+	g_autofree char *key = g_strdup_printf(DETAIL_WARNING_KEY, index + 1);
+
+	warnings_note(warnings, key, topic);
+}
+
 void warnings_add_or_note(Warnings *warnings, bool matters, const char *topic, const char *format,
 			  ...)
 {

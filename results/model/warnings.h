@@ -4,6 +4,8 @@
 
 #include "results/tables/pairs.h"
 
+#define DETAIL_WARNING_KEY "detail_warning.%u"
+
 typedef struct warnings Warnings;
 
 Warnings *warnings_new(void);
@@ -15,6 +17,11 @@ void warnings_free(Warnings *warnings);
  */
 void warnings_add(Warnings *warnings, const char *topic, unsigned iteration, const char *format,
 		  ...) G_GNUC_PRINTF(4, 5);
+/*
+ * Marks the warning of @topic, if there is one, as about a detail that `brief` does not show. The
+ * mark is a line of `info`, whose key is DETAIL_WARNING_KEY with the warning's line number.
+ */
+void warnings_mark_detail(Warnings *warnings, const char *topic);
 /* A line for `info`. Only the first @text of a @key is kept. */
 void warnings_note(Warnings *warnings, const char *key, const char *text);
 /*

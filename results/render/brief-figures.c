@@ -150,9 +150,8 @@ static GPtrArray *choose_metrics(const RunData *data, unsigned max)
 	return metrics;
 }
 
-/* In a duet a ratio may come from the rounds that took turns, and then so do the figures. A turn's
- * own time is its wall time. */
-static Statistics shown_statistics(const VariantData *variant, const char *metric)
+/* In a duet a ratio may come from the rounds that took turns, and then so do the figures. */
+static bool shows_turns(const VariantData *variant, const char *metric)
 {
 	const GPtrArray *variants = variant->run->variants;
 
@@ -164,10 +163,22 @@ static Statistics shown_statistics(const VariantData *variant, const char *metri
 
 		RatioSource source = comparison_in_run(variant->run, other, metric).source;
 		if (source == SOURCE_TURNS_DISAGREE || source == SOURCE_TURNS_LARGE)
-			return lineup_statistics(variant->alone,
-						 strcmp(metric, METRIC_OWN) ? metric : METRIC_WALL);
+			return true;
 	}
-	return lineup_statistics(variant, metric);
+	return false;
+}
+
+/* A turn has no own time. Its wall time stands in, and includes any wait for other programs. */
+static const char *shown_metric(const VariantData *variant, const char *metric)
+{
+	return g_str_equal(metric, METRIC_OWN) && shows_turns(variant, metric) ? METRIC_WALL
+									       : metric;
+}
+
+static Statistics shown_statistics(const VariantData *variant, const char *metric)
+{
+	return lineup_statistics(shows_turns(variant, metric) ? variant->alone : variant,
+				 shown_metric(variant, metric));
 }
 
 static Label format_value(const Figures *figures, const char *metric, double value)
@@ -244,7 +255,8 @@ static void put_metric_line(const Figures *figures, const VariantData *variant, 
 	int change_start = MIN(screen->columns - CHANGE_WIDTH, detail_start + 25);
 
 	screen_move_to(screen, INDENT);
-	screen_put_cut(screen, TONE_PLAIN, brief_metric_word(metric), figures->label_end - INDENT);
+	screen_put_cut(screen, TONE_PLAIN, brief_metric_word(shown_metric(variant, metric)),
+		       figures->label_end - INDENT);
 	put_mean(figures, metric, &stats,
 		 metric == figures->metrics->pdata[0] ? TONE_STRONG : TONE_PLAIN, mean_end);
 	if (detail_start + screen_width(detail) < change_start) {

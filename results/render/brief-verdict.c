@@ -99,7 +99,7 @@ static char *count_verdicts(const GArray *comparisons)
 
 	for (unsigned i = 0; i < comparisons->len; i++) {
 		const Comparison *one = &g_array_index(comparisons, Comparison, i);
-		unsigned needed = one->verdict == VERDICT_UNCLEAR ? comparison_more_rounds(one) : 0;
+		unsigned needed = one->verdict == VERDICT_UNCLEAR ? verdict_more_rounds(one) : 0;
 
 		if (brief_differs(one))
 			counts[comparison_is_worse(one) ? WORSE : BETTER]++;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "results/model/metric.h"
+#include "results/model/warnings.h"
 #include "results/render/brief-figures.h"
 #include "results/render/brief-verdict.h"
 #include "results/render/verdict.h"
@@ -19,24 +20,14 @@
 /* How much longer than all others a first iteration must take to suggest a warmup. */
 #define COLD_START_FACTOR 1.25
 
-/* A warning with one of these is about a detail that `brief` does not show. */
-static const char *const detail_marks[] = {
-	"tenancy",	"threads were polled", "switches are not counted",
-	"stays are",	"counters.tsv",	       "not counted",
-	"counted in",	"cannot count",	       "BPF is not used",
-	"output-limit",
-};
-
-static bool is_about_detail(const RunData *data, const char *warning)
+/* Whether that @line of `warnings`, from 1, has no bearing on what `brief` shows. */
+static bool is_about_detail(const RunData *data, unsigned line)
 {
 	const MetricInfo *primary = metric_find(run_data_primary(data));
+	g_autofree char *key = g_strdup_printf(DETAIL_WARNING_KEY, line);
 
-	if (!primary || primary->needs & (NEEDS_COUNTERS | NEEDS_TENANCY))
-		return false;
-	for (size_t i = 0; i < G_N_ELEMENTS(detail_marks); i++)
-		if (strstr(warning, detail_marks[i]))
-			return true;
-	return false;
+	return primary && !(primary->needs & (NEEDS_COUNTERS | NEEDS_TENANCY)) &&
+	       pairs_get(data->info, key);
 }
 
 /* With `ok-exit`, a command that fails at once can pass for a fast one. */
@@ -107,7 +98,7 @@ static GPtrArray *list_cautions(const RunData *data, unsigned *others)
 
 	add_first_note(cautions, data, note_statuses);
 	for (char **warning = warnings; *warning; warning++) {
-		if (**warning && is_about_detail(data, *warning))
+		if (**warning && is_about_detail(data, (unsigned)(warning - warnings) + 1))
 			++*others;
 		else if (**warning)
 			g_ptr_array_add(cautions, g_regex_replace_literal(numbers, *warning, -1, 0,

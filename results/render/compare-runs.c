@@ -8,13 +8,14 @@
 #include "results/render/gate-text.h"
 #include "results/render/text-grid.h"
 #include "results/render/verdict.h"
+#include "results/render/why.h"
 #include "util/error.h"
 #include "util/text.h"
-#include "results/render/why.h"
 
 #define SENTENCES_MAX 10
 #define WARNINGS_MAX 10
 #define HOST_LINES_MAX 100
+#define COMMAND_CHARS_SHOWN 100
 
 typedef struct {
 	const CompareRequest *request;
@@ -139,14 +140,22 @@ static void say_states(const CompareText *page)
 
 static void say_verdict(const CompareText *page, const Comparison *comparison, bool several)
 {
-	bool across = page->run_count == 2, named = across && several;
-	g_autofree char *sentence = verdict_sentence(
-		comparison, across ? page->runs[1]->label : variant_title(comparison->variant),
-		across ? page->runs[0]->label : variant_title(comparison->baseline),
-		comparison->higher_is_better);
+	const char *ours = variant_title(comparison->variant);
+	const char *theirs = variant_title(comparison->baseline);
+	bool across = page->run_count == 2;
+	/* `bench` numbers its variants, so namesakes in two runs may be any two commands. */
+	bool alike = across && g_str_equal(ours, theirs), named = alike && several;
+	g_autofree char *name = !across ? g_strdup(ours)
+				: alike ? g_strdup(page->runs[1]->label)
+					: g_strjoin(" in ", ours, page->runs[1]->label, NULL);
+	g_autofree char *baseline_name =
+		!across ? g_strdup(theirs)
+		: alike ? g_strdup(page->runs[0]->label)
+			: g_strjoin(" in ", theirs, page->runs[0]->label, NULL);
+	g_autofree char *sentence =
+		verdict_sentence(comparison, name, baseline_name, comparison->higher_is_better);
 
-	say(page, "%s%s%s", named ? variant_title(comparison->variant) : "", named ? ": " : "",
-	    sentence);
+	say(page, "%s%s%s", named ? ours : "", named ? ": " : "", sentence);
 }
 
 /* Of a long list, only the first few that are worse. */
@@ -262,6 +271,26 @@ static void say_unmatched(const CompareText *page, const RunData *run, const Run
 			    run->label, variant_name(run, i));
 }
 
+static void say_other_commands(const CompareText *page)
+{
+	const GPtrArray *variants = page->runs[1]->variants;
+
+	for (unsigned i = 0, said = 0; i < variants->len && said < SENTENCES_MAX; i++) {
+		const VariantData *new = variants->pdata[i];
+		const VariantData *old = comparison_baseline(new, page->runs[0]);
+
+		if (!old || g_str_equal(old->command, new->command))
+			continue;
+
+		g_autofree char *before = text_shorten(old->command, COMMAND_CHARS_SHOWN);
+		g_autofree char *after = text_shorten(new->command, COMMAND_CHARS_SHOWN);
+
+		say(page, "caution: the command of the variant %s differs: %s in %s, %s in %s",
+		    new->name, before, page->runs[0]->label, after, page->runs[1]->label);
+		said++;
+	}
+}
+
 static void say_cautions(const CompareText *page)
 {
 	if (page->run_count == 1) {
@@ -272,6 +301,7 @@ static void say_cautions(const CompareText *page)
 	say(page, "caution: two runs are not interleaved, so a drift of the machine can pass for a "
 		  "difference; two variants of one run rule that out");
 	say_differences(page);
+	say_other_commands(page);
 	say_unmatched(page, page->runs[0], page->runs[1]);
 	say_unmatched(page, page->runs[1], page->runs[0]);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "results/model/metric.h"
+#include "results/render/brief-figures.h"
 #include "results/render/server-summary.h"
 #include "results/render/text-grid.h"
 #include "results/render/verdict.h"
@@ -250,11 +251,18 @@ static void put_variant(const RunData *data, const VariantData *variant, GString
 {
 	g_autofree char *command = text_shorten(variant->command, COMMAND_CHARS_MAX);
 	bool named = data->variants->len > 1;
+	unsigned index = 0;
+
+	g_ptr_array_find(data->variants, variant, &index);
+
+	const char *program = brief_found_program(data, index);
 
 	g_string_append_c(out, '\n');
 	if (named || *command)
 		put_line(out, "%s%s%s", named ? variant->name : "", named && *command ? ": " : "",
 			 command);
+	if (program)
+		put_line(out, "  from PATH: %s", program);
 	if (variant->measured->len == 0) {
 		put_line(out, "  no measured iteration");
 		return;

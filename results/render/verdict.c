@@ -45,10 +45,17 @@ static bool duet_would_help(const Comparison *comparison)
 	       fabs(log(comparison->ratio)) < 0.1 && cpu > 0.02 && cpu > 0.4 * wall;
 }
 
+unsigned verdict_more_rounds(const Comparison *comparison)
+{
+	const GArray *limits = comparison->variant->run->criteria.limits;
+
+	return limits && limits->len > 0 ? 0 : comparison_more_rounds(comparison);
+}
+
 static char *say_unclear(const Comparison *comparison, const char *name, const char *baseline_name)
 {
 	GString *out = g_string_new(NULL);
-	unsigned more = comparison_more_rounds(comparison);
+	unsigned more = verdict_more_rounds(comparison);
 
 	g_string_printf(out, "unclear: %s has %s times the %s of %s", name,
 			verdict_ratio(comparison).text, comparison->metric, baseline_name);

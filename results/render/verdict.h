@@ -17,3 +17,6 @@ GPtrArray *verdict_headlines(const RunData *data);
 char *verdict_outline(const RunData *data);
 /* For variants that were not interleaved; or else NULL. */
 const char *verdict_drift_caution(const RunData *data);
+/* How many more rounds to ask for after `unclear`. 0 under a gate, which stops by its own limits.
+ */
+unsigned verdict_more_rounds(const Comparison *comparison);

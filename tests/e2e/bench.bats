@@ -212,3 +212,35 @@ on_terminal() {
 	head -n 1 r/why | grep -F takes
 	grep -qxF "$(head -n 1 r/why)" printed
 }
+
+@test "brief leaves out the warnings that are marked as details, whatever their words" {
+	perfmnt -r 1 -o r -L tenancy 1 --keep-iterations 1 --output keep --output-limit 1KiB 'seq 9999' >printed
+	grep -q '^! the parameter tenancy changes nothing' printed
+	grep -q output-limit r/warnings
+	run ! grep 'only the first' printed r/brief
+}
+
+@test "summary names the program that was found on PATH" {
+	mkdir bin && cp /bin/true bin/sort
+	PATH=$PWD/bin:$PATH perfmnt -r 1 -o r 'sort x'
+	grep -qxF "  from PATH: $PWD/bin/sort" r/summary
+}
+
+@test "two runs whose commands changed places are not taken for one command that got slower" {
+	perfmnt -r 2 -o a 'sleep 0.01' 'sleep 0.02'
+	perfmnt -r 2 -o b 'sleep 0.02' 'sleep 0.01'
+	run -0 perfmnt compare a b
+	[[ ${lines[0]} == *"sleep 0.02 in b "*"sleep 0.01 in a"* ]]
+	[[ $output == *"variant 1 differs: sleep 0.01 in a, sleep 0.02 in b"* ]]
+}
+
+@test "a gate that passed asks for no more rounds" {
+	run -0 perfmnt -r 5 --gate 'wall_seconds=<1000s' --precision 0.001% 'true 1' 'true 2'
+	[[ $output == *"gate passed"* && $output != *needed* ]]
+}
+
+@test "brief does not call the wall time of a duet's turns own time" {
+	perfmnt --duet -r 5 -o r 'sleep 0.001' 'sleep 0.2' >printed
+	if grep -q 'own_seconds.*took turns' r/summary; then word=time; else word='own time'; fi
+	[ "$(grep -cE "^ +$word +[0-9]" printed)" = 2 ]
+}

@@ -288,6 +288,7 @@ static void warn_of_loss(const Bpf *bpf)
 			       "stays are missing and switches are not counted; leave a CPU to "
 			       "perfmnt, and keep under %d threads at once",
 			       bpf->lost - bpf->lost_before, BPF_THREADS_MAX);
+	warnings_mark_detail(bpf->shared->it->warnings, "records-lost");
 }
 
 static void bpf_update(void *state, Update update)

@@ -212,6 +212,7 @@ static void warn_of_loss(RecordSource *records)
 		       "switches are not counted; leave a CPU to perfmnt, raise `ulimit -l`, or "
 		       "run as root",
 		       amount);
+	warnings_mark_detail(records->shared->it->warnings, "records-lost");
 }
 
 static void records_update(void *state, Update update)

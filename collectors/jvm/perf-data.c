@@ -189,7 +189,10 @@ bool perf_data_parse(const char *bytes, size_t size, PerfData *data, GError **er
 			return fail_damaged(error);
 		at += entry.length;
 	}
-	if (!(frequency > 0))
+	/* HotSpot adds this counter only once its agents and its flight recorder have started. */
+	if (isnan(frequency))
+		return fail(error, EAGAIN, "it was still starting");
+	if (frequency <= 0)
 		return fail_damaged(error);
 	data->gc_pause_seconds /= frequency;
 	data->safepoint_seconds /= frequency;

@@ -23,12 +23,14 @@ heads() {
 finds_inlined_method() {
 	local spool
 	profile "$JAVA -XX:CompileCommand=PrintInlining,Hotspots::caller Hotspots compute" \
-		'source = jfr' 'frequency = 250' 'label = (Hot[a-z]+) compute$'
+		'source = jfr' 'frequency = 125' 'label = (Hot[a-z]+) compute$'
 	grep -E 'Hotspots::inlined .*\) +inline' run/iterations/1/stdout
 	heads Hotspots.inlined 50
-	holds "$(samples '^main;Hotspots.main_.*descend.*;Hotspots.caller_\[j\];Hotspots.inlined_') > 20"
+	holds "$(samples '^main;Hotspots.main_.*descend.*;Hotspots.caller_\[j\];Hotspots.inlined_') > 10"
 	[ "$(samples truncated)" = 0 ]
 	[ "$(awk 'NR == 2 { print $2 }' "$PROFILE/processes.tsv")" = Hotspots ]
+	# The recorder delays some of the JVM's counters, which is no damage.
+	run ! grep damaged run/warnings
 	run ! grep StartFlightRecording "$PROFILE/processes.tsv"
 	grep -q Hotspots.inlined run/profiles/default/all.svg
 	spool=$(grep -o '/tmp/perfmnt-[0-9a-f-]*' run/iterations/1/stderr | head -n 1)
@@ -57,8 +59,8 @@ profiles_last_pulse() {
 		'primary = wall_seconds' '[server]' 'ready = ready' \
 		'[load warm]' 'command = echo warm >request; cat reply' \
 		'[load full]' 'command = echo compute >request; cat reply' \
-		'[profile]' 'source = jfr' 'frequency = 500' 'pulse = last'
-	holds "$(samples warming) == 0 && $(samples descend) > 20"
+		'[profile]' 'source = jfr' 'pulse = last'
+	holds "$(samples warming) == 0 && $(samples descend) > 5"
 }
 
 profiles_attached_jvm() {

@@ -169,10 +169,10 @@ void iteration_sum_programs(Iteration *it)
 
 	g_array_set_size(it->programs, 0);
 	/* First threads come first: those of an attached process are found in any order. */
-	for (unsigned i = 0; i < 2 * it->threads->len; i++) {
-		Thread *thread = it->threads->pdata[i % it->threads->len];
+	for (unsigned i = 0, count = it->threads->len; i < 2 * count; i++) {
+		Thread *thread = it->threads->pdata[i < count ? i : i - count];
 
-		if ((thread->tid == thread->pid) != (i < it->threads->len))
+		if ((thread->tid == thread->pid) != (i < count))
 			continue;
 
 		void *position = g_hash_table_lookup(by_pid, GINT_TO_POINTER(thread->pid));

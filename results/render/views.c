@@ -183,7 +183,9 @@ void views_show_top(const Iteration *it, GString *out)
 	g_autoptr(GPtrArray) busy = g_ptr_array_new();
 
 	g_string_append(out, "pid\ttid\tcpu_percent\twaiting_percent\tswitches_per_second\tname\n");
-	for (unsigned i = 0; it && i < it->threads->len; i++)
+	if (!it)
+		return;
+	for (unsigned i = 0; i < it->threads->len; i++)
 		if (((const Thread *)it->threads->pdata[i])->recent.cpu_ns > 0)
 			g_ptr_array_add(busy, it->threads->pdata[i]);
 	g_ptr_array_sort(busy, by_recent_cpu_time);

@@ -40,8 +40,8 @@ wait_agrees() {
 }
 
 need_storage() {
-	dd if=/dev/zero of=data bs=1M count=4 oflag=direct 2>/dev/null && [ "$(stat -f -c %T .)" != tmpfs ] ||
-		skip "the working directory takes no direct I/O to storage"
+	[ "$(stat -f -c %T .)" != tmpfs ] || skip "the working directory is not on storage"
+	dd if=/dev/zero of=data bs=1M count=4 oflag=direct 2>/dev/null || skip "the working directory takes no direct I/O"
 }
 
 @test "read_bytes and write_bytes count a tree's storage I/O, and leave a pattern its name" {

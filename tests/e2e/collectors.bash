@@ -30,6 +30,7 @@ use_source() {
 	bpf) need_bpf && AS=() ;;
 	switch-records) need_user_perf && AS=(unprivileged) ;;
 	esac
+	# shellcheck disable=SC2034 # for the tests
 	SOURCE="tenancy-source = $1"
 }
 

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC1003 # a command that ends in a backslash is meant
 # Quoted values, --set, and the keys that say how often a command runs and where its output goes.
 # shellcheck disable=SC2016 # specs hold shell commands
 load common

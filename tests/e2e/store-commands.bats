@@ -74,6 +74,7 @@ listed() {
 
 @test "a mount that starts during a bench leaves that run to its writer" {
 	need_fuse
+	# shellcheck disable=SC2034 # for start_mount
 	STORE=$PERFMNT_STORE
 	perfmnt -r1 'touch started; until [ -e go ]; do sleep 0.05; done' 3>&- &
 	writer=$!

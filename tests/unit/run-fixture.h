@@ -83,7 +83,7 @@ static inline Iteration *fixture_iteration(Fixture *fixture, const char *variant
 	Iteration *it = iteration_new(++fixture->iterations, variant, KIND_MEASURED,
 				      record_warnings(fixture->record));
 	uint64_t wall_ns = (uint64_t)(wall_seconds * 1e9);
-	Count count = { 1, g_intern_string("task-clock"), wall_ns / 2, 1 };
+	Count count = { 1, g_intern_string("task-clock"), (double)(wall_ns >> 1), 1 };
 	Stay stay = { 1, 0, wall_ns / 2, wall_ns };
 	SeriesPoint point = { wall_ns / 2, -1, g_intern_string("rss_bytes"), 4096 };
 	Thread *thread = iteration_add_thread(it, 100, 100);

@@ -76,14 +76,20 @@ static void render(int dir_fd, const RunData *data)
 
 static void compare(const RunData *data, const RunData *other, bool markdown)
 {
-	CompareRequest request = { .runs = { { "a", data }, { "b", other } },
+	g_autoptr(GArray) limits = g_array_new(FALSE, FALSE, sizeof(Limit));
+	CompareRequest request = { .run = other ? other : data,
+				   .earlier = other ? data : NULL,
+				   .limits = limits,
 				   .max_regression = markdown ? NAN : 0.05,
 				   .markdown = markdown };
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autoptr(GError) error = NULL;
-	bool passed;
+	GateOutcome outcome;
 
-	fuzz_outcome(compare_runs(&request, text, &passed, &error), &error);
+	if (markdown)
+		limits_parse_assignment(limits, "wall_seconds=5%", NULL);
+
+	fuzz_outcome(compare_runs(&request, text, &outcome, &error), &error);
 	fuzz_assert_printable(text);
 }
 
@@ -111,6 +117,7 @@ void fuzz_one(const char *data, size_t size)
 
 	if (fuzz_outcome(run, &error)) {
 		render(dir_fd, run);
+		run->label = g_strdup("a");
 		compare(run, NULL, size % 2);
 		compare(run, run, size % 2);
 	}

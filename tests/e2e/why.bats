@@ -142,7 +142,7 @@ BLOCKED='wall - cpu - runqueue'
 	}
 	retry is_found
 	grep -q '^new takes .* a request' out/why
-	# Four workers, a listener, a timer and the main thread wait all the time.
+	# Ten workers, a listener, a timer and the main thread wait all the time.
 	holds "$(part new 'sleep|lock|network|other') < 1.1 * $(part new sleep take_a_nap)"
 }
 

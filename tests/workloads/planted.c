@@ -21,7 +21,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define WORKERS 6
+#define WORKERS 12
 /* Not inlined, and with STAY() neither left by a jump nor merged with its like. */
 #define PLANT __attribute__((noinline)) static void
 #define STAY() __asm__ volatile("" : : "r"(__func__))

@@ -173,6 +173,7 @@ public class Planted {
 				self.getInputStream().read(new byte[1000]);
 			}
 		}
+		lastNanos = 0;
 		System.out.println("ready");
 	}
 }

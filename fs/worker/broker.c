@@ -25,7 +25,7 @@ void role_broker(void)
 {
 	static const WireEvents events = { on_message, on_closed };
 	BrokerRole role = { 0 };
-	g_autoptr(Wire) wire = wire_new(WORKER_WIRE_FD, &events, &role);
+	G_GNUC_UNUSED g_autoptr(Wire) wire = wire_new(WORKER_WIRE_FD, &events, &role);
 
 	while (!role.knows_viewer && !role.over)
 		g_main_context_iteration(NULL, TRUE);

@@ -241,6 +241,6 @@ on_terminal() {
 
 @test "brief does not call the wall time of a duet's turns own time" {
 	perfmnt --duet -r 5 -o r 'sleep 0.001' 'sleep 0.2' >printed
-	if grep -q 'own_seconds.*took turns' r/summary; then word=time; else word='own time'; fi
+	if grep -q 'own_seconds.*took turns' r/summary; then word="time"; else word='own time'; fi
 	[ "$(grep -cE "^ +$word +[0-9]" printed)" = 2 ]
 }

@@ -94,7 +94,7 @@ static GPtrArray *open_list(const char *list, const char *cpus_text, GError **er
 static void assert_opens(const char *list, const char *cpus, const char *expected)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GPtrArray) counters = open_list(list, cpus, &error);
+	G_GNUC_UNUSED g_autoptr(GPtrArray) counters = open_list(list, cpus, &error);
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	g_assert_no_error(error);
@@ -123,7 +123,8 @@ static void each_kind_of_core_counts_on_its_own_pmu(void)
 static void an_event_of_other_cores_names_them(void)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GPtrArray) counters = open_list("cpu_core/event=0xc0/", "8-15", &error);
+	G_GNUC_UNUSED g_autoptr(GPtrArray) counters =
+		open_list("cpu_core/event=0xc0/", "8-15", &error);
 
 	g_assert_cmpstr(error->message, ==, "only CPUs 0-7 have it; choose `cpus` among them");
 }

@@ -47,6 +47,13 @@ bool context_await(const RunContext *context, Process *process)
 	return heeded == 0;
 }
 
+bool context_flush(RunContext *context, GError **error)
+{
+	return !context->unwritten ||
+	       record_add(context->record, g_steal_pointer(&context->unwritten),
+			  context->unwritten_is_kept, error);
+}
+
 void context_set_phase(RunContext *context, const char *phase)
 {
 	context->progress.phase = phase;

@@ -51,6 +51,14 @@ typedef struct {
 	bool abandons_iteration;
 	/* The CPUs that the supervisor keeps to. */
 	CpuList own_cpus;
+	/*
+	 * Whether an iteration is written down while the next one runs, and launchers stay awake
+	 * between the two. It is decided once, after the first round.
+	 */
+	bool overlaps;
+	/* The iteration that is yet to be written, or NULL; and whether it gets a directory. */
+	Iteration *unwritten;
+	bool unwritten_is_kept;
 	/* Time that further iterations will not take again, and that `budget` leaves out. */
 	uint64_t unbudgeted_ns;
 } RunContext;
@@ -61,6 +69,9 @@ void context_wait(uint64_t deadline_ns);
 bool context_sleep(const RunContext *context, uint64_t deadline_ns);
 /* Waits for @process to end. If the run is asked to end meanwhile, stops it and returns false. */
 bool context_await(const RunContext *context, Process *process);
+/* Adds the iteration that is yet to be written, if there is one, to the record. */
+bool context_flush(RunContext *context, GError **error);
+
 /* @phase must be static or interned. */
 void context_set_phase(RunContext *context, const char *phase);
 /* Sets ECANCELED, the error of work that was cut short by a request to end. Returns false. */

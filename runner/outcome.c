@@ -130,7 +130,7 @@ static bool record(Failures *failures, Trial *trial, const GError *failure, bool
 
 	bool blameless = failure && failure->code == EPARTNER;
 
-	if (repeat)
+	if (failure && repeat)
 		note_disturbance(it, failure);
 	if (blameless) {
 		it->kind = KIND_FAILED;
@@ -141,9 +141,13 @@ static bool record(Failures *failures, Trial *trial, const GError *failure, bool
 	bool goes_on = !failure || repeat || blameless ||
 		       note_failure(context->plan, failures, it, failure, error);
 	log_iteration(context->record, it);
-	return record_add(context->record, g_steal_pointer(&trial->it), keep,
-			  goes_on ? error : NULL) &&
-	       goes_on;
+	if (!context_flush(context, goes_on ? error : NULL))
+		return false;
+	context->unwritten = g_steal_pointer(&trial->it);
+	context->unwritten_is_kept = keep;
+	if (context->overlaps && it->kind == KIND_MEASURED)
+		return true;
+	return context_flush(context, goes_on ? error : NULL) && goes_on;
 }
 
 bool outcome_record(Trial *trial, const GError *failure, Failures *failures, Outcome *outcome,
@@ -151,7 +155,10 @@ bool outcome_record(Trial *trial, const GError *failure, Failures *failures, Out
 {
 	const Iteration *it = trial->it;
 
-	*outcome = (Outcome){ .variant = trial->variant, .kind = it->kind, .round = it->round };
+	*outcome = (Outcome){ .variant = trial->variant,
+			      .wall_seconds = metrics_get(it->metrics, METRIC_WALL),
+			      .kind = it->kind,
+			      .round = it->round };
 
 	g_autoptr(GError) cause = count_tries(failures, trial, failure, outcome);
 

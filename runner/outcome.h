@@ -20,6 +20,7 @@ typedef struct {
 	/* As it was planned. */
 	IterationKind kind;
 	unsigned round;
+	double wall_seconds;
 	/* NaN unless it was measured, and went well. */
 	double primary;
 	/* It was disturbed and is left out, so that another is due in its place. */

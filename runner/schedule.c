@@ -20,6 +20,9 @@
 #define EXPLAINED_ROUNDS_MIN 5
 #define EXPLAINED_ROUNDS_MAX 200
 
+/* Beside a command that takes longer, what perfmnt does between iterations is negligible. */
+#define SHORT_SECONDS 0.005
+
 typedef struct {
 	RunContext *context;
 	const Plan *plan;
@@ -29,6 +32,7 @@ typedef struct {
 	Stopping *stopping;
 	unsigned first;
 	bool any_measured;
+	double longest_seconds;
 	/* In a run of duets: the rounds that have taken turns, and whether a ratio rests on them.
 	 */
 	unsigned turns;
@@ -52,6 +56,7 @@ static void note_outcome(Schedule *schedule, const Outcome *outcome)
 	if (isnan(outcome->primary))
 		return;
 	schedule->any_measured = true;
+	schedule->longest_seconds = fmax(schedule->longest_seconds, outcome->wall_seconds);
 	if (schedule->stopping)
 		stopping_add(schedule->stopping, outcome->variant->index - schedule->first,
 			     outcome->primary);
@@ -248,6 +253,21 @@ static bool all_setups_failed(const Schedule *schedule, Variant *const *group, u
 	return true;
 }
 
+/* For all variants or for none, so that they are compared on equal terms. */
+static void decide_on_overlap(const Schedule *schedule, unsigned size)
+{
+	RunContext *context = schedule->context;
+	const Criteria *criteria = &record_data(context->record)->criteria;
+
+	/* Gates and duets look at the record after a round, which must then be whole. */
+	context->overlaps = schedule->longest_seconds < SHORT_SECONDS &&
+			    size == plan_variants(schedule->plan)->len && !criteria->sequential &&
+			    !criteria->duet &&
+			    !cpu_list_overlaps(&context->own_cpus, plan_cpus(schedule->plan));
+	if (context->overlaps)
+		record_set_info(context->record, "overlap", "yes");
+}
+
 static bool run_rounds(Schedule *schedule, Variant *const *group, unsigned size, GError **error)
 {
 	const Settings *settings = plan_settings(schedule->plan);
@@ -268,6 +288,8 @@ static bool run_rounds(Schedule *schedule, Variant *const *group, unsigned size,
 	for (unsigned round = 1; round <= planned; round++) {
 		if (!run_round(schedule, group, size, round, error))
 			return false;
+		if (round == 1 && planned > 1)
+			decide_on_overlap(schedule, size);
 		if (!schedule->stopping)
 			continue;
 
@@ -278,7 +300,8 @@ static bool run_rounds(Schedule *schedule, Variant *const *group, unsigned size,
 		planned = more ? MAX(stopping_planned(schedule->stopping), round + 1) : round;
 		progress->planned += (uint64_t)planned * size;
 	}
-	return true;
+	schedule->context->overlaps = false;
+	return context_flush(schedule->context, error);
 }
 
 static bool wants_explained_round(const Schedule *schedule, Variant *const *group, unsigned size,
@@ -355,6 +378,8 @@ bool schedule_run(RunContext *context, Executor *executor, GError **error)
 		went_well = run_group(&schedule, (Variant *const *)variants->pdata + first, size,
 				      error);
 
+	/* A run that ends early may have left one. */
+	context_flush(context, NULL);
 	g_clear_pointer(&schedule.stopping, stopping_free);
 
 	if (plan_order(plan) == ORDER_DUET)

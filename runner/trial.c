@@ -241,6 +241,7 @@ static bool prepare_command(Trial *trial, GError **error)
 	}
 	options.timeout_ns = settings->timeout_ns;
 	options.detaches = settings->readiness.pidfile;
+	options.stay_awake = trial->context->overlaps;
 	options.report_start = needs_pid(trial);
 	options.report_clocks =
 		trial->it->in_duet || (!g_str_equal(source, "bpf") && !g_str_equal(source, "none"));

@@ -28,7 +28,9 @@ bool command_iterate(Trial *trial, GError **error)
 {
 	if (!trial_launch(trial, NULL, NULL, error))
 		return false;
+	bool flushed = context_flush(trial->context, error);
+
 	context_await(trial->context, trial->command);
 	trial_collect(trial);
-	return command_judge(trial, error);
+	return flushed && command_judge(trial, error);
 }

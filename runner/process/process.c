@@ -126,6 +126,7 @@ static void write_request(Process *process, const ProcessOptions *options, char 
 		.stop_timeout_ns = options->stop_timeout_ns,
 		.report_start = options->report_start,
 		.report_clocks = options->report_clocks,
+		.stay_awake = options->stay_awake,
 		.keep_leftovers = options->keep_leftovers,
 		.detaches = options->detaches,
 

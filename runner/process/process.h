@@ -47,6 +47,8 @@ typedef struct {
 	bool report_start;
 	/* Whether it is to have the clocks of the first thread. */
 	bool report_clocks;
+	/* Whether the launcher is to stay awake afterwards, as another command follows at once. */
+	bool stay_awake;
 	/* What outlives the command is left to the launcher's end, instead of being stopped. */
 	bool keep_leftovers;
 	/* It may exit with 0 and go on in the background, as a process for process_follow(). */

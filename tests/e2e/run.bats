@@ -287,3 +287,18 @@ all_gone() {
 	[ ! -e r/iterations/121 ]
 	[ -z "$(find r -name '.*')" ]
 }
+
+@test "very short commands overlap with the writing of results, which lose no iteration" {
+	need_two_cpus
+	overlaps() {
+		rm -rf r
+		run_spec r 'command = true' 'iterations = 50' 'collect = none' >/dev/null || return
+		grep -qx 'overlap yes' r/info || out_of_tolerance
+	}
+	retry overlaps
+	[ "$(samples r wall_seconds | wc -w)" = 50 ]
+	[ "$(field r/iterations/50/info iteration)" = 50 ]
+
+	run_spec s 'command = sleep 0.01' 'iterations = 3'
+	run -1 grep '^overlap' s/info
+}

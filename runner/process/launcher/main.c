@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <linux/mempolicy.h>
 #include <linux/sched.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -34,6 +35,7 @@
 #define PAUSES (WSTOPPED | WCONTINUED)
 /* The unit of I/O in struct rusage. */
 #define BLOCK_BYTES 512
+#define AWAKE_NS NS_PER_MS
 #define RESCAN_NS (100 * NS_PER_MS)
 /* How long a process may take to die of SIGKILL, freeing its memory, before it is given up. */
 #define KILL_PATIENCE_NS (30 * NS_PER_S)
@@ -456,6 +458,16 @@ static void supervise(Launch *launch)
 	send_report(report, LAUNCH_ENDED);
 }
 
+/* Waking an idle CPU can take a tenth as long as a short command runs. */
+static void stay_awake(void)
+{
+	struct pollfd socket = { LAUNCHER_SOCKET_FD, POLLIN, 0 };
+	uint64_t until_ns = clock_now_ns() + AWAKE_NS;
+
+	while (poll(&socket, 1, 0) == 0 && clock_now_ns() < until_ns)
+		;
+}
+
 static void close_inherited(void)
 {
 	if (close_range(LAUNCHER_SOCKET_FD + 1, ~0U, 0) == 0)
@@ -522,5 +534,7 @@ int main(int argc, char **argv)
 		if (launch.command_lives && launch.request.report_start)
 			send_report(&launch.report, LAUNCH_STARTED);
 		supervise(&launch);
+		if (launch.request.stay_awake)
+			stay_awake();
 	}
 }

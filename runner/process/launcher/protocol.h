@@ -39,6 +39,8 @@ typedef struct {
 	uint32_t keep_leftovers;
 	/* The same for reading the clocks of its first thread at its end. */
 	uint32_t report_clocks;
+	/* The next request will follow the report at once. */
+	uint32_t stay_awake;
 	/* If the command exits with 0, what it left running takes its place. */
 	uint32_t detaches;
 	int32_t pid;

@@ -2,13 +2,13 @@
 #include <unistd.h>
 
 #include "cli/bench-spec.h"
+#include "cli/bench.h"
 #include "cli/execute.h"
 #include "cli/terminal.h"
 #include "results/render/export.h"
+#include "results/render/why.h"
 #include "util/error.h"
 #include "util/io.h"
-#include "cli/bench.h"
-#include "results/render/why.h"
 
 /* The options that change no measurement, and so are in no spec. */
 typedef struct {
@@ -129,21 +129,22 @@ static int write_exports(const BenchOutput *output, const RunData *run)
 }
 
 /* Where there is more to say than `why`, `brief` says it. */
-static int print_result(const BenchOutput *output, const Place *place, const RunData *run, const GError *failure)
+static int print_result(const BenchOutput *output, const Place *place, const RunData *run,
+			const GError *failure)
 {
 	g_autoptr(GString) why = output->prints_why && !failure ? why_text(run) : NULL;
 
 	if (!why || why->len == 0 || bench_option(output->options, "gate"))
-return terminal_report(place->path, run, failure, output->style);
-	command_fail(STATUS_OK, "the run is in %s/%s", place->path, run->warnings->len ? ", and has warnings" : "");
+		return terminal_report(place->path, run, failure, output->style);
+	command_fail(STATUS_OK, "the run is in %s/%s", place->path,
+		     run->warnings->len ? ", and has warnings" : "");
 	return command_print(why);
 }
 
 static int report(void *data, const Place *place, const RunData *run, const GError *failure)
 {
 	const BenchOutput *output = data;
-	int status = output->silent ? STATUS_OK
-				    : print_result(output, place, run, failure);
+	int status = output->silent ? STATUS_OK : print_result(output, place, run, failure);
 
 	if (!failure)
 		return write_exports(output, run) == STATUS_OK ? status : STATUS_FAILED;

@@ -4,16 +4,16 @@
 #include "cli/command.h"
 #include "util/text.h"
 
-extern const Command bench_command, list_command, show_command, why_command, rerun_command, export_command,
-	mount_command, unmount_command, run_command, check_command, compare_command,
+extern const Command bench_command, list_command, show_command, why_command, rerun_command,
+	export_command, mount_command, unmount_command, run_command, check_command, compare_command,
 	history_command, bisect_command, flame_command, spikes_command, tenancy_command,
 	worker_command;
 
 static const Command *const commands[] = {
-	&bench_command,	 &list_command,	   &show_command, &why_command,    &rerun_command,
-	&export_command, &mount_command,   &unmount_command, &run_command,
-	&check_command,	 &compare_command, &history_command, &bisect_command,
-	&flame_command,	 &spikes_command,  &tenancy_command, &worker_command,
+	&bench_command,	  &list_command,    &show_command,    &why_command,   &rerun_command,
+	&export_command,  &mount_command,   &unmount_command, &run_command,   &check_command,
+	&compare_command, &history_command, &bisect_command,  &flame_command, &spikes_command,
+	&tenancy_command, &worker_command,
 };
 
 static void print_usage(FILE *out)

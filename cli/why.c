@@ -53,15 +53,19 @@ static int why_main(const Command *command, int argc, char **argv)
 	if (text->len > 0)
 		return command_print(text);
 	if (data->of_kind[KIND_EXPLAINED])
-		return command_fail(STATUS_FAILED, "%s could not be explained; its file `warnings` says why", path);
+		return command_fail(STATUS_FAILED,
+				    "%s could not be explained; its file `warnings` says why",
+				    path);
 	return command_fail(STATUS_USAGE,
-			    "%s has no explained iterations; add [why] to its spec, or write: perfmnt rerun %s --set why.iterations=auto",
+			    "%s has no explained iterations; add [why] to its spec, or write: "
+			    "perfmnt rerun %s --set why.iterations=auto",
 			    path, path);
 }
 
 const Command why_command = {
 	.name = "why",
 	.arguments = "[RUN | COMMAND...]",
-	.summary = "Say where the time went, or the difference. Commands take the options of bench.",
+	.summary =
+		"Say where the time went, or the difference. Commands take the options of bench.",
 	.main = why_main,
 };

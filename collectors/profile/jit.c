@@ -101,7 +101,7 @@ Jits *jits_new(const ProfileOptions *options, Notes *notes, int dir_fd)
 			.dir_fd = dir_fd,
 			.began_unix_ns = g_get_real_time() * 1000,
 			.active = g_ptr_array_new(),
-.kept = g_ptr_array_new_with_free_func(g_free),
+			.kept = g_ptr_array_new_with_free_func(g_free),
 			.to_clean = g_array_new(FALSE, FALSE, sizeof(SampledProgram)) };
 	g_array_set_clear_func(jits->to_clean, clean_up_after);
 	return jits;

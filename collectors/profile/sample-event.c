@@ -39,7 +39,8 @@ static void ask_for_samples(struct perf_event_attr *attr, const ProfileOptions *
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->exclude_callchain_user = 1;
 		attr->sample_regs_user = unwind_register_mask();
-		attr->sample_stack_user = options->stack_bytes ? options->stack_bytes : UNWIND_STACK_BYTES;
+		attr->sample_stack_user =
+			options->stack_bytes ? options->stack_bytes : UNWIND_STACK_BYTES;
 	}
 }
 

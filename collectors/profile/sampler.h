@@ -26,7 +26,8 @@ typedef struct {
 typedef struct {
 	void (*sample)(void *data, const Sample *sample);
 	/* A fork, an exit, a new name, a new mapping or a switch, on @cpu. */
-	void (*change)(void *data, const struct perf_event_header *record, uint64_t time_ns, int cpu);
+	void (*change)(void *data, const struct perf_event_header *record, uint64_t time_ns,
+		       int cpu);
 	void *data;
 } SamplerSink;
 

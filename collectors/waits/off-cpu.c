@@ -30,8 +30,11 @@ static bool matches(const GRegex *pattern, const char *text)
 static TimeSpan window_of(const OffCpuProfile *profile, const ThreadHistory *thread)
 {
 	const ProfileOptions *options = profile->options;
-	TimeSpan span = options->windowed ? profile->window
-			: (TimeSpan){ timeline_thread(profile->timeline, thread->process)->born_ns, NEVER };
+	TimeSpan span =
+		options->windowed
+			? profile->window
+			: (TimeSpan){ timeline_thread(profile->timeline, thread->process)->born_ns,
+				      NEVER };
 
 	span.from_ns += span.from_ns == NEVER ? 0 : options->delay_ns;
 	if (options->duration_ns && span.from_ns != NEVER)
@@ -40,7 +43,8 @@ static TimeSpan window_of(const OffCpuProfile *profile, const ThreadHistory *thr
 	return span;
 }
 
-static ProcessTally *find_tally(OffCpuProfile *profile, const ThreadHistory *thread, const char *command)
+static ProcessTally *find_tally(OffCpuProfile *profile, const ThreadHistory *thread,
+				const char *command)
 {
 	ProcessTally *tally = g_hash_table_lookup(profile->by_pid, GINT_TO_POINTER(thread->pid));
 
@@ -57,7 +61,8 @@ static ProcessTally *find_tally(OffCpuProfile *profile, const ThreadHistory *thr
 }
 
 /* @ns has the time of each site and state, by their two numbers in one. */
-static void add_stacks(OffCpuProfile *profile, const ThreadHistory *thread, const char *command, GHashTable *ns)
+static void add_stacks(OffCpuProfile *profile, const ThreadHistory *thread, const char *command,
+		       GHashTable *ns)
 {
 	GHashTableIter iter;
 	void *key, *value;
@@ -70,12 +75,17 @@ static void add_stacks(OffCpuProfile *profile, const ThreadHistory *thread, cons
 
 		StackTree *tree = find_tally(profile, thread, command)->stacks;
 		g_autofree char *tid = g_strdup_printf("%d", thread->tid);
-		g_autofree char *state = g_strdup_printf("[%s]", thread_state_name(GPOINTER_TO_UINT(key) % 16));
-		StackNode *node = profile->options->busiest_thread ? stack_tree_child(tree, &tree->root, frame_note(tid)) : &tree->root;
+		g_autofree char *state =
+			g_strdup_printf("[%s]", thread_state_name(GPOINTER_TO_UINT(key) % 16));
+		StackNode *node = profile->options->busiest_thread
+					  ? stack_tree_child(tree, &tree->root, frame_note(tid))
+					  : &tree->root;
 
 		node = stack_tree_child(tree, node, frame_get(FRAME_NATIVE, thread->name));
-		node = call_stacks_copy(wait_recorder_stacks(profile->recorder), GPOINTER_TO_UINT(key) / 16, tree, node);
-		stack_node_add(stack_tree_child(tree, node, frame_get(FRAME_KERNEL, state)), microseconds);
+		node = call_stacks_copy(wait_recorder_stacks(profile->recorder),
+					GPOINTER_TO_UINT(key) / 16, tree, node);
+		stack_node_add(stack_tree_child(tree, node, frame_get(FRAME_KERNEL, state)),
+			       microseconds);
 	}
 }
 
@@ -91,7 +101,8 @@ static void add_thread(OffCpuProfile *profile, const ThreadHistory *thread)
 		return;
 	for (unsigned i = 0; i < thread->pauses->len; i++) {
 		const Pause *pause = &g_array_index(thread->pauses, Pause, i);
-		uint64_t from_ns = MAX(pause->out_ns, window.from_ns), to_ns = MIN(pause->ready_ns, window.to_ns);
+		uint64_t from_ns = MAX(pause->out_ns, window.from_ns),
+			 to_ns = MIN(pause->ready_ns, window.to_ns);
 		void *key = GUINT_TO_POINTER(pause->site * 16 + pause->state);
 
 		profile->has_unknown |= pause->state == THREAD_UNEXPLAINED;
@@ -116,13 +127,18 @@ static void *write_files(void *data)
 		notes_add(profile->notes, "waits", "%s", shortfall);
 	if (timeline->full_ns != NEVER)
 		notes_add(profile->notes, "waits-limit",
-			  "it ends early, after %d switches and samples; profile less work", TIMELINE_EVENTS_MAX);
+			  "it ends early, after %d switches and samples; profile less work",
+			  TIMELINE_EVENTS_MAX);
 	if (profile->has_unknown || timeline->gaps->len > 0)
-		notes_add(profile->notes, "lost", "some waits are missing, because records were lost or a set-id program ran");
+		notes_add(profile->notes, "lost",
+			  "some waits are missing, because records were lost or a set-id program "
+			  "ran");
 	if (profile->tallies->len == 0)
-		notes_add(profile->notes, "empty", "it is empty, as no thread that it covers was blocked");
+		notes_add(profile->notes, "empty",
+			  "it is empty, as no thread that it covers was blocked");
 	return GINT_TO_POINTER(report_write(profile->target, profile->tallies, profile->options,
-					    "off-cpu microseconds", profile->notes, profile->error));
+					    "off-cpu microseconds", profile->notes,
+					    profile->error));
 }
 
 bool off_cpu_finish(WaitRecorder *recorder, const ProfileOptions *options, TimeSpan window,
@@ -130,8 +146,11 @@ bool off_cpu_finish(WaitRecorder *recorder, const ProfileOptions *options, TimeS
 {
 	g_autoptr(GPtrArray) tallies = g_ptr_array_new_with_free_func((GDestroyNotify)tally_free);
 	g_autoptr(GHashTable) by_pid = g_hash_table_new(NULL, NULL);
-	OffCpuProfile profile = { recorder, wait_recorder_end(recorder), options, window, target,
-				  notes_new(), error, tallies, by_pid, false };
+	OffCpuProfile profile = { recorder, wait_recorder_end(recorder),
+				  options,  window,
+				  target,   notes_new(),
+				  error,    tallies,
+				  by_pid,   false };
 	bool written = background_call(write_files, &profile);
 
 	notes_add_to_iteration(profile.notes, it);

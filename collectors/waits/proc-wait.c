@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "collectors/waits/syscalls.h"
-#include "util/io.h"
 #include "util/clock.h"
+#include "util/io.h"
 
 typedef struct {
 	unsigned port;
@@ -49,7 +49,8 @@ static enum wait_reason reason_of_socket(pid_t pid, size_t inode, GHashTable *kn
 			TcpSocket socket = g_array_index(sockets, TcpSocket, i);
 
 			g_hash_table_insert(known, GSIZE_TO_POINTER(socket.inode),
-					    GINT_TO_POINTER(g_hash_table_contains(listening, GUINT_TO_POINTER(socket.port))));
+					    GINT_TO_POINTER(g_hash_table_contains(
+						    listening, GUINT_TO_POINTER(socket.port))));
 		}
 	}
 	return g_hash_table_lookup(known, GSIZE_TO_POINTER(inode)) ? WAIT_CLIENT : WAIT_NETWORK;
@@ -91,7 +92,8 @@ void proc_wait_read(pid_t pid, pid_t tid, CallStacks *stacks, GHashTable *socket
 	wait->reason = number < 0 ? WAIT_DISK : syscall_wait_reason(number);
 	wait->is_futex = number == SYS_futex;
 	wait->is_timed = wait->is_futex && values[4];
-	if (wait->reason == WAIT_POLL && (values[2] != 1 || pread(memory_fd, &fd, sizeof(fd), (off_t)values[1]) < 0))
+	if (wait->reason == WAIT_POLL &&
+	    (values[2] != 1 || pread(memory_fd, &fd, sizeof(fd), (off_t)values[1]) < 0))
 		wait->reason = WAIT_OTHER;
 	if (wait->reason == WAIT_POLL || wait->reason == WAIT_FILE)
 		wait->reason = reason_of_descriptor(pid, fd, sockets);
@@ -102,5 +104,6 @@ void proc_wait_read(pid_t pid, pid_t tid, CallStacks *stacks, GHashTable *socket
 
 	wait->read_ns = clock_now_ns();
 	unwind_set_registers(registers, sp, values[count - 1]);
-	wait->site = call_stacks_add_wait(stacks, pid, &(UserState){ registers, stack, MAX(bytes, 0) });
+	wait->site =
+		call_stacks_add_wait(stacks, pid, &(UserState){ registers, stack, MAX(bytes, 0) });
 }

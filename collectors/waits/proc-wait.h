@@ -12,7 +12,8 @@ typedef struct {
 } ProcWait;
 
 /*
- * Leaves @wait alone if the thread runs, has gone or is closed to this user. @sockets is a table, empty at
- * first and made with g_direct_hash(), in which it remembers what it has learnt about sockets.
+ * Leaves @wait alone if the thread runs, has gone or is closed to this user. @sockets is a table,
+ * empty at first and made with g_direct_hash(), in which it remembers what it has learnt about
+ * sockets.
  */
 void proc_wait_read(pid_t pid, pid_t tid, CallStacks *stacks, GHashTable *sockets, ProcWait *wait);

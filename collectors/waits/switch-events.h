@@ -17,7 +17,8 @@ SwitchEvents *switch_events_new(Timeline *timeline, CallStacks *stacks, pid_t la
 void switch_events_free(SwitchEvents *events);
 
 /* These take what a Sampler gives, in its order. */
-void switch_events_add(SwitchEvents *events, const struct perf_event_header *record, uint64_t time_ns, int cpu);
+void switch_events_add(SwitchEvents *events, const struct perf_event_header *record,
+		       uint64_t time_ns, int cpu);
 void switch_events_add_sample(SwitchEvents *events, const Sample *sample);
 /* Looks at the threads that have blocked since the last call, and still are. */
 void switch_events_probe(SwitchEvents *events);

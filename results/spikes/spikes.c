@@ -4,11 +4,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "results/spikes/bulk.h"
 #include "results/spikes/durations.h"
 #include "results/spikes/share.h"
 #include "util/error.h"
 #include "util/text.h"
-#include "results/spikes/bulk.h"
 
 #define UNUSED_THRESHOLDS_SHOWN 5
 

@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "results/render/numbers.h"
+#include "results/spikes/bulk.h"
 #include "results/spikes/spool.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/text.h"
-#include "results/spikes/bulk.h"
 
 /* The duration of a call that is still open, or was dropped. */
 #define INCOMPLETE UINT64_MAX

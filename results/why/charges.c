@@ -42,7 +42,8 @@ static void runs_free(void *runs)
 
 static int by_start(const void *left, const void *right)
 {
-	uint64_t a = ((const CpuRun *)left)->span.from_ns, b = ((const CpuRun *)right)->span.from_ns;
+	uint64_t a = ((const CpuRun *)left)->span.from_ns,
+		 b = ((const CpuRun *)right)->span.from_ns;
 
 	return (a > b) - (a < b);
 }
@@ -111,7 +112,8 @@ static void add_cause(GHashTable *causes, Cause cause)
 		g_hash_table_add(causes, g_memdup2(&cause, sizeof(cause)));
 }
 
-void charge(Charges *charges, ThreadState state, const char *program, const char *function, double ns)
+void charge(Charges *charges, ThreadState state, const char *program, const char *function,
+	    double ns)
 {
 	add_cause(charges->causes, (Cause){ thread_state_name(state), g_intern_string(program),
 					    g_intern_string(function), .seconds = ns });
@@ -166,7 +168,8 @@ void charge_running(Charges *charges, const ThreadHistory *thread, TimeSpan span
 		g_hash_table_insert(charges->programs, (void *)thread->program, run);
 	}
 	run->ns += ns;
-	for (unsigned i = first_sample_from(thread->samples, span.from_ns); i < thread->samples->len; i++) {
+	for (unsigned i = first_sample_from(thread->samples, span.from_ns);
+	     i < thread->samples->len; i++) {
 		const SiteSample *sample = &g_array_index(thread->samples, SiteSample, i);
 
 		if (sample->time_ns >= span.to_ns)
@@ -196,7 +199,8 @@ static uint64_t watched_ns(const Charges *charges, unsigned cpu, uint64_t time_n
 	return run->earlier_ns + MIN(run->span.to_ns, time_ns) - run->span.from_ns;
 }
 
-void charge_runnable(Charges *charges, const ThreadHistory *thread, const Pause *pause, TimeSpan span)
+void charge_runnable(Charges *charges, const ThreadHistory *thread, const Pause *pause,
+		     TimeSpan span)
 {
 	double ns = known_ns(charges, thread, span);
 	double own_ns = fmin(ns, (double)(watched_ns(charges, pause->cpu, span.to_ns) -
@@ -207,9 +211,11 @@ void charge_runnable(Charges *charges, const ThreadHistory *thread, const Pause 
 	       pause->after_idle ? "[waking an idle CPU]" : "[behind other programs]", ns - own_ns);
 }
 
-void charge_blocked(Charges *charges, const ThreadHistory *thread, const Pause *pause, TimeSpan span)
+void charge_blocked(Charges *charges, const ThreadHistory *thread, const Pause *pause,
+		    TimeSpan span)
 {
-	charge(charges, pause->state, thread->program, timeline_site(charges->timeline, pause->site)->function,
+	charge(charges, pause->state, thread->program,
+	       timeline_site(charges->timeline, pause->site)->function,
 	       known_ns(charges, thread, span));
 }
 
@@ -219,9 +225,11 @@ double charges_total_ns(const Charges *charges)
 	double ns = 0;
 	void *each;
 
-	for (g_hash_table_iter_init(&iter, charges->causes); g_hash_table_iter_next(&iter, &each, NULL);)
+	for (g_hash_table_iter_init(&iter, charges->causes);
+	     g_hash_table_iter_next(&iter, &each, NULL);)
 		ns += ((const Cause *)each)->seconds;
-	for (g_hash_table_iter_init(&iter, charges->programs); g_hash_table_iter_next(&iter, NULL, &each);)
+	for (g_hash_table_iter_init(&iter, charges->programs);
+	     g_hash_table_iter_next(&iter, NULL, &each);)
 		ns += ((const ProgramRun *)each)->ns;
 	return ns;
 }
@@ -240,14 +248,17 @@ static void share_out(void *program, void *value, void *data)
 	double each_ns = period_ns > 0 ? fmin(period_ns, run->ns / count) : run->ns / count;
 	for (unsigned i = 0; i < run->sites->len; i++)
 		charge(charges, THREAD_RUNNING, program,
-		       timeline_site(charges->timeline, g_array_index(run->sites, uint32_t, i))->function, each_ns);
+		       timeline_site(charges->timeline, g_array_index(run->sites, uint32_t, i))
+			       ->function,
+		       each_ns);
 	if (each_ns == period_ns)
 		charge(charges, THREAD_RUNNING, program, "[kernel]", run->ns - count * each_ns);
 }
 
 static bool may_be_throttled(const Cause *cause)
 {
-	return cause->state == thread_state_name(THREAD_RUNQUEUE) && strcmp(cause->function, BEHIND_OWN) != 0;
+	return cause->state == thread_state_name(THREAD_RUNQUEUE) &&
+	       strcmp(cause->function, BEHIND_OWN) != 0;
 }
 
 /* To the scheduler's records, a thread that a quota holds back is like one that was preempted. */
@@ -260,7 +271,9 @@ static void split_off_throttled(Charges *charges, double throttled_ns)
 		candidates_ns += may_be_throttled(item->data) ? ((Cause *)item->data)->seconds : 0;
 	for (GList *item = all; item; item = item->next) {
 		Cause *cause = item->data;
-		double ns = may_be_throttled(cause) ? cause->seconds * fmin(throttled_ns / candidates_ns, 1) : 0;
+		double ns = may_be_throttled(cause)
+				    ? cause->seconds * fmin(throttled_ns / candidates_ns, 1)
+				    : 0;
 
 		cause->seconds -= ns;
 		charge(charges, THREAD_THROTTLED, cause->program, "[cpu-limit]", ns);
@@ -300,7 +313,8 @@ void charges_finish(Charges *charges, double divisor, double throttled_seconds, 
 		const Cause *cause = &g_array_index(causes, Cause, i);
 
 		add_cause(small, (Cause){ cause->state, g_intern_static_string("*"),
-					  g_intern_static_string(FUNCTION_MANY), .seconds = cause->seconds });
+					  g_intern_static_string(FUNCTION_MANY),
+					  .seconds = cause->seconds });
 	}
 	g_array_set_size(causes, MIN(causes->len, CAUSES_PER_ITERATION_MAX));
 	append_sorted(small, 1, causes);

@@ -13,11 +13,14 @@ typedef struct charges Charges;
 Charges *charges_new(const Timeline *timeline);
 void charges_free(Charges *charges);
 
-void charge(Charges *charges, ThreadState state, const char *program, const char *function, double ns);
+void charge(Charges *charges, ThreadState state, const char *program, const char *function,
+	    double ns);
 /* Each takes a @span within that part of the thread's life. */
 void charge_running(Charges *charges, const ThreadHistory *thread, TimeSpan span);
-void charge_runnable(Charges *charges, const ThreadHistory *thread, const Pause *pause, TimeSpan span);
-void charge_blocked(Charges *charges, const ThreadHistory *thread, const Pause *pause, TimeSpan span);
+void charge_runnable(Charges *charges, const ThreadHistory *thread, const Pause *pause,
+		     TimeSpan span);
+void charge_blocked(Charges *charges, const ThreadHistory *thread, const Pause *pause,
+		    TimeSpan span);
 
 double charges_total_ns(const Charges *charges);
 /*

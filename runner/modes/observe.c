@@ -190,8 +190,7 @@ bool observe_iterate(Trial *trial, GError **error)
 	}
 
 	uint64_t end_ns = clock_now_ns();
-	metrics_set(trial->it->metrics, METRIC_WALL,
-		    ns_to_seconds(end_ns - trial->it->start_ns));
+	metrics_set(trial->it->metrics, METRIC_WALL, ns_to_seconds(end_ns - trial->it->start_ns));
 	trial_end_watch(trial, end_ns);
 	/* Attaching may have had to fall back to another. */
 	record_set_info(context->record, "tenancy_source",

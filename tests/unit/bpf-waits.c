@@ -7,11 +7,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "collectors/profile/unwind.h"
 #include "collectors/tenancy/bpf/broker.h"
 #include "collectors/tenancy/bpf/session.h"
 #include "collectors/tenancy/bpf/waits-shared.h"
 #include "util/io.h"
-#include "collectors/profile/unwind.h"
 
 #define VIEWER 60001
 /* As an argument, it is at the top of the stack of the shell that a launcher starts. */
@@ -38,7 +38,8 @@ static void keep_events(void *data, const BpfMessage *message)
 
 	g_byte_array_append(seen->bytes, (const void *)(message + 1), message->payload_bytes);
 	for (size_t offset = 0; offset < message->payload_bytes;) {
-		const struct wait_event *event = (const void *)((const char *)(message + 1) + offset);
+		const struct wait_event *event =
+			(const void *)((const char *)(message + 1) + offset);
 
 		seen->of_kind[event->kind]++;
 		if (event->kind == WAIT_EVENT_BORN)
@@ -46,7 +47,9 @@ static void keep_events(void *data, const BpfMessage *message)
 		/* No thread is named, as a waker either, that is not of the viewer's tree. */
 		g_assert_true(g_hash_table_contains(seen->tids, GINT_TO_POINTER(event->tid)));
 		if (event->kind == WAIT_EVENT_PAUSE && ((const struct pause_event *)event)->waker)
-			g_assert_true(g_hash_table_contains(seen->tids, GINT_TO_POINTER(((const struct pause_event *)event)->waker)));
+			g_assert_true(g_hash_table_contains(
+				seen->tids,
+				GINT_TO_POINTER(((const struct pause_event *)event)->waker)));
 		offset += event->bytes;
 	}
 }
@@ -85,7 +88,8 @@ static int watch_launcher(uid_t uid, const char *shell, bool itself, Seen *seen)
 
 static bool has_secret(const Seen *seen)
 {
-	return seen->bytes->len && memmem(seen->bytes->data, seen->bytes->len, SECRET, strlen(SECRET));
+	return seen->bytes->len &&
+	       memmem(seen->bytes->data, seen->bytes->len, SECRET, strlen(SECRET));
 }
 
 static void a_user_gets_their_own_waits_and_stacks_if_perf_would_give_them(void)
@@ -99,7 +103,8 @@ static void a_user_gets_their_own_waits_and_stacks_if_perf_would_give_them(void)
 	g_assert_cmpuint(seen.of_kind[WAIT_EVENT_PAUSE], >=, 5);
 	/* Not every kernel knows a level above 2. */
 	if (!perf_is_open && !has_secret(&seen)) {
-		g_assert_cmpuint(seen.of_kind[WAIT_EVENT_SAMPLE] + seen.of_kind[WAIT_EVENT_STACK], ==, 0);
+		g_assert_cmpuint(seen.of_kind[WAIT_EVENT_SAMPLE] + seen.of_kind[WAIT_EVENT_STACK],
+				 ==, 0);
 		g_test_message("no stacks were sent");
 		return;
 	}
@@ -115,7 +120,8 @@ static void no_kernel_address_is_sent(void)
 	watch_launcher(VIEWER, "/bin/sh", false, &seen);
 	for (size_t offset = 0; offset < seen.bytes->len;) {
 		const struct stack_event *event = (const void *)(seen.bytes->data + offset);
-		bool has_registers = event->head.kind == WAIT_EVENT_STACK || event->head.kind == WAIT_EVENT_SAMPLE;
+		bool has_registers = event->head.kind == WAIT_EVENT_STACK ||
+				     event->head.kind == WAIT_EVENT_SAMPLE;
 		uint64_t mask[WAIT_REGISTERS] = { 0 };
 
 		unwind_set_registers(mask, UINT64_MAX, UINT64_MAX);
@@ -155,7 +161,9 @@ static void nothing_is_seen_past_a_set_id_exec(void)
 		g_assert_cmpint(watch_launcher(VIEWER, path, true, &of_launcher), ==, 0);
 		g_assert_cmpuint(of_child.of_kind[WAIT_EVENT_BORN], ==, 1);
 		g_assert_cmpuint(of_child.of_kind[WAIT_EVENT_HIDDEN], ==, 1);
-		g_assert_cmpuint(of_child.of_kind[WAIT_EVENT_EXEC] + of_child.of_kind[WAIT_EVENT_EXITED_ALL], ==, 0);
+		g_assert_cmpuint(of_child.of_kind[WAIT_EVENT_EXEC] +
+					 of_child.of_kind[WAIT_EVENT_EXITED_ALL],
+				 ==, 0);
 		g_assert_false(has_secret(&of_child));
 		g_assert_cmpuint(of_launcher.bytes->len, ==, 0);
 	}
@@ -174,7 +182,8 @@ int main(int argc, char **argv)
 	int ends[2];
 
 	g_test_init(&argc, &argv, NULL);
-	if (geteuid() != 0 || !session_has_rights() || access("/sys/kernel/btf/vmlinux", R_OK) < 0) {
+	if (geteuid() != 0 || !session_has_rights() ||
+	    access("/sys/kernel/btf/vmlinux", R_OK) < 0) {
 		add(host_lacks_bpf);
 		return g_test_run();
 	}

@@ -14,9 +14,11 @@ static RunData *two_variants(void)
 	return data;
 }
 
-static void add_cause(Iteration *it, const char *state, const char *program, const char *function, double ms)
+static void add_cause(Iteration *it, const char *state, const char *program, const char *function,
+		      double ms)
 {
-	g_array_append_val(it->causes, ((Cause){ g_intern_string(state), g_intern_string(program), g_intern_string(function), .seconds = ms / 1e3 }));
+	g_array_append_val(it->causes, ((Cause){ g_intern_string(state), g_intern_string(program),
+						 g_intern_string(function), .seconds = ms / 1e3 }));
 }
 
 static Iteration *explained(const char *variant)
@@ -53,14 +55,17 @@ static void intervals_match_scipy(void)
 {
 	g_autoptr(RunData) data = with_an_fsync();
 	g_autoptr(GArray) parts = causes_of_variant(data->variants->pdata[0]);
-	g_auto(CauseDifference) difference = causes_compare(data->variants->pdata[1], data->variants->pdata[0]);
+	g_auto(CauseDifference) difference =
+		causes_compare(data->variants->pdata[1], data->variants->pdata[0]);
 
 	g_assert_cmpuint(parts->len, ==, 1);
-	g_assert_cmpfloat_with_epsilon(g_array_index(parts, CauseEstimate, 0).low, 0.096891479, 1e-7);
+	g_assert_cmpfloat_with_epsilon(g_array_index(parts, CauseEstimate, 0).low, 0.096891479,
+				       1e-7);
 	g_assert_cmpfloat_with_epsilon(difference.total.high, 0.046357237, 1e-7);
 	/* `parse` is one function, though its programs have two names. */
 	g_assert_cmpuint(difference.causes->len, ==, 1);
-	g_assert_cmpfloat_with_epsilon(g_array_index(difference.causes, CauseEstimate, 0).cause.seconds, 0.041, 1e-9);
+	g_assert_cmpfloat_with_epsilon(
+		g_array_index(difference.causes, CauseEstimate, 0).cause.seconds, 0.041, 1e-9);
 }
 
 static void the_text_starts_with_the_difference(void)
@@ -74,12 +79,15 @@ static void the_text_starts_with_the_difference(void)
 
 	g_auto(GStrv) lines = g_strsplit(((RenderedFile *)files->pdata[0])->text->str, "\n", -1);
 	g_assert_cmpstr(lines[0], ==, "new takes 42.0 ms more than old (42%):");
-	g_assert_cmpstr(lines[1], ==, "  +41.0 ms  disk  new  fsync < save\\tindex  (+39.7 ms to +42.3 ms)");
+	g_assert_cmpstr(lines[1], ==,
+			"  +41.0 ms  disk  new  fsync < save\\tindex  (+39.7 ms to +42.3 ms)");
 	g_assert_cmpstr(lines[2], ==, "  +1.00 ms  in parts too small to tell from noise");
 	g_assert_true(g_str_has_prefix(((RenderedFile *)files->pdata[1])->text->str,
-				       "variant\tstate\tprogram\tfunction\tseconds\tlow\thigh\nold\trunning\told\tparse\t0.101"));
+				       "variant\tstate\tprogram\tfunction\tseconds\tlow\thigh\nold"
+				       "\trunning\told\tparse\t0.101"));
 	why_render_markdown(data, markdown);
-	g_assert_nonnull(strstr(markdown->str, "\n\n    new takes 42.0 ms more than old (42%):\n      +41.0 ms"));
+	g_assert_nonnull(strstr(markdown->str,
+				"\n\n    new takes 42.0 ms more than old (42%):\n      +41.0 ms"));
 }
 
 /* Thirty functions with skewed noise, on a machine whose speed changes from one iteration on. */
@@ -94,12 +102,14 @@ static unsigned count_causes(GRand *random, double factor)
 		for (int function = 0; function < 30; function++) {
 			g_autofree char *name = g_strdup_printf("f%d", function);
 
-			add_cause(it, "running", "prog", name, speed * (1 - log(1 - g_rand_double(random))));
+			add_cause(it, "running", "prog", name,
+				  speed * (1 - log(1 - g_rand_double(random))));
 		}
 		add_and_free(data, it);
 	}
 
-	g_auto(CauseDifference) difference = causes_compare(data->variants->pdata[1], data->variants->pdata[0]);
+	g_auto(CauseDifference) difference =
+		causes_compare(data->variants->pdata[1], data->variants->pdata[0]);
 	return difference.causes->len;
 }
 
@@ -120,7 +130,9 @@ int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/causes/intervals-match-scipy", intervals_match_scipy);
-	g_test_add_func("/causes/the-text-starts-with-the-difference", the_text_starts_with_the_difference);
-	g_test_add_func("/causes/noise-is-no-cause-but-a-spread-slowdown-is", noise_is_no_cause_but_a_spread_slowdown_is);
+	g_test_add_func("/causes/the-text-starts-with-the-difference",
+			the_text_starts_with_the_difference);
+	g_test_add_func("/causes/noise-is-no-cause-but-a-spread-slowdown-is",
+			noise_is_no_cause_but_a_spread_slowdown_is);
 	return g_test_run();
 }

@@ -26,7 +26,8 @@ static void forward(void *data, const BpfMessage *message)
 {
 	Broker *broker = data;
 
-	g_byte_array_append(broker->unsent, (const void *)message, sizeof(*message) + message->payload_bytes);
+	g_byte_array_append(broker->unsent, (const void *)message,
+			    sizeof(*message) + message->payload_bytes);
 	if (broker->unsent->len >= UNSENT_BYTES_MAX)
 		flush(broker);
 }

@@ -85,14 +85,16 @@ struct bpf_object *object_open(const char *bytes, size_t size, unsigned ring_byt
 	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "roots"), roots);
 	/* An older kernel raises a WARNING if a tracing program's map allocates as it goes. */
 	if (kernel_is_at_least("6.1"))
-		bpf_map__set_map_flags(bpf_object__find_map_by_name(object, "threads"), BPF_F_NO_PREALLOC);
+		bpf_map__set_map_flags(bpf_object__find_map_by_name(object, "threads"),
+				       BPF_F_NO_PREALLOC);
 	return object;
 }
 
 bool object_load(struct bpf_object *object, const void *setup, size_t size)
 {
 	struct rlimit lockable;
-	int status = bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"), setup, size);
+	int status = bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"),
+						setup, size);
 
 	/* libbpf may raise the limit on locked memory, which must not reach the commands. */
 	getrlimit(RLIMIT_MEMLOCK, &lockable);
@@ -108,10 +110,12 @@ void object_explain_failure(const char *version, GError **error)
 	int errnum = errno;
 
 	if (access(BTF_PATH, R_OK) < 0 || !kernel_is_at_least(version))
-		fail(error, ENOSYS, "it needs Linux %s or later, with its BTF in " BTF_PATH, version);
+		fail(error, ENOSYS, "it needs Linux %s or later, with its BTF in " BTF_PATH,
+		     version);
 	else
 		fail(error, errnum,
-		     "the kernel refused the program (%s); PERFMNT_DEBUG_BPF=1 perfmnt run shows why",
+		     "the kernel refused the program (%s); PERFMNT_DEBUG_BPF=1 perfmnt run shows "
+		     "why",
 		     g_strerror(errnum));
 }
 
@@ -119,14 +123,16 @@ void object_explain_failure(const char *version, GError **error)
  * The root is entered before the viewer's right is checked, and takes effect afterwards. A set-id
  * exec in between removes it, so the check cannot be outrun.
  */
-bool object_add_root(const struct bpf_object *object, Viewer viewer, pid_t pid, struct root root, GError **error)
+bool object_add_root(const struct bpf_object *object, Viewer viewer, pid_t pid, struct root root,
+		     GError **error)
 {
 	struct root pending = { .kind = ROOT_PENDING };
 	int fd = bpf_object__find_map_fd_by_name(object, "roots");
 
 	root.added_ns = time_namespace_to_kernel(clock_now_ns());
 	if (bpf_map_update_elem(fd, &pid, &pending, BPF_ANY) < 0)
-		return fail(error, EFBIG, "BPF cannot follow more than %d processes", BPF_ROOTS_MAX);
+		return fail(error, EFBIG, "BPF cannot follow more than %d processes",
+			    BPF_ROOTS_MAX);
 	if (!viewer_may_watch(viewer, pid, error)) {
 		bpf_map_delete_elem(fd, &pid);
 		return false;

@@ -40,4 +40,5 @@ bool object_load(struct bpf_object *object, const void *setup, size_t size);
 /* A clause for errno, or for a kernel that is older than @version. */
 void object_explain_failure(const char *version, GError **error);
 /* Enters @pid in the map of roots, if @viewer may watch it. Sets the time in @root. */
-bool object_add_root(const struct bpf_object *object, Viewer viewer, pid_t pid, struct root root, GError **error);
+bool object_add_root(const struct bpf_object *object, Viewer viewer, pid_t pid, struct root root,
+		     GError **error);

@@ -8,9 +8,9 @@
 
 #include "collectors/perf/perf-event.h"
 #include "collectors/tenancy/bpf/object.h"
+#include "collectors/tenancy/bpf/waits-program.h"
 #include "util/error.h"
 #include "util/io.h"
-#include "collectors/tenancy/bpf/waits-program.h"
 
 typedef struct {
 	BpfEvent event;
@@ -264,7 +264,8 @@ static uint64_t read_tree(BpfProgram *program, unsigned tree, Settle settle)
 	return object_lost(program->object);
 }
 
-static bool handle_waits(BpfProgram *program, const BpfRequest *request, uint64_t *value, GError **error)
+static bool handle_waits(BpfProgram *program, const BpfRequest *request, uint64_t *value,
+			 GError **error)
 {
 	if (request->kind != BPF_REQUEST_WAITS_READ)
 		g_clear_pointer(&program->waits, waits_program_free);

@@ -25,8 +25,8 @@ typedef enum {
 	 */
 	BPF_REQUEST_READ,
 	/*
-	 * These are for the program that records waits, and need no BPF_REQUEST_LOAD. It follows what
-	 * the launcher @pid starts, and samples that on @cpus every @period_ns.
+	 * These are for the program that records waits, and need no BPF_REQUEST_LOAD. It follows
+	 * what the launcher @pid starts, and samples that on @cpus every @period_ns.
 	 */
 	BPF_REQUEST_WAITS_START,
 	/* Sends the events that have come. The reply's value is how many were lost so far. */

@@ -19,7 +19,8 @@ bool session_has_rights(void);
 int session_open_tree(bool attaches, BpfReceive *receive, void *data, GError **error);
 void session_close_tree(unsigned tree);
 /* Makes a BPF_REQUEST_WAITS_START. @receive gets the events, during BPF_REQUEST_WAITS_READ. */
-bool session_start_waits(const BpfRequest *request, BpfReceive *receive, void *data, GError **error);
+bool session_start_waits(const BpfRequest *request, BpfReceive *receive, void *data,
+			 GError **error);
 void session_stop_waits(void);
 /* Waits for the reply. @value may be NULL. The error is a clause. */
 bool session_request(const BpfRequest *request, uint64_t *value, GError **error);

@@ -89,7 +89,8 @@ static uint32_t allowed_period_ns(Viewer viewer, const BpfRequest *request)
 	struct perf_event_attr attr = timer_event(MAX(request->period_ns, WAIT_PERIOD_MIN_NS));
 
 	attr.exclude_kernel = attr.exclude_hv = 1;
-	return request->period_ns && viewer_may_count(viewer, attr, -1, NULL) ? attr.sample_period : 0;
+	return request->period_ns && viewer_may_count(viewer, attr, -1, NULL) ? attr.sample_period
+									      : 0;
 }
 
 static bool load(WaitsProgram *program, Viewer viewer, uint32_t period_ns)
@@ -133,14 +134,16 @@ static bool attach(WaitsProgram *program, const CpuList *cpus, uint32_t period_n
 		bpf_object__find_program_by_name(program->object, "on_sample");
 	struct bpf_program *each;
 
-	bpf_object__for_each_program(each, program->object)
-		if (each != sampler && !keep_link(program, bpf_program__attach(each)))
-			return false;
+	bpf_object__for_each_program(
+		each,
+		program->object) if (each != sampler &&
+				     !keep_link(program, bpf_program__attach(each))) return false;
 	cpu_list_foreach(cpu, cpus)
 		if (period_ns && !sample_on(program, sampler, cpu, period_ns))
 			return false;
-	program->ring = ring_buffer__new(bpf_object__find_map_fd_by_name(program->object, "reports"),
-					 on_event, program, NULL);
+	program->ring =
+		ring_buffer__new(bpf_object__find_map_fd_by_name(program->object, "reports"),
+				 on_event, program, NULL);
 	return program->ring;
 }
 
@@ -189,7 +192,7 @@ uint64_t waits_program_read(WaitsProgram *program, BpfReceive *receive, void *da
 	program->read_bytes = 0;
 	ring_buffer__consume(program->ring);
 	send_batch(program);
-	bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(program->object, ".bss"), &(uint32_t){ 0 },
-			    &control);
+	bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(program->object, ".bss"),
+			    &(uint32_t){ 0 }, &control);
 	return control.lost;
 }

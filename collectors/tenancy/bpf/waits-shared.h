@@ -38,7 +38,8 @@ enum wait_event_kind {
 	/* The rest are a struct life_event. */
 	WAIT_EVENT_BORN,
 	WAIT_EVENT_EXEC,
-	/* It ended only itself; ended its process; or was ended by a signal or by another thread. */
+	/* It ended only itself; ended its process; or was ended by a signal or by another thread.
+	 */
 	WAIT_EVENT_EXITED,
 	WAIT_EVENT_EXITED_ALL,
 	WAIT_EVENT_KILLED,

@@ -95,7 +95,8 @@ __noinline long user_register(__u32 word)
 	long value = 0;
 
 	bpf_probe_read_kernel(&value, sizeof(value),
-			      (void *)bpf_task_pt_regs(bpf_get_current_task_btf()) + 8 * (word & 63));
+			      (void *)bpf_task_pt_regs(bpf_get_current_task_btf()) +
+				      8 * (word & 63));
 	return value;
 }
 
@@ -145,7 +146,8 @@ __noinline int reason_of_wait(void)
 	if (reason == WAIT_FILE)
 		fd = (int)user_register(setup.argument_words[0]);
 	else if (reason == WAIT_POLL && user_register(setup.argument_words[1]) == 1)
-		bpf_probe_read_user(&fd, sizeof(fd), (void *)user_register(setup.argument_words[0]));
+		bpf_probe_read_user(&fd, sizeof(fd),
+				    (void *)user_register(setup.argument_words[0]));
 
 	int of_file = reason_of_descriptor(fd);
 	/* Only a file system or a block device keeps a read or a write from being interrupted. */
@@ -190,8 +192,8 @@ __noinline int send_stack(int kind, int tid, __u32 site, __u32 mode, __u32 limit
 	barrier_var(done);
 	if (done > WAIT_STACK_BYTES)
 		done = WAIT_STACK_BYTES;
-	cpu->event.head = (struct wait_event){ kind, sizeof(cpu->event) + done, tid,
-					       bpf_ktime_get_ns() };
+	cpu->event.head =
+		(struct wait_event){ kind, sizeof(cpu->event) + done, tid, bpf_ktime_get_ns() };
 	cpu->event.site = site;
 	cpu->event.mode = mode;
 	send(&cpu->event, sizeof(cpu->event) + done);
@@ -211,7 +213,8 @@ static __always_inline __u32 note_site(struct waiter *waiter, struct cpu_context
 	int known = waiter->sites[slot] == site;
 
 	if (known)
-		needed = now_ns - waiter->copied_ns[slot] < 4 * period_ns ? COPIES_SAVED_MAX / 2 : 1;
+		needed =
+			now_ns - waiter->copied_ns[slot] < 4 * period_ns ? COPIES_SAVED_MAX / 2 : 1;
 	if ((__s64)(now_ns - cpu->paid_ns) > COPIES_SAVED_MAX * period_ns)
 		cpu->paid_ns = now_ns - COPIES_SAVED_MAX * period_ns;
 	if ((__s64)(now_ns - cpu->paid_ns) < needed * period_ns)
@@ -289,7 +292,8 @@ static __always_inline struct waiter *find_running(void)
 	}
 	if (waiter->out_ns)
 		end_pause(waiter,
-			  bpf_ktime_get_ns() - (running->se.sum_exec_runtime - waiter->clock_ns), 0);
+			  bpf_ktime_get_ns() - (running->se.sum_exec_runtime - waiter->clock_ns),
+			  0);
 	return waiter;
 }
 
@@ -311,9 +315,10 @@ static __always_inline void leave(struct waiter *waiter, struct cpu_context *cpu
 		return;
 	}
 	waiter->reason = preempted || running->__state == 0 ? WAIT_CPU : reason_of_wait();
-	waiter->site = waiter->reason != WAIT_CPU && setup.period_ns && may_copy_stack(waiter, running)
-			       ? note_site(waiter, cpu, now_ns)
-			       : 0;
+	waiter->site =
+		waiter->reason != WAIT_CPU && setup.period_ns && may_copy_stack(waiter, running)
+			? note_site(waiter, cpu, now_ns)
+			: 0;
 	waiter->clock_ns = running->se.sum_exec_runtime;
 	waiter->out_ns = now_ns;
 }
@@ -385,14 +390,14 @@ int on_waking(__u64 *arguments)
 	return 0;
 }
 
-#define ON_INTERRUPT(tracepoint, field, value)          \
-	SEC("raw_tp/" #tracepoint)                      \
-	int on_##tracepoint(__u64 *arguments)           \
-	{                                               \
-		struct cpu_context *cpu = this_cpu();   \
-		if (cpu)                                \
-			cpu->field = (value);           \
-		return 0;                               \
+#define ON_INTERRUPT(tracepoint, field, value)        \
+	SEC("raw_tp/" #tracepoint)                    \
+	int on_##tracepoint(__u64 *arguments)         \
+	{                                             \
+		struct cpu_context *cpu = this_cpu(); \
+		if (cpu)                              \
+			cpu->field = (value);         \
+		return 0;                             \
 	}
 
 /* The exits come first, so that no entry is ever attached without its exit. */

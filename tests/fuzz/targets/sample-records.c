@@ -48,7 +48,8 @@ static void list_offsets(const SampledTask *task, uint64_t offsets[ADDRESSES])
 	}
 }
 
-static void take_change(void *data, const struct perf_event_header *record, uint64_t time_ns, G_GNUC_UNUSED int cpu)
+static void take_change(void *data, const struct perf_event_header *record, uint64_t time_ns,
+			G_GNUC_UNUSED int cpu)
 {
 	Stream *stream = data;
 	const uint64_t *words = (const uint64_t *)(record + 1);

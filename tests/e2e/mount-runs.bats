@@ -197,7 +197,7 @@ shows_rss_above() {
 @test "live views show the iteration that is running" {
 	submit 'name = a' "command = $WORKLOADS/touch-memory 20 600000"
 	eventually shows_rss_above $((20 << 20))
-	eventually grep -q 'touch-memory$' "$MNT/runs/a/tenancy"
+	grep -q 'touch-memory$' "$MNT/runs/a/tenancy"
 	[ "$(field "$MNT/runs/a/jit" threads)" = NA ]
 	if [ -s "$MNT/runs/a/counters" ]; then
 		holds "$(cat "$MNT"/runs/a/cpu/*/task-clock | sort -n | tail -n 1) > 0"

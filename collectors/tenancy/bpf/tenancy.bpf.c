@@ -94,6 +94,7 @@ __noinline int watch(Task task, __u32 tree, int creator)
 		.kernel_faults = READ_TASK(task, min_flt) + READ_TASK(task, maj_flt),
 		.run_delay_before_ns = HAS_RUN_DELAY ? READ_TASK(task, sched_info.run_delay) : 0,
 		.cpu = -1,
+		.epoch = control.epoch - 1,
 		.exec_id = READ_TASK(task, self_exec_id),
 		.tree = tree,
 		.pid = local_id(leader_of(task)),

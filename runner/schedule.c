@@ -32,7 +32,9 @@ typedef struct {
 	Stopping *stopping;
 	unsigned first;
 	bool any_measured;
+	/* Of the measured iterations so far, and whether any had a hook before it. */
 	double longest_seconds;
+	bool any_prepared;
 	/* In a run of duets: the rounds that have taken turns, and whether a ratio rests on them.
 	 */
 	unsigned turns;
@@ -56,6 +58,7 @@ static void note_outcome(Schedule *schedule, const Outcome *outcome)
 	if (isnan(outcome->primary))
 		return;
 	schedule->any_measured = true;
+	schedule->any_prepared |= outcome->variant->settings->prepare != NULL;
 	schedule->longest_seconds = fmax(schedule->longest_seconds, outcome->wall_seconds);
 	if (schedule->stopping)
 		stopping_add(schedule->stopping, outcome->variant->index - schedule->first,
@@ -260,7 +263,7 @@ static void decide_on_overlap(const Schedule *schedule, unsigned size)
 	const Criteria *criteria = &record_data(context->record)->criteria;
 
 	/* Gates and duets look at the record after a round, which must then be whole. */
-	context->overlaps = schedule->longest_seconds < SHORT_SECONDS &&
+	context->overlaps = schedule->longest_seconds < SHORT_SECONDS && !schedule->any_prepared &&
 			    size == plan_variants(schedule->plan)->len && !criteria->sequential &&
 			    !criteria->duet &&
 			    !cpu_list_overlaps(&context->own_cpus, plan_cpus(schedule->plan));

@@ -196,7 +196,8 @@ on_terminal() {
 @test "a duet shows CPU and own time, and exports no wall time that holds the partner's" {
 	perfmnt --duet -r 5 -o r true 'sleep 0.02' >printed
 	fits printed
-	[ "$(awk '/^   [a-zA-Z]/ { print $1 }' printed | xargs)" = 'CPU own memory CPU own memory' ]
+	if grep -q 'own_seconds.*took turns' r/summary; then word="time"; else word=own; fi
+	[ "$(awk '/^   [a-zA-Z]/ { print $1 }' printed | xargs)" = "CPU $word memory CPU $word memory" ]
 	run -1 grep -w NA printed
 	alone=$(awk '$2 == 2 && $4 == "alone" && $5 == "wall_seconds" { sum += $6; n++ }
 		END { printf "%.9f", sum / n }' r/tables/samples.tsv)

@@ -22,12 +22,14 @@ in_c() {
 }
 
 # The methods are compiled at once and not inlined, so that they have names after a brief warm-up.
+JAVA_OPTIONS='-Xbatch -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.05'
+JAVA_OPTIONS+=' -XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Planted::*'
+
 in_java() {
 	need_bpf
 	need wrk javac
 	javac -d . "$DATA/why/Planted.java"
-	retry serves "java -Xbatch -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.05 \
--XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Planted::* -cp . Planted {port}" "$@"
+	retry serves "java $JAVA_OPTIONS -cp . Planted {port}" "$@"
 }
 
 @test "C: a hot function" { in_c running ' hot_function ' cpu hot 5; }
@@ -43,6 +45,27 @@ in_java() {
 @test "Java: GC" { in_java running '\[GC\]' cpu gc 0; }
 @test "Java: a sleep" { CONNECTIONS=3 in_java sleep 'sleep < Planted.takeANap' "$BLOCKED" sleep 10; }
 @test "Java: a lock" { CONNECTIONS=6 in_java lock ' < Planted.awaitLock' 'wall - runqueue' lock 5; }
+
+@test "Java: page faults" {
+	grep -qv '\[never\]' /sys/kernel/mm/transparent_hugepage/enabled || skip "there are no huge pages"
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 in_java running '\[page faults\] .*(touchPages|Unsafe)' cpu faults 10
+}
+
+@test "Java: a busy neighbour" {
+	need_bpf
+	need wrk javac
+	javac -d . "$DATA/why/Planted.java"
+	taskset -c "$(last_cpu)" setsid planted hot 250000 3>&- &
+	STARTED+=("$!")
+	is_found() {
+		explain "cpus = $(last_cpu)" "command = java $JAVA_OPTIONS -cp . Planted {port} hot 20" '[why]' 'iterations = 5' \
+			'[server]' 'ready = ready' '[load wrk]' 'command = wrk -t1 -c1 -d1s http://127.0.0.1:{port}/' 'delay = 200ms' \
+			'[variant old]' "prepare = kill -STOP ${STARTED[*]}" 'env.CLOCKS = old.clocks' \
+			'[variant new]' "prepare = kill -CONT ${STARTED[*]}" 'env.CLOCKS = new.clocks' &&
+			first_cause runqueue 'behind other programs' "($(clock new runqueue) - $(clock old runqueue))"
+	}
+	retry is_found
+}
 
 @test "Java: fsync" {
 	need_disk

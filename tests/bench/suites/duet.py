@@ -118,14 +118,15 @@ def bench_one_percent() -> Iterator[Row]:
     count, found, gains = trials(10), [], []
     for case, old, new in cases():
         duets = [interval(run("duet", old, new)) for _ in range(count)]
-        turns = [interval(run("interleaved", old, new)) for _ in range(count)]
-        theirs = sum(hyperfine_finds(old, new) for _ in range(count))
+        peers = max(count // 3, 1)
+        turns = [interval(run("interleaved", old, new)) for _ in range(peers)]
+        theirs = sum(hyperfine_finds(old, new) for _ in range(peers))
         widths = [statistics.median(math.log(high / low) / 2 for low, _, high in side) for side in (duets, turns)]
         found += [low > 1 for low, _, _ in duets]
         gains.append(widths[1] / widths[0])
         yield Row(
             f"1% more work, 10 s: {case}",
-            f"turns: found in {sum(low > 1 for low, _, _ in turns)}, ±{widths[1]:.2%}; hyperfine: in {theirs}",
+            f"turns: found in {sum(low > 1 for low, _, _ in turns)} of {peers}, ±{widths[1]:.2%}; hyperfine: {theirs} of {peers}",
             f"found in {sum(found[-count:])} of {count}, ±{widths[0]:.2%}",
         )
     gain = statistics.median(gains)

@@ -19,12 +19,15 @@ public class Hotspots {
 
     /** Small enough to be inlined, and slow. */
     static long inlined(long value) {
-        return Long.MAX_VALUE / (value | 1) + value + 12345;
+        value += Long.MAX_VALUE / (value | 1);
+        value += Long.MAX_VALUE / (value | 3);
+        value += Long.MAX_VALUE / (value | 5);
+        return Long.MAX_VALUE / (value | 7) + value + 12345;
     }
 
     static void caller() {
         long value = sink;
-        for (int i = 0; i < 10_000; i++) value = inlined(value);
+        for (int i = 0; i < 2_500; i++) value = inlined(value);
         sink = value;
     }
 

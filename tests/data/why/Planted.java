@@ -18,6 +18,7 @@ import java.util.concurrent.Executors;
  */
 public class Planted {
 	static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
+	static final sun.misc.Unsafe UNSAFE = findUnsafe();
 	static final Object LOCK = new Object();
 	static final ThreadLocal<Socket> BACKEND = new ThreadLocal<>();
 	static final double[] TOTAL = new double[3];
@@ -37,6 +38,27 @@ public class Planted {
 			var buffer = java.nio.ByteBuffer.allocateDirect(1 << 17);
 			for (long end = THREADS.getCurrentThreadCpuTime() + nanos; THREADS.getCurrentThreadCpuTime() < end;)
 				file.getChannel().read(buffer.clear());
+		}
+	}
+
+	static void touchPages() {
+		final long size = 64 << 20;
+
+		for (long end = THREADS.getCurrentThreadCpuTime() + nanos; THREADS.getCurrentThreadCpuTime() < end;) {
+			long memory = UNSAFE.allocateMemory(size);
+			for (long offset = 0; offset < size; offset += 2 << 20)
+				UNSAFE.putByte(memory + offset, (byte) 1);
+			UNSAFE.freeMemory(memory);
+		}
+	}
+
+	static sun.misc.Unsafe findUnsafe() {
+		try {
+			var field = sun.misc.Unsafe.class.getDeclaredField("theUnsafe");
+			field.setAccessible(true);
+			return (sun.misc.Unsafe) field.get(null);
+		} catch (ReflectiveOperationException e) {
+			throw new IllegalStateException(e);
 		}
 	}
 
@@ -110,6 +132,7 @@ public class Planted {
 		switch (cause) {
 		case "hot": hotFunction(); break;
 		case "syscalls": callSystem(); break;
+		case "faults": touchPages(); break;
 		case "gc": System.gc(); break;
 		case "sleep": takeANap(); break;
 		case "lock": waited = awaitLock(); break;

@@ -29,9 +29,9 @@ typedef struct {
 	/* Window by tid, of each thread that has been dealt with. Zeros if it inherited. */
 	GHashTable *windows;
 	unsigned doubtful;
-} Attachment;
+} CounterAttachment;
 
-static Window *add_window(Attachment *attachment, pid_t tid)
+static Window *add_window(CounterAttachment *attachment, pid_t tid)
 {
 	Window *window = g_new0(Window, 1);
 
@@ -39,7 +39,7 @@ static Window *add_window(Attachment *attachment, pid_t tid)
 	return window;
 }
 
-static bool open_thread(Attachment *attachment, ThreadId id, GError **error)
+static bool open_thread(CounterAttachment *attachment, ThreadId id, GError **error)
 {
 	Window *window = add_window(attachment, id.tid);
 	g_autoptr(GError) reason = NULL;
@@ -61,7 +61,7 @@ typedef enum {
 	INHERITED_UNKNOWN,
 } Inheritance;
 
-static Inheritance find_inheritance(const Attachment *attachment, pid_t tid)
+static Inheritance find_inheritance(const CounterAttachment *attachment, pid_t tid)
 {
 	const Ledger *ledger = attachment->shared->ledger;
 	const Track *track = ledger && ledger->exact ? ledger_find(ledger, tid) : NULL;
@@ -78,14 +78,14 @@ static Inheritance find_inheritance(const Attachment *attachment, pid_t tid)
 	return track->born_ns > window->until_ns + BIRTH_LAG_NS ? INHERITED_ALL : INHERITED_UNKNOWN;
 }
 
-static bool has_exited(const Attachment *attachment, pid_t tid)
+static bool has_exited(const CounterAttachment *attachment, pid_t tid)
 {
 	const Ledger *ledger = attachment->shared->ledger;
 
 	return ledger && ledger->exact && !ledger_find(ledger, tid);
 }
 
-static bool open_new_threads(Attachment *attachment, pid_t root, bool *more, GError **error)
+static bool open_new_threads(CounterAttachment *attachment, pid_t root, bool *more, GError **error)
 {
 	g_autoptr(GArray) threads = shared_list_new_threads(attachment->shared, root);
 
@@ -112,7 +112,7 @@ static bool open_new_threads(Attachment *attachment, pid_t root, bool *more, GEr
 	return true;
 }
 
-static bool choose_cpus(Attachment *attachment, size_t threads, GError **error)
+static bool choose_cpus(CounterAttachment *attachment, size_t threads, GError **error)
 {
 	size_t budget = perf_event_budget(), least = threads * attachment->counters->len;
 	size_t wanted = least * cpu_list_count(&attachment->shared->options->cpus);
@@ -139,7 +139,9 @@ bool counters_attach_tree(CollectorShared *shared, GPtrArray *counters, pid_t ro
 {
 	g_autoptr(GArray) threads = shared_list_new_threads(shared, root);
 	g_autoptr(GHashTable) windows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	Attachment attachment = { .shared = shared, .counters = counters, .windows = windows };
+	CounterAttachment attachment = { .shared = shared,
+					 .counters = counters,
+					 .windows = windows };
 	bool more = true;
 
 	if (!choose_cpus(&attachment, threads->len, error))

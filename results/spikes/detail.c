@@ -75,7 +75,7 @@ static inline void visit_calls(Chooser *chooser, Visit *visit)
 		const Trace *trace = spikes->traces->pdata[t];
 
 		for (size_t i = 0; i < trace->count; i++) {
-			const Call *call = &trace->calls[i];
+			const TracedCall *call = &trace->calls[i];
 			Pick pick = { call, t, (float)call->duration_ns };
 
 			if (call->start_ns < edges[first] || call->start_ns >= edges[first + 1])
@@ -126,7 +126,7 @@ static void offer_nearby(Chooser *chooser, Pick pick, unsigned bucket,
 	if (!best_wants(&candidates->nearby, pick.rank))
 		return;
 	for (unsigned i = 0; i < candidates->focused.count; i++) {
-		const Call *spike = candidates->focused.picks[i].call;
+		const TracedCall *spike = candidates->focused.picks[i].call;
 
 		if (pick.call->start_ns <= call_end_ns(spike) &&
 		    call_end_ns(pick.call) >= spike->start_ns) {
@@ -220,7 +220,7 @@ void detail_free(SpikeDetail *detail)
 
 static int by_function_and_length(const void *left, const void *right)
 {
-	const Call *a = ((const Pick *)left)->call, *b = ((const Pick *)right)->call;
+	const TracedCall *a = ((const Pick *)left)->call, *b = ((const Pick *)right)->call;
 
 	if (a->function != b->function)
 		return a->function < b->function ? -1 : 1;
@@ -240,7 +240,7 @@ GArray *detail_worst_calls(const Spikes *spikes, unsigned count)
 		const Trace *trace = spikes->traces->pdata[t];
 
 		for (size_t i = 0; i < trace->count; i++) {
-			const Call *call = &trace->calls[i];
+			const TracedCall *call = &trace->calls[i];
 
 			best_offer(&worst[call->function],
 				   (Pick){ call, t, (float)call->duration_ns });

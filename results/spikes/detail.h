@@ -6,7 +6,7 @@
 #include "results/spikes/spikes.h"
 
 typedef struct {
-	const Call *call;
+	const TracedCall *call;
 	unsigned file;
 	float rank;
 } Pick;

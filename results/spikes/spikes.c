@@ -68,7 +68,7 @@ static void merge(Spikes *spikes, const char **names)
 			numbers[i] = name ? name - names : 0;
 		}
 		for (size_t i = 0; i < trace->count; i++) {
-			Call *call = &trace->calls[i];
+			TracedCall *call = &trace->calls[i];
 
 			call->function = numbers[call->function];
 			spikes->functions[call->function].calls++;
@@ -161,7 +161,7 @@ static void count_spikes(Spikes *spikes)
 		const Trace *trace = spikes->traces->pdata[t];
 
 		for (size_t i = 0; i < trace->count; i++) {
-			const Call *call = &trace->calls[i];
+			const TracedCall *call = &trace->calls[i];
 			unsigned kind = spikes_kind(spikes, call);
 
 			if (!kind)

@@ -34,7 +34,7 @@ typedef struct {
 	char *title;
 	/* Of Trace. */
 	GPtrArray *traces;
-	/* Sorted by name, and indexed by Call.function. Each has at least one call. */
+	/* Sorted by name, and indexed by TracedCall.function. Each has at least one call. */
 	SpikeFunction *functions;
 	unsigned function_count;
 	double percentile;
@@ -74,7 +74,7 @@ bool spikes_write(const Spikes *spikes, int dir_fd, GError **error);
 void spikes_show_summary(const Spikes *spikes, GString *out);
 
 /* Any SpikeKind flags. */
-static inline unsigned spikes_kind(const Spikes *spikes, const Call *call)
+static inline unsigned spikes_kind(const Spikes *spikes, const TracedCall *call)
 {
 	const SpikeFunction *function = &spikes->functions[call->function];
 

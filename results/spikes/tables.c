@@ -61,7 +61,7 @@ static void write_outliers(const Spikes *spikes, Spool *spool)
 		const Trace *trace = spikes->traces->pdata[t];
 
 		for (size_t i = 0; i < trace->count; i++) {
-			const Call *call = &trace->calls[i];
+			const TracedCall *call = &trace->calls[i];
 			const SpikeFunction *function = &spikes->functions[call->function];
 
 			if (call->duration_ns < function->listed_from_ns ||

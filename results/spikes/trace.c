@@ -14,7 +14,7 @@
 #define INCOMPLETE UINT64_MAX
 #define RECENT_BITS 12
 
-G_STATIC_ASSERT(sizeof(Call) == 20);
+G_STATIC_ASSERT(sizeof(TracedCall) == 20);
 G_STATIC_ASSERT(TRACE_FUNCTIONS_MAX <= 1 << 14 && TRACE_DEPTH_MAX <= 1 << 18);
 
 typedef struct {
@@ -83,7 +83,7 @@ static const char *name_of(const TraceMatcher *matcher, unsigned function)
 	return matcher->trace->names->pdata[function];
 }
 
-static Call *innermost(const TraceMatcher *matcher)
+static TracedCall *innermost(const TraceMatcher *matcher)
 {
 	return &matcher->trace->calls[matcher->stack[matcher->depth - 1].call];
 }
@@ -165,7 +165,7 @@ static bool grow(TraceMatcher *matcher, GError **error)
 {
 	Trace *trace = matcher->trace;
 	size_t capacity = matcher->capacity + matcher->capacity / 2 + 256;
-	Call *calls = bulk_resize(trace->calls, capacity, sizeof(Call));
+	TracedCall *calls = bulk_resize(trace->calls, capacity, sizeof(TracedCall));
 
 	if (!calls)
 		return fail(error, ENOMEM,
@@ -188,7 +188,7 @@ static bool enter(TraceMatcher *matcher, unsigned function, uint64_t time, uint6
 		drop_open(matcher, 0,
 			  "within the limit of " G_STRINGIFY(TRACE_DEPTH_MAX) " nested calls");
 
-	trace->calls[trace->count] = (Call){ time, INCOMPLETE, function, matcher->depth };
+	trace->calls[trace->count] = (TracedCall){ time, INCOMPLETE, function, matcher->depth };
 	matcher->stack[matcher->depth++] = (OpenCall){ trace->count++, line };
 	matcher->open_count[function]++;
 	return true;
@@ -208,7 +208,7 @@ static void leave(TraceMatcher *matcher, unsigned function, uint64_t time, uint6
 	if (depth < matcher->depth)
 		drop_open(matcher, depth, "before that of its caller");
 
-	Call *call = innermost(matcher);
+	TracedCall *call = innermost(matcher);
 	matcher->depth--;
 	matcher->open_count[function]--;
 	if (time >= call->start_ns)
@@ -241,7 +241,7 @@ void trace_match_end(TraceMatcher *matcher)
 	trace->unfinished_count = MIN(matcher->depth, TRACE_UNFINISHED_MAX);
 	for (unsigned i = 0; i < trace->unfinished_count; i++) {
 		unsigned depth = matcher->depth - trace->unfinished_count + i;
-		const Call *call = &trace->calls[matcher->stack[depth].call];
+		const TracedCall *call = &trace->calls[matcher->stack[depth].call];
 
 		trace->unfinished[i] =
 			(UnfinishedCall){ name_of(matcher, call->function), call->start_ns, depth };
@@ -254,7 +254,7 @@ void trace_match_end(TraceMatcher *matcher)
 			       trace->faults - matcher->errors_max, matcher->errors_max);
 }
 
-static void write_record(Spool *spool, const Trace *trace, const Call *call, bool exits)
+static void write_record(Spool *spool, const Trace *trace, const TracedCall *call, bool exits)
 {
 	g_string_append(spool->text, exits ? "1 " : "0 ");
 	g_string_append(spool->text, trace->names->pdata[call->function]);
@@ -267,14 +267,14 @@ static void write_record(Spool *spool, const Trace *trace, const Call *call, boo
 bool trace_write_clean(const Trace *trace, uint64_t unix_seconds, int dir_fd, const char *path,
 		       GError **error)
 {
-	g_autofree const Call **open = g_new(const Call *, TRACE_DEPTH_MAX);
+	g_autofree const TracedCall **open = g_new(const TracedCall *, TRACE_DEPTH_MAX);
 	Spool spool = spool_open(dir_fd, path);
 	size_t depth = 0;
 
 	if (unix_seconds)
 		g_string_append_printf(spool.text, "%" PRIu64 "\n", unix_seconds);
 	for (size_t i = 0; i < trace->count; i++) {
-		const Call *call = &trace->calls[i];
+		const TracedCall *call = &trace->calls[i];
 
 		while (depth > 0 && open[depth - 1]->depth >= call->depth)
 			write_record(&spool, trace, open[--depth], true);
@@ -299,7 +299,7 @@ bool trace_finish(Trace *trace, uint64_t units_per_second, GError **error)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < trace->count; i++) {
-		Call call = trace->calls[i];
+		TracedCall call = trace->calls[i];
 		uint64_t end = call_end_ns(&call);
 
 		if (call.duration_ns == INCOMPLETE)
@@ -320,6 +320,6 @@ bool trace_finish(Trace *trace, uint64_t units_per_second, GError **error)
 		trace->unfinished[i].start_ns =
 			to_ns(trace->unfinished[i].start_ns, units_per_second);
 	trace->count = kept;
-	trace->calls = g_renew(Call, trace->calls, kept);
+	trace->calls = g_renew(TracedCall, trace->calls, kept);
 	return true;
 }

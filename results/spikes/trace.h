@@ -14,7 +14,7 @@ typedef struct __attribute__((packed, aligned(4))) {
 	unsigned function : 14;
 	/* How many calls were open when it started. */
 	unsigned depth : 18;
-} Call;
+} TracedCall;
 
 /* A call that was still open when its file ended. It counts in no figure. */
 typedef struct {
@@ -28,9 +28,10 @@ typedef struct {
 	/* As the user would write the path. */
 	char *label;
 	/* In the order of their entries. */
-	Call *calls;
+	TracedCall *calls;
 	size_t count;
-	/* Of char *, indexed by Call.function until an analysis numbers the functions anew. */
+	/* Of char *, indexed by TracedCall.function until an analysis numbers the functions anew.
+	 */
 	GPtrArray *names;
 	/* The innermost ones, where the thread was stuck. */
 	UnfinishedCall unfinished[TRACE_UNFINISHED_MAX];
@@ -66,7 +67,7 @@ bool trace_write_clean(const Trace *trace, uint64_t unix_seconds, int dir_fd, co
 /* Discards the incomplete calls, and turns the file's own time units into nanoseconds. */
 bool trace_finish(Trace *trace, uint64_t units_per_second, GError **error);
 
-static inline uint64_t call_end_ns(const Call *call)
+static inline uint64_t call_end_ns(const TracedCall *call)
 {
 	return call->start_ns + call->duration_ns;
 }

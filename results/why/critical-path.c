@@ -28,7 +28,7 @@ typedef struct {
 	uint32_t thread;
 	/* The latest start of a wait, among this and the waiters below: of a lock, and of any. */
 	ReturnPoint bound, latest;
-} Waiter;
+} WaitingThread;
 
 /* A process that one of its threads ended. */
 typedef struct {
@@ -42,7 +42,7 @@ typedef struct {
 	Charges *charges;
 	uint32_t thread;
 	uint64_t now_ns, start_ns;
-	GArray *waiters; /* of Waiter */
+	GArray *waiters; /* of WaitingThread */
 	/* By thread: its place in @waiters plus 1, or 0; and the end of the process that it began.
 	 */
 	unsigned *depths;
@@ -66,10 +66,11 @@ static ProcessEnd *find_process_ends(const Timeline *timeline)
 	return ends;
 }
 
-static Waiter top_waiter(const PathWalk *walk)
+static WaitingThread top_waiter(const PathWalk *walk)
 {
-	return walk->waiters->len ? g_array_index(walk->waiters, Waiter, walk->waiters->len - 1)
-				  : (Waiter){ 0 };
+	return walk->waiters->len
+		       ? g_array_index(walk->waiters, WaitingThread, walk->waiters->len - 1)
+		       : (WaitingThread){ 0 };
 }
 
 /* If @thread is a waiter, it and the later ones are forgotten. */
@@ -84,7 +85,7 @@ static void go_to(PathWalk *walk, uint32_t thread)
 
 static void return_to(PathWalk *walk, ReturnPoint point)
 {
-	go_to(walk, g_array_index(walk->waiters, Waiter, point.depth).thread);
+	go_to(walk, g_array_index(walk->waiters, WaitingThread, point.depth).thread);
 }
 
 static void follow_waker(PathWalk *walk, const Pause *pause)
@@ -95,7 +96,7 @@ static void follow_waker(PathWalk *walk, const Pause *pause)
 
 	go_to(walk, pause->waker);
 
-	Waiter waiter = top_waiter(walk);
+	WaitingThread waiter = top_waiter(walk);
 	ReturnPoint here = { pause->out_ns, walk->waiters->len };
 	waiter.thread = thread;
 	if (is_bounded && here.time_ns > waiter.bound.time_ns)
@@ -220,7 +221,7 @@ static uint32_t last_thread(const Timeline *timeline, uint64_t end_ns)
 void critical_path_charge(const Timeline *timeline, TimeSpan wall, Charges *charges)
 {
 	unsigned threads = timeline->threads->len;
-	g_autoptr(GArray) waiters = g_array_new(FALSE, FALSE, sizeof(Waiter));
+	g_autoptr(GArray) waiters = g_array_new(FALSE, FALSE, sizeof(WaitingThread));
 	g_autofree unsigned *depths = g_new0(unsigned, threads);
 	g_autofree ProcessEnd *ends = find_process_ends(timeline);
 	PathWalk walk = { timeline,	charges, NO_THREAD, wall.to_ns,

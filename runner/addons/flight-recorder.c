@@ -29,12 +29,12 @@ typedef struct {
 	/* As the JVMs see it. Its last part also names their recordings. */
 	char *path;
 	int tmp_fd, fd;
-} Spool;
+} RecordingDir;
 
 typedef struct {
 	pid_t pid;
 	/* Borrowed. */
-	const Spool *spool;
+	const RecordingDir *spool;
 	/* Either may be NULL. */
 	char *java_home, *command;
 	int64_t began_us;
@@ -48,7 +48,8 @@ struct flight_recorder {
 	AddonContext *context;
 	const ProfileOptions *options;
 	JfrEvent event;
-	/* Of Spool, of RecordedJvm and of ProcessTally. All JVMs of a command share one spool. */
+	/* Of RecordingDir, of RecordedJvm and of ProcessTally. All JVMs of a command share one
+	 * spool. */
 	GPtrArray *spools, *jvms, *tallies;
 	/* What was put in JAVA_TOOL_OPTIONS, or NULL when attaching. */
 	char *java_options;
@@ -65,14 +66,14 @@ typedef struct {
 	GError **error;
 } RecorderCall;
 
-static const char *spool_name(const Spool *spool)
+static const char *spool_name(const RecordingDir *spool)
 {
 	return strrchr(spool->path, '/') + 1;
 }
 
 static void spool_free(void *data)
 {
-	Spool *spool = data;
+	RecordingDir *spool = data;
 
 	if (spool->fd >= 0)
 		kept_files_remove_tree(spool->tmp_fd, spool_name(spool));
@@ -126,14 +127,14 @@ static bool write_settings(const FlightRecorder *recorder, int dir_fd, GError **
 }
 
 /* In the /tmp that @pid sees, for user @uid. Not in TMPDIR: a JVM's options have no escapes. */
-static const Spool *add_spool(FlightRecorder *recorder, pid_t pid, uid_t uid, GError **error)
+static const RecordingDir *add_spool(FlightRecorder *recorder, pid_t pid, uid_t uid, GError **error)
 {
 	auto_close int root_fd = proc_view_open_root(pid);
 	g_autofree char *id = g_uuid_string_random();
-	Spool *spool = g_new(Spool, 1);
+	RecordingDir *spool = g_new(RecordingDir, 1);
 
-	*spool = (Spool){ g_strconcat("/tmp/perfmnt-", id, NULL),
-			  proc_view_open(root_fd, "/tmp", O_PATH | O_DIRECTORY), -1 };
+	*spool = (RecordingDir){ g_strconcat("/tmp/perfmnt-", id, NULL),
+				 proc_view_open(root_fd, "/tmp", O_PATH | O_DIRECTORY), -1 };
 	g_ptr_array_add(recorder->spools, spool);
 	if (spool->tmp_fd >= 0 && mkdirat(spool->tmp_fd, spool_name(spool), 0700) == 0)
 		spool->fd = openat(spool->tmp_fd, spool_name(spool),
@@ -157,7 +158,7 @@ static const Spool *add_spool(FlightRecorder *recorder, pid_t pid, uid_t uid, GE
  * Without DebugNonSafepoints, a sample is moved to the nearest safepoint, which inlined code often
  * lacks. The log, PID.log, tells which JVMs have run, when each started, and where its JDK is.
  */
-static void prepare_environment(FlightRecorder *recorder, const Spool *spool)
+static void prepare_environment(FlightRecorder *recorder, const RecordingDir *spool)
 {
 	AddonContext *context = recorder->context;
 	const char *dir = spool->path;
@@ -196,7 +197,7 @@ FlightRecorder *flight_recorder_new(AddonContext *context, const ProfileOptions 
 	if (!context->launcher)
 		return recorder;
 
-	const Spool *spool = add_spool(recorder, getpid(), geteuid(), error);
+	const RecordingDir *spool = add_spool(recorder, getpid(), geteuid(), error);
 	if (!spool) {
 		flight_recorder_free(recorder);
 		return NULL;
@@ -345,7 +346,7 @@ static void read_log(RecordedJvm *jvm, const char *name)
 	jvm->began_us = (int64_t)(g_ascii_strtoull(log->str + 1, NULL, 10) * 1000);
 }
 
-static GDir *open_spool(const Spool *spool)
+static GDir *open_spool(const RecordingDir *spool)
 {
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", spool->fd);
 
@@ -354,7 +355,7 @@ static GDir *open_spool(const Spool *spool)
 
 static void find_started_jvms(FlightRecorder *recorder)
 {
-	const Spool *spool = recorder->spools->pdata[0];
+	const RecordingDir *spool = recorder->spools->pdata[0];
 	g_autoptr(GDir) files = open_spool(spool);
 	g_autoptr(GArray) running = proc_list_descendants(recorder->context->launcher);
 

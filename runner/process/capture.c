@@ -12,7 +12,7 @@ typedef struct {
 	const char *line, *start, *end, *line_end;
 	/* The pattern matches nothing on that side of the capture. What it does match is meant. */
 	bool open_before, open_after;
-} Place;
+} NumberPlace;
 
 static size_t count_digits(const char *at, const char *end)
 {
@@ -42,7 +42,7 @@ static size_t group_mark_length(const char *at, const char *end)
 	return 0;
 }
 
-static bool number_goes_on(const Place *place)
+static bool number_goes_on(const NumberPlace *place)
 {
 	const char *next = place->end;
 	size_t size = place->line_end - next;
@@ -55,7 +55,7 @@ static bool number_goes_on(const Place *place)
 }
 
 /* Whether the number, its sign or its decimal point comes before the capture. */
-static bool number_has_begun(const Place *place)
+static bool number_has_begun(const NumberPlace *place)
 {
 	const char *start = place->start;
 	size_t size = start - place->line;
@@ -110,7 +110,7 @@ static const char *find_next_part(const char *at, const char *end)
 }
 
 /* If a larger part of a duration precedes the number at @at, where its digits start. */
-static const char *find_previous_part(const Place *place, const char *at)
+static const char *find_previous_part(const NumberPlace *place, const char *at)
 {
 	const char *end = at;
 
@@ -131,7 +131,7 @@ static const char *find_previous_part(const Place *place, const char *at)
 }
 
 /* Whether hours or minutes stand before the capture. The 0m of `time` adds nothing. */
-static bool duration_has_begun(const Place *place)
+static bool duration_has_begun(const NumberPlace *place)
 {
 	const char *part = place->start;
 
@@ -142,7 +142,7 @@ static bool duration_has_begun(const Place *place)
 }
 
 /* As when ([\d.]+) meets 1,900 or 1:30.5. */
-static bool check_whole(const Place *place, bool has_unit, GError **error)
+static bool check_whole(const NumberPlace *place, bool has_unit, GError **error)
 {
 	int length = MIN(place->end - place->start, 40);
 	int quoted = MIN(place->line_end - place->line, QUOTED_BYTES);
@@ -164,18 +164,18 @@ static bool check_whole(const Place *place, bool has_unit, GError **error)
 	return true;
 }
 
-static Place locate(const GMatchInfo *match, const char *line, size_t size)
+static NumberPlace locate(const GMatchInfo *match, const char *line, size_t size)
 {
 	int first, end, match_first, match_end;
 
 	g_match_info_fetch_pos(match, 0, &match_first, &match_end);
 	g_match_info_fetch_pos(match, 1, &first, &end);
-	return (Place){ line,
-			line + first,
-			line + end,
-			line + size,
-			.open_before = first == match_first,
-			.open_after = end == match_end };
+	return (NumberPlace){ line,
+			      line + first,
+			      line + end,
+			      line + size,
+			      .open_before = first == match_first,
+			      .open_after = end == match_end };
 }
 
 /* Letters, the bytes of a µ, and the slash of a rate. */
@@ -233,7 +233,7 @@ bool capture_read(const GMatchInfo *match, const char *line, size_t size, Captur
 				      "its pattern captured \"%.40s\", which is not a plain number",
 				      text);
 
-	Place place = locate(match, line, size);
+	NumberPlace place = locate(match, line, size);
 	if (!check_whole(&place, has_unit, error))
 		return false;
 	capture->converted = has_unit;

@@ -17,11 +17,11 @@ typedef struct {
 	const char *name;
 	/* The title and the value of each level. */
 	Pairs *levels;
-} Dimension;
+} ScanAxis;
 
 static void dimension_clear(void *data)
 {
-	g_array_unref(((Dimension *)data)->levels);
+	g_array_unref(((ScanAxis *)data)->levels);
 }
 
 /* Adds the level, and its dimension, if they are new. Sets the level's index in @at, of int. */
@@ -31,14 +31,14 @@ static void place(GArray *dimensions, GArray *at, const char *name, const char *
 	unsigned d = name ? 1 : 0, level = 0;
 
 	while (name && d < dimensions->len &&
-	       !g_str_equal(g_array_index(dimensions, Dimension, d).name, name))
+	       !g_str_equal(g_array_index(dimensions, ScanAxis, d).name, name))
 		d++;
 	if (d == dimensions->len)
 		g_array_append_val(dimensions,
-				   ((Dimension){ g_intern_string(name ? name : COMPARE_BY_VARIANT),
-						 pairs_new() }));
+				   ((ScanAxis){ g_intern_string(name ? name : COMPARE_BY_VARIANT),
+						pairs_new() }));
 
-	Pairs *levels = g_array_index(dimensions, Dimension, d).levels;
+	Pairs *levels = g_array_index(dimensions, ScanAxis, d).levels;
 	while (level < levels->len && !g_str_equal(g_array_index(levels, Pair, level).key, title))
 		level++;
 	if (level == levels->len)
@@ -73,7 +73,7 @@ static void put_dimensions(GString *out, const GArray *dimensions)
 {
 	json_open(out, "dimensions", '[');
 	for (unsigned d = 0; d < dimensions->len; d++) {
-		const Dimension *dimension = &g_array_index(dimensions, Dimension, d);
+		const ScanAxis *dimension = &g_array_index(dimensions, ScanAxis, d);
 		long chars = MIN(NAME_CHARS_MAX / 2 / dimension->levels->len, 255);
 
 		json_open(out, NULL, '{');
@@ -106,7 +106,7 @@ void report_put_variant(GString *out, const char *key, const VariantData *varian
 void report_put_variants(GString *out, const RunData *data, const GPtrArray *detailed)
 {
 	g_autoptr(GPtrArray) metrics = report_put_metrics(out, data);
-	g_autoptr(GArray) dimensions = g_array_new(FALSE, FALSE, sizeof(Dimension));
+	g_autoptr(GArray) dimensions = g_array_new(FALSE, FALSE, sizeof(ScanAxis));
 	const char *pulse_metric = report_put_pulse_metric(out, data);
 	unsigned count = data->variants->len;
 

@@ -53,6 +53,8 @@ teardown() { stop_mount && leave_work_dir; }
 	need_root
 	need prlimit
 	share_programs
+	# LeakSanitizer needs a thread of its own at the exit.
+	export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
 	# The limit counts all of a user's processes, zombies too, so each try has a user of its own.
 	local uid=$((100000 + 10 * $$)) limit
 	printf '%s\n' 'command = true' 'iterations = 1' '[profile]' >spec.ini

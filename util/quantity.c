@@ -133,7 +133,9 @@ Dimension quantity_convert(double *value, const char *unit)
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
-		if (g_strv_contains(units[i].names, unit)) {
+		for (const char *const *name = units[i].names; *name; name++) {
+			if (**name != *unit || strcmp(*name, unit) != 0)
+				continue;
 			*value = *value * units[i].times / units[i].per;
 			return units[i].dimension;
 		}

@@ -83,7 +83,7 @@ static double take_time_unit(const char **at, const char *end)
 	*at += *at < end && **at == ' ';
 	for (size_t i = 0; *at < end && g_ascii_isalpha(**at) && i < sizeof(word) - 1; i++)
 		word[i] = *(*at)++;
-	/* Only hours, minutes and seconds are of interest, and the look-up is slow. */
+	/* Only hours, minutes and seconds are of interest. */
 	if (!*word || !strchr("hms", *word))
 		return 0;
 	return quantity_convert(&seconds, word) == DIMENSION_SECONDS ? seconds : 0;
@@ -95,6 +95,14 @@ static const char *find_next_part(const char *at, const char *end)
 {
 	if (at < end && *at == ':')
 		return count_digits(at + 1, end) == 2 ? at + 1 : NULL;
+
+	/* Looking up a unit is slow, and most lines have no further number. */
+	const char *digit = at;
+
+	while (digit < end && (*digit == ' ' || g_ascii_isalpha(*digit)))
+		digit++;
+	if (count_digits(digit, end) == 0)
+		return NULL;
 
 	double larger = take_time_unit(&at, end);
 	bool spaced = at < end && *at == ' ';

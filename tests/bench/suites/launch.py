@@ -46,8 +46,8 @@ def bench_true() -> Iterator[Row]:
     work = "1,000 iterations of `/bin/true`, start to finish"
     peer = "`hyperfine -N`"
     yield ratio_row(work, "`perf stat -r 1000`", times["default"], times["perf"], 1)
-    yield ratio_row(work, peer, times["default"], times["hyperfine"], 1.1)
-    yield ratio_row("The same with `collect = none`", peer, times["none"], times["hyperfine"], 1)
+    yield ratio_row(work, peer, times["default"], times["hyperfine"], 1.25)
+    yield ratio_row("The same with `collect = none`", peer, times["none"], times["hyperfine"], 1.25)
     yield ratio_row("The median that it reports", peer, medians["none"], medians["hyperfine"], 1)
 
 

@@ -39,6 +39,8 @@ typedef struct {
 	 */
 	unsigned turns;
 	bool needs_turns;
+	/* The order in which the latest odd round of duets started. */
+	GPtrArray *duet_order;
 } Schedule;
 
 /* A clock that stands still during work that `budget` leaves out. */
@@ -220,13 +222,17 @@ static bool run_duets(Schedule *schedule, Variant *const *group, unsigned size, 
 			return false;
 	}
 
-	g_autoptr(GPtrArray) order = shuffle(schedule, group, size);
-
+	/* Starting first changes a command's time, so every other round reverses the one before. */
+	if (round % 2) {
+		g_clear_pointer(&schedule->duet_order, g_ptr_array_unref);
+		schedule->duet_order = shuffle(schedule, group, size);
+	}
 	for (unsigned baseline = 0; baseline < size; baseline++) {
 		g_autoptr(GPtrArray) together = g_ptr_array_new();
 
 		for (unsigned i = 0; group[baseline]->baseline == baseline && i < size; i++) {
-			Variant *variant = order->pdata[i];
+			Variant *variant =
+				schedule->duet_order->pdata[round % 2 ? i : size - 1 - i];
 
 			if (variant->baseline == baseline &&
 			    executor_setup_failed(schedule->executor, variant))
@@ -383,6 +389,7 @@ bool schedule_run(RunContext *context, Executor *executor, GError **error)
 
 	/* A run that ends early may have left one. */
 	context_flush(context, NULL);
+	g_clear_pointer(&schedule.duet_order, g_ptr_array_unref);
 	g_clear_pointer(&schedule.stopping, stopping_free);
 
 	if (plan_order(plan) == ORDER_DUET)

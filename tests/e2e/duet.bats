@@ -109,6 +109,8 @@ turns_overrule() {
 	[ "$(grep ' [0-9]' old | sort -u)" = "$(grep ' [0-9]' new | sort -u)" ]
 	[ "$(grep ' [0-9]' old | sort -u | wc -l)" = 4 ]
 	run -1 grep 'both write' r/warnings
+	# Each starts first in half of the rounds.
+	[ "$(awk -F'\t' '$4 == "measured" && !seen[$3]++ && $2 == "old"' r/tables/iterations.tsv | wc -l)" = 2 ]
 }
 
 @test "variants that write one file get a warning, and those that fail only together an error" {

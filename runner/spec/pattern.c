@@ -98,13 +98,6 @@ static bool fail_past_limit(const GRegex *pattern, GError **error)
 		    pattern_text(pattern));
 }
 
-static bool ends_line(const GMatchInfo *match, size_t length)
-{
-	int end;
-
-	return g_match_info_fetch_pos(match, 0, NULL, &end) && (size_t)end == length;
-}
-
 bool pattern_search(const GRegex *pattern, const char *lines, size_t size, PatternFound *found,
 		    void *data, GError **error)
 {
@@ -134,8 +127,7 @@ bool pattern_search(const GRegex *pattern, const char *lines, size_t size, Patte
 		/* If skim() matched only across lines, it might do so again from every line. */
 		skims &= matches || !skimmed;
 		matched = matches;
-		for (; matches;
-		     matches = !ends_line(match, length) && g_match_info_next(match, &cause))
+		for (; matches; matches = g_match_info_next(match, &cause))
 			if (!found(data, match, line, length))
 				return true;
 		if (cause)

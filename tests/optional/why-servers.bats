@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # `why` for servers under wrk, in C and in Java, for a command against itself, and past its limit.
 # About 5 minutes.
+# shellcheck disable=SC2030,SC2031 # each test has a STARTED of its own
 load ../e2e/common
 load ../e2e/why
 

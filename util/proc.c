@@ -50,6 +50,18 @@ bool proc_read_stat(pid_t pid, pid_t tid, ProcStat *stat)
 	return text && proc_parse_stat(text, stat);
 }
 
+bool proc_read_schedstat(pid_t pid, pid_t tid, uint64_t *running_ns, uint64_t *waiting_ns)
+{
+	g_autofree char *text = io_read_value("/proc/%d/task/%d/schedstat", pid, tid);
+	char *rest;
+
+	if (!text)
+		return false;
+	*running_ns = g_ascii_strtoull(text, &rest, 10);
+	*waiting_ns = g_ascii_strtoull(rest, NULL, 10);
+	return true;
+}
+
 char *proc_status_field(const char *text, const char *key)
 {
 	size_t length = strlen(key);

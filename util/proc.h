@@ -21,6 +21,8 @@ typedef struct {
 bool proc_parse_stat(const char *text, ProcStat *stat);
 /* Of the whole process if @tid is 0. */
 bool proc_read_stat(pid_t pid, pid_t tid, ProcStat *stat);
+/* The time that a thread ran, and that it waited for a CPU. Not every kernel keeps these. */
+bool proc_read_schedstat(pid_t pid, pid_t tid, uint64_t *running_ns, uint64_t *waiting_ns);
 /* The value on the line "@key:" of a status file's @text, up to the newline. Or NULL. */
 char *proc_status_field(const char *text, const char *key);
 /*

@@ -9,12 +9,15 @@
 #include <unistd.h>
 
 #include "runner/run.h"
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/io.h"
+#include "util/proc.h"
 #include "util/text.h"
 
 #define PROGRAM_FD WORKER_FDS_END
 #define STATUS_NOT_STARTED 127
+#define EXTENSION_FACTOR 5
 
 struct worker {
 	/* 0 once it has been reaped. */
@@ -24,6 +27,9 @@ struct worker {
 	const WorkerEvents *events;
 	void *data;
 	unsigned deadline_source;
+	/* Its time waiting for a CPU when that timer was started, and how much may yet be added. */
+	uint64_t waited_ns;
+	unsigned extension_ms;
 	bool late;
 };
 
@@ -189,21 +195,39 @@ void worker_send(Worker *worker, WireKind kind, GVariant *body)
 	wire_send(worker->wire, kind, body);
 }
 
+static uint64_t read_waited_ns(const Worker *worker)
+{
+	uint64_t running_ns, waiting_ns;
+
+	return proc_read_schedstat(worker->pid, worker->pid, &running_ns, &waiting_ns)
+		       ? waiting_ns
+		       : worker->waited_ns;
+}
+
 static gboolean on_deadline(void *data)
 {
 	Worker *worker = data;
+	uint64_t waited_ns = read_waited_ns(worker);
+	unsigned owed_ms = MIN((waited_ns - worker->waited_ns) / NS_PER_MS, worker->extension_ms);
 
-	worker->deadline_source = 0;
-	worker->late = true;
-	worker_signal(worker, SIGKILL);
+	worker->waited_ns = waited_ns;
+	worker->extension_ms -= owed_ms;
+	worker->deadline_source = owed_ms ? g_timeout_add(owed_ms, on_deadline, worker) : 0;
+	if (!owed_ms) {
+		worker->late = true;
+		worker_signal(worker, SIGKILL);
+	}
 	return G_SOURCE_REMOVE;
 }
 
 void worker_set_deadline(Worker *worker, unsigned seconds)
 {
 	g_clear_handle_id(&worker->deadline_source, g_source_remove);
-	if (seconds > 0)
-		worker->deadline_source = g_timeout_add(seconds * 1000, on_deadline, worker);
+	if (seconds == 0)
+		return;
+	worker->waited_ns = read_waited_ns(worker);
+	worker->extension_ms = EXTENSION_FACTOR * seconds * 1000;
+	worker->deadline_source = g_timeout_add(seconds * 1000, on_deadline, worker);
 }
 
 void worker_signal(Worker *worker, int signal)

@@ -32,7 +32,10 @@ bool workers_prepare(GError **error);
 Worker *worker_start(const char *role, const Identity *identity, const RunDescriptors *run,
 		     const WorkerEvents *events, void *data, GError **error);
 void worker_send(Worker *worker, WireKind kind, GVariant *body);
-/* Kills the worker after @seconds, unless this is called again first. 0 removes the deadline. */
+/*
+ * Kills the worker after @seconds, unless this is called again first. 0 removes the deadline. The
+ * time that it waits for a CPU is added, up to five times as much, as the machine may be busy.
+ */
 void worker_set_deadline(Worker *worker, unsigned seconds);
 void worker_signal(Worker *worker, int signal);
 /* Kills it, and frees it once it has gone. */

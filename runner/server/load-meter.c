@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "util/clock.h"
-#include "util/io.h"
 #include "util/proc.h"
 
 /* Each sample replaces the last and takes CPU time from the load, so the gap between them grows. */
@@ -20,15 +19,12 @@ void load_meter_init(LoadMeter *meter, pid_t launcher)
 /* The time that it ran, and that it waited for a CPU. */
 static uint64_t runnable_ns(pid_t pid, pid_t tid)
 {
-	g_autofree char *text = io_read_value("/proc/%d/task/%d/schedstat", pid, tid);
+	uint64_t running_ns, waiting_ns;
 	ProcStat stat;
-	char *rest;
 
-	if (!text)
-		return proc_read_stat(pid, tid, &stat) ? stat.user_ns + stat.system_ns : 0;
-
-	uint64_t running_ns = g_ascii_strtoull(text, &rest, 10);
-	return running_ns + g_ascii_strtoull(rest, NULL, 10);
+	if (proc_read_schedstat(pid, tid, &running_ns, &waiting_ns))
+		return running_ns + waiting_ns;
+	return proc_read_stat(pid, tid, &stat) ? stat.user_ns + stat.system_ns : 0;
 }
 
 void load_meter_poll(LoadMeter *meter)

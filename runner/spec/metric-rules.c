@@ -145,11 +145,13 @@ static bool check_gate(const Spec *spec, const Settings *settings, GError **erro
 bool metric_rules_check(const Spec *spec, const Settings *settings, GError **error)
 {
 	const Section *run = spec_section(spec, SECTION_RUN);
+	g_auto(GStrv) events = events_list_metrics((const char *const *)settings->events);
 
 	for (unsigned i = 0; i < settings->metrics->len; i++) {
 		const char *name = ((MetricSettings *)settings->metrics->pdata[i])->name;
 
-		if (metric_has_trait(name, TRAIT_RESERVED) || is_event(settings, name))
+		if (metric_has_trait(name, TRAIT_RESERVED) ||
+		    g_strv_contains((const char *const *)events, name))
 			return fail(error, EINVAL,
 				    "perfmnt measures \"%s\" itself; give the one in [metrics] "
 				    "another name",

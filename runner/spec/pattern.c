@@ -19,10 +19,8 @@ GRegex *pattern_compile(const char *text, GError **error)
 	const GRegexCompileFlags flags =
 		G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_NEWLINE_ANYCRLF | G_REGEX_OPTIMIZE;
 	g_autoptr(GError) cause = NULL;
-	/* Without the limit first, so that a message quotes only what the user wrote. */
-	g_autoptr(GRegex) plain = g_regex_new(text, flags & ~G_REGEX_OPTIMIZE, 0, &cause);
 	g_autofree char *limited = g_strconcat(LIMIT, text, NULL);
-	GRegex *pattern = plain ? g_regex_new(limited, flags, 0, &cause) : NULL;
+	GRegex *pattern = g_regex_new(limited, flags, 0, &cause);
 
 	if (!pattern) {
 		const char *reason = g_strrstr(cause->message, ": ");
@@ -40,15 +38,24 @@ const char *pattern_text(const GRegex *pattern)
 	return g_regex_get_pattern(pattern) + strlen(LIMIT);
 }
 
-/* Whether a match within one line is sure to be found among many lines too. */
+/*
+ * Whether a match within one line is sure to be found among many lines too. That holds for the
+ * plain syntax: the rest may look at the subject's ends, move the match, or refuse to backtrack.
+ */
 static bool can_skim(const GRegex *pattern)
 {
-	static const char *const line_bound[] = { "\\A", "\\z", "\\Z", "\\G", "(?!", "(?<!", "(?-",
-						  "(?^", "(?>", "(*",  "*+",  "++",  "?+" };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(line_bound); i++)
-		if (strstr(pattern_text(pattern), line_bound[i]))
+	for (const char *c = pattern_text(pattern); *c; c++) {
+		if (*c == '\\') {
+			c++;
+			if (!*c || (g_ascii_isalnum(*c) && !strchr("bBdDhsStwW", *c)))
+				return false;
+		} else if (*c == '(' && (c[1] == '?' || c[1] == '*')) {
+			if (!g_str_has_prefix(c, "(?:") && !g_str_has_prefix(c, "(?i)"))
+				return false;
+		} else if (strchr("*+?}", *c) && c[1] == '+') {
 			return false;
+		}
+	}
 	return true;
 }
 

@@ -58,7 +58,8 @@ static bool read_map(Reader *reader, MapEntry *map, GStringChunk *names, GError 
 		char *name;
 		uint64_t id = g_ascii_strtoull(line.text, &name, 10);
 
-		if (id > 0 && id < IDS && g_ascii_isspace(*name) && !map[id].name)
+		if (id > 0 && id < IDS && !map[id].name && g_ascii_isspace(*name) &&
+		    strlen(line.text) == line.length)
 			map[id].name = g_string_chunk_insert(names, g_strchug(name));
 		else if (!line.unfinished)
 			return fail(error, EINVAL,

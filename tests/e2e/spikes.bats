@@ -132,6 +132,9 @@ group_digits() {
 	cp "$DATA/optrack/$LOG.0000000018" .
 	run -1 perfmnt spikes "$LOG.0000000018"
 	[[ $output == *"its map file optrack-map.0000025056 is missing"* ]]
+	printf '1 \0\0 open\n' >optrack-map.0000025056
+	run -1 perfmnt spikes "$LOG.0000000018"
+	[[ $output == *"line 1 of its map file is not a new id and a function"* ]]
 	run -1 perfmnt spikes "$DATA"/optrack/*.txt "$ROOT/LICENSE"
 	[[ $output == *"LICENSE: it is not a trace"* ]]
 	run -1 perfmnt spikes "$BUILD/perfmnt"

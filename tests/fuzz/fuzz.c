@@ -17,6 +17,24 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	return 0;
 }
 
+const char *__wrap_g_intern_string(const char *text);
+const char *__wrap_g_intern_static_string(const char *text);
+
+/* GLib's own leaks its table on purpose at every 2,048th string, which LeakSanitizer reports. */
+const char *__wrap_g_intern_string(const char *text)
+{
+	static GStringChunk *interned;
+
+	if (!interned)
+		interned = g_string_chunk_new(4096);
+	return text ? g_string_chunk_insert_const(interned, text) : NULL;
+}
+
+const char *__wrap_g_intern_static_string(const char *text)
+{
+	return __wrap_g_intern_string(text);
+}
+
 char *fuzz_text(const char *data, size_t size)
 {
 	return g_strndup(data, strnlen(data, size));

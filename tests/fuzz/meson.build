@@ -22,5 +22,6 @@ foreach file : targets
   plays_kernel = name.endswith('-records')
   executable('fuzz-' + name, file, dependencies: test_deps, c_args: '-fsanitize=fuzzer-no-link',
     link_whole: [fuzz_common] + (plays_kernel ? [fuzz_kernel] : []),
-    link_args: ['-fsanitize=fuzzer'] + (plays_kernel ? kernel_calls : []))
+    link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=g_intern_string,--wrap=g_intern_static_string']
+      + (plays_kernel ? kernel_calls : []))
 endforeach

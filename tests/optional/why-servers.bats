@@ -59,7 +59,7 @@ in_java() {
 	taskset -c "$(last_cpu)" setsid planted hot 250000 3>&- &
 	STARTED+=("$!")
 	is_found() {
-		explain "cpus = $(last_cpu)" "command = java $JAVA_OPTIONS -cp . Planted {port} hot 20" '[why]' 'iterations = 5' \
+		explain "cpus = $(last_cpu)" "command = java $JAVA_OPTIONS -cp . Planted {port} neighbour 20" '[why]' 'iterations = 5' \
 			'[server]' 'ready = ready' '[load wrk]' 'command = wrk -t1 -c1 -d1s http://127.0.0.1:{port}/' 'delay = 200ms' \
 			'[variant old]' "prepare = kill -STOP ${STARTED[*]}" 'env.CLOCKS = old.clocks' \
 			'[variant new]' "prepare = kill -CONT ${STARTED[*]}" 'env.CLOCKS = new.clocks' &&

@@ -108,6 +108,21 @@ public class Planted {
 		return Long.parseLong(Files.readString(Path.of("/proc/thread-self/schedstat")).split(" ")[1]) / 1e9;
 	}
 
+	static long lastServingDelay;
+
+	/** Of all threads that serve requests, since the last call: they also wait as they wake up. */
+	static double servingRunqueueSeconds() throws IOException {
+		long before = lastServingDelay;
+
+		lastServingDelay = 0;
+		try (var tasks = Files.newDirectoryStream(Path.of("/proc/self/task"))) {
+			for (Path task : tasks)
+				if (Files.readString(task.resolve("comm")).matches("(?s)(pool-|HTTP-Dispatcher).*"))
+					lastServingDelay += Long.parseLong(Files.readString(task.resolve("schedstat")).split(" ")[1]);
+		}
+		return (lastServingDelay - before) / 1e9;
+	}
+
 	/** Of the thread that collects under -XX:+UseSerialGC. */
 	static Path vmThread;
 
@@ -130,7 +145,7 @@ public class Planted {
 		long start = System.nanoTime(), waited = -1;
 
 		switch (cause) {
-		case "hot": hotFunction(); break;
+		case "hot", "neighbour": hotFunction(); break;
 		case "syscalls": callSystem(); break;
 		case "faults": touchPages(); break;
 		case "gc": System.gc(); break;
@@ -145,6 +160,8 @@ public class Planted {
 		long end = System.nanoTime();
 		double[] clocks = { (waited < 0 ? end - start : waited) / 1e9, cpuSeconds() - cpu, runqueueSeconds() - runqueue };
 		synchronized (TOTAL) {
+			if (cause.equals("neighbour"))
+				clocks[2] = servingRunqueueSeconds();
 			if (start - lastNanos > 150000000) {
 				java.util.Arrays.fill(TOTAL, 0);
 				count = 0;

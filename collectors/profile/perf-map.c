@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "util/rewrite.h"
+
 #define CODE_BYTES_MAX (1U << 30)
 
 static bool take_hex(const char **text, uint64_t *value)
@@ -83,10 +85,6 @@ void perf_map_free(PerfMap *map)
 	g_free(map);
 }
 
-typedef struct {
-	const char *pattern, *replacement;
-} Rewrite;
-
 static const Rewrite rewrites[] = {
 	/* V8 puts a kind and a tier first: "JS:*hot /srv/n.js:1:13". */
 	{ "^(?:JS|LazyCompile|Function|Script|Eval):(?:[~^]|[*+]'?)?+(?=[^ ])", "" },
@@ -110,20 +108,9 @@ static const Rewrite rewrites[] = {
 static const Frame *name_frame(const char *line)
 {
 	static GRegex *patterns[G_N_ELEMENTS(rewrites)];
-	g_autofree char *name = g_utf8_make_valid(line, (gssize)strcspn(line, "\r\n"));
+	g_autofree char *text = g_utf8_make_valid(line, (gssize)strcspn(line, "\r\n"));
+	g_autofree char *name = rewrite_text(text, rewrites, patterns, G_N_ELEMENTS(rewrites));
 
-	for (size_t i = 0; i < G_N_ELEMENTS(rewrites); i++) {
-		if (g_once_init_enter(&patterns[i]))
-			g_once_init_leave(&patterns[i],
-					  g_regex_new(rewrites[i].pattern, 0, 0, NULL));
-
-		char *shorter =
-			g_regex_replace(patterns[i], name, -1, 0, rewrites[i].replacement, 0, NULL);
-		if (shorter) {
-			g_free(name);
-			name = shorter;
-		}
-	}
 	return frame_get(FRAME_JIT, name);
 }
 

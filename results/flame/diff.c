@@ -3,12 +3,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "util/rewrite.h"
+
 /* The kernel cuts a program's name to this, to name its first thread. */
 #define THREAD_NAME_BYTES 15
 
-static const struct {
-	const char *pattern, *replacement;
-} rewrites[] = {
+static const Rewrite rewrites[] = {
 	/* An offset, as perf prints it: "parse+0x1f". */
 	{ "\\+0x[0-9a-f]+$", "" },
 	/* The compiler's copies and parts of a function: "parse.constprop.0.cold". */
@@ -28,20 +28,9 @@ static const struct {
 const Frame *frame_across_builds(const Frame *frame)
 {
 	static GRegex *patterns[G_N_ELEMENTS(rewrites)];
-	g_autofree char *name = g_strdup(frame->name);
+	g_autofree char *name =
+		rewrite_text(frame->name, rewrites, patterns, G_N_ELEMENTS(rewrites));
 
-	for (size_t i = 0; i < G_N_ELEMENTS(rewrites); i++) {
-		if (g_once_init_enter(&patterns[i]))
-			g_once_init_leave(&patterns[i],
-					  g_regex_new(rewrites[i].pattern, 0, 0, NULL));
-
-		char *shorter =
-			g_regex_replace(patterns[i], name, -1, 0, rewrites[i].replacement, 0, NULL);
-		if (shorter) {
-			g_free(name);
-			name = shorter;
-		}
-	}
 	return frame->kind == FRAME_NATIVE ? frame_parse(name) : frame_get(frame->kind, name);
 }
 

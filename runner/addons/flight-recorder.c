@@ -11,7 +11,7 @@
 
 #include "collectors/jvm/jfr-print.h"
 #include "collectors/jvm/jvm.h"
-#include "runner/kept-files.h"
+#include "runner/addons/recording-dir.h"
 #include "util/background.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -19,22 +19,14 @@
 #include "util/proc-view.h"
 #include "util/proc.h"
 
-#define DEFAULT_LEAST_WAIT_US 1000
 #define STARTING_JVM_WAIT_NS (3 * NS_PER_S)
 #define ENOUGH_ALLOCATION_SAMPLES 100
 #define LOG_BYTES_MAX (16 << 20)
 
-/* A directory in the /tmp of one or more JVMs, for their settings and their recordings. */
-typedef struct {
-	/* As the JVMs see it. Its last part also names their recordings. */
-	char *path;
-	int tmp_fd, fd;
-} RecordingDir;
-
 typedef struct {
 	pid_t pid;
 	/* Borrowed. */
-	const RecordingDir *spool;
+	const RecordingDir *dir;
 	/* Either may be NULL. */
 	char *java_home, *command;
 	int64_t began_us;
@@ -48,9 +40,8 @@ struct flight_recorder {
 	AddonContext *context;
 	const ProfileOptions *options;
 	JfrEvent event;
-	/* Of RecordingDir, of RecordedJvm and of ProcessTally. All JVMs of a command share one
-	 * spool. */
-	GPtrArray *spools, *jvms, *tallies;
+	/* Of RecordingDir, which a command's JVMs share, of RecordedJvm and of ProcessTally. */
+	GPtrArray *dirs, *jvms, *tallies;
 	/* What was put in JAVA_TOOL_OPTIONS, or NULL when attaching. */
 	char *java_options;
 	/* The window, in microseconds since 1970. */
@@ -66,23 +57,6 @@ typedef struct {
 	GError **error;
 } RecorderCall;
 
-static const char *spool_name(const RecordingDir *spool)
-{
-	return strrchr(spool->path, '/') + 1;
-}
-
-static void spool_free(void *data)
-{
-	RecordingDir *spool = data;
-
-	if (spool->fd >= 0)
-		kept_files_remove_tree(spool->tmp_fd, spool_name(spool));
-	close_if_open(&spool->fd);
-	close_if_open(&spool->tmp_fd);
-	g_free(spool->path);
-	g_free(spool);
-}
-
 static void recorded_jvm_free(void *data)
 {
 	RecordedJvm *jvm = data;
@@ -93,75 +67,23 @@ static void recorded_jvm_free(void *data)
 	g_free(jvm);
 }
 
-static void enable_event(GString *xml, const char *type, const char *setting, const char *value)
+static const RecordingDir *add_dir(FlightRecorder *recorder, pid_t pid, uid_t uid, GError **error)
 {
-	g_string_append_printf(xml,
-			       "<event name='jdk.%s'><setting name='enabled'>true</setting>"
-			       "<setting name='stackTrace'>true</setting>"
-			       "<setting name='%s'>%s</setting></event>\n",
-			       type, setting, value);
-}
+	RecordingDir *dir = recording_dir_new(pid, uid, recorder->event, recorder->options, error);
 
-static bool write_settings(const FlightRecorder *recorder, int dir_fd, GError **error)
-{
-	g_autoptr(GString) xml = g_string_new("<configuration version='2.0'>\n");
-	uint64_t frequency = recorder->options->frequency, period = recorder->options->period;
-	char value[32];
-
-	enable_event(xml, "JVMInformation", "period", "beginChunk");
-	if (recorder->event == JFR_CPU) {
-		g_snprintf(value, sizeof(value), "%" PRIu64 " ms",
-			   (1000 + frequency / 2) / frequency);
-		enable_event(xml, "ExecutionSample", "period", value);
-	} else if (recorder->event == JFR_ALLOC) {
-		g_snprintf(value, sizeof(value), "%" PRIu64 "/s", frequency);
-		enable_event(xml, "ObjectAllocationSample", "throttle", value);
-	} else {
-		g_snprintf(value, sizeof(value), "%" PRIu64 " us",
-			   period ? period : DEFAULT_LEAST_WAIT_US);
-		enable_event(xml, "JavaMonitorEnter", "threshold", value);
-		enable_event(xml, "ThreadPark", "threshold", value);
-	}
-	g_string_append(xml, "</configuration>\n");
-	return io_write_at(dir_fd, "settings.jfc", xml->str, xml->len, error);
-}
-
-/* In the /tmp that @pid sees, for user @uid. Not in TMPDIR: a JVM's options have no escapes. */
-static const RecordingDir *add_spool(FlightRecorder *recorder, pid_t pid, uid_t uid, GError **error)
-{
-	auto_close int root_fd = proc_view_open_root(pid);
-	g_autofree char *id = g_uuid_string_random();
-	RecordingDir *spool = g_new(RecordingDir, 1);
-
-	*spool = (RecordingDir){ g_strconcat("/tmp/perfmnt-", id, NULL),
-				 proc_view_open(root_fd, "/tmp", O_PATH | O_DIRECTORY), -1 };
-	g_ptr_array_add(recorder->spools, spool);
-	if (spool->tmp_fd >= 0 && mkdirat(spool->tmp_fd, spool_name(spool), 0700) == 0)
-		spool->fd = openat(spool->tmp_fd, spool_name(spool),
-				   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (spool->fd < 0) {
-		fail_errno(error, "cannot make a directory in /tmp for the recording");
-		return NULL;
-	}
-	if (!write_settings(recorder, spool->fd, error))
-		return NULL;
-	if (uid != geteuid() &&
-	    (fchownat(spool->fd, "settings.jfc", uid, (gid_t)-1, AT_SYMLINK_NOFOLLOW) < 0 ||
-	     fchown(spool->fd, uid, (gid_t)-1) < 0)) {
-		fail(error, EPERM, "it belongs to user %u; run as that user", uid);
-		return NULL;
-	}
-	return spool;
+	if (dir)
+		g_ptr_array_add(recorder->dirs, dir);
+	return dir;
 }
 
 /*
  * Without DebugNonSafepoints, a sample is moved to the nearest safepoint, which inlined code often
  * lacks. The log, PID.log, tells which JVMs have run, when each started, and where its JDK is.
  */
-static void prepare_environment(FlightRecorder *recorder, const RecordingDir *spool)
+static void prepare_environment(FlightRecorder *recorder, const RecordingDir *dir)
 {
 	AddonContext *context = recorder->context;
-	const char *dir = spool->path;
+	const char *path = dir->path;
 
 	recorder->java_options = g_strdup_printf(
 		"-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions "
@@ -169,7 +91,7 @@ static void prepare_environment(FlightRecorder *recorder, const RecordingDir *sp
 		"-Xlog:class+path=info:file=%s/%%p.log:timemillis "
 		"-XX:FlightRecorderOptions=stackdepth=%d,repository=%s "
 		"-XX:StartFlightRecording=name=%s,settings=%s/settings.jfc,filename=%s",
-		dir, JFR_STACK_DEPTH, dir, spool_name(spool), dir, dir);
+		path, JFR_STACK_DEPTH, path, dir->name, path, path);
 
 	g_autofree char *all = g_strjoin(" ", recorder->java_options,
 					 g_environ_getenv(context->env, "JAVA_TOOL_OPTIONS"), NULL);
@@ -187,7 +109,7 @@ FlightRecorder *flight_recorder_new(AddonContext *context, const ProfileOptions 
 		.event = g_strcmp0(options->event, EVENT_ALLOC) == 0  ? JFR_ALLOC
 			 : g_strcmp0(options->event, EVENT_LOCK) == 0 ? JFR_LOCK
 								      : JFR_CPU,
-		.spools = g_ptr_array_new_with_free_func(spool_free),
+		.dirs = g_ptr_array_new_with_free_func((GDestroyNotify)recording_dir_free),
 		.jvms = g_ptr_array_new_with_free_func(recorded_jvm_free),
 		.tallies = g_ptr_array_new_with_free_func((GDestroyNotify)tally_free),
 		.opened_us = INT64_MAX,
@@ -197,12 +119,12 @@ FlightRecorder *flight_recorder_new(AddonContext *context, const ProfileOptions 
 	if (!context->launcher)
 		return recorder;
 
-	const RecordingDir *spool = add_spool(recorder, getpid(), geteuid(), error);
-	if (!spool) {
+	const RecordingDir *dir = add_dir(recorder, getpid(), geteuid(), error);
+	if (!dir) {
 		flight_recorder_free(recorder);
 		return NULL;
 	}
-	prepare_environment(recorder, spool);
+	prepare_environment(recorder, dir);
 	return recorder;
 }
 
@@ -272,8 +194,8 @@ static bool start_recording(FlightRecorder *recorder, RecordedJvm *jvm, GError *
 	if (!proc_view_identity(jvm->pid, &own_pid, &uid))
 		return fail(error, ESRCH, "it has exited");
 	jvm->java_home = find_java_home(jvm->pid, uid);
-	jvm->spool = add_spool(recorder, jvm->pid, uid, error);
-	if (!jvm->spool)
+	jvm->dir = add_dir(recorder, jvm->pid, uid, error);
+	if (!jvm->dir)
 		return false;
 	if (recorder->event == JFR_CPU && !strstr(flags->str, "+DebugNonSafepoints"))
 		notes_add(recorder->notes, "safepoints",
@@ -281,10 +203,10 @@ static bool start_recording(FlightRecorder *recorder, RecordedJvm *jvm, GError *
 			  "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints",
 			  jvm->pid);
 
-	const char *dir = jvm->spool->path;
+	const char *path = jvm->dir->path;
 	g_autofree char *command = g_strdup_printf(
 		"JFR.start name=%s settings=%s/settings.jfc filename=%s/hotspot-pid-%d-.jfr",
-		spool_name(jvm->spool), dir, dir, jvm->pid);
+		jvm->dir->name, path, path, jvm->pid);
 	g_autoptr(GString) reply = jvm_command(jvm->pid, command, error);
 
 	/* A JVM that is too slow to answer still obeys. */
@@ -333,7 +255,7 @@ void flight_recorder_move_window(FlightRecorder *recorder, bool opens)
 /* Its first line is like "[1700000000000ms] bootstrap loader class path=/opt/jdk/lib/modules". */
 static void read_log(RecordedJvm *jvm, const char *name)
 {
-	g_autoptr(GString) log = io_read_at(jvm->spool->fd, name, LOG_BYTES_MAX, NULL);
+	g_autoptr(GString) log = io_read_at(jvm->dir->fd, name, LOG_BYTES_MAX, NULL);
 	const char *path = log ? strstr(log->str, "path=") : NULL;
 	const char *end = path ? strstr(path, "/lib/modules") : NULL;
 
@@ -346,17 +268,10 @@ static void read_log(RecordedJvm *jvm, const char *name)
 	jvm->began_us = (int64_t)(g_ascii_strtoull(log->str + 1, NULL, 10) * 1000);
 }
 
-static GDir *open_spool(const RecordingDir *spool)
-{
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", spool->fd);
-
-	return g_dir_open(path, 0, NULL);
-}
-
 static void find_started_jvms(FlightRecorder *recorder)
 {
-	const RecordingDir *spool = recorder->spools->pdata[0];
-	g_autoptr(GDir) files = open_spool(spool);
+	const RecordingDir *dir = recorder->dirs->pdata[0];
+	g_autoptr(GDir) files = recording_dir_list(dir);
 	g_autoptr(GArray) running = proc_list_descendants(recorder->context->launcher);
 
 	for (const char *name; files && (name = g_dir_read_name(files));) {
@@ -365,7 +280,7 @@ static void find_started_jvms(FlightRecorder *recorder)
 					   : NULL;
 
 		if (jvm) {
-			jvm->spool = spool;
+			jvm->dir = dir;
 			jvm->records = proc_list_has(running, jvm->pid);
 			read_log(jvm, name);
 		}
@@ -390,9 +305,8 @@ static void *stop_recordings(void *data)
 			continue;
 
 		g_autofree char *prefix = recording_prefix(jvm);
-		g_autofree char *command =
-			g_strdup_printf("JFR.stop name=%s filename=%s/%s.jfr",
-					spool_name(jvm->spool), jvm->spool->path, prefix);
+		g_autofree char *command = g_strdup_printf("JFR.stop name=%s filename=%s/%s.jfr",
+							   jvm->dir->name, jvm->dir->path, prefix);
 		g_autoptr(GError) error = NULL;
 		g_autoptr(GString) reply = jvm_command(jvm->pid, command, &error);
 
@@ -401,7 +315,7 @@ static void *stop_recordings(void *data)
 			g_clear_error(&jvm->error);
 			fail(&jvm->error, error->code,
 			     "%s; if it still records, run `jcmd %d JFR.stop name=%s`",
-			     error->message, jvm->pid, spool_name(jvm->spool));
+			     error->message, jvm->pid, jvm->dir->name);
 		}
 	}
 	return NULL;
@@ -422,25 +336,10 @@ void flight_recorder_free(FlightRecorder *recorder)
 		background_call(stop_recordings, recorder);
 	g_ptr_array_unref(recorder->tallies);
 	g_ptr_array_unref(recorder->jvms);
-	g_ptr_array_unref(recorder->spools);
+	g_ptr_array_unref(recorder->dirs);
 	g_free(recorder->java_options);
 	notes_free(recorder->notes);
 	g_free(recorder);
-}
-
-/* NULL if it has written none. A JVM creates the file when it starts to record. */
-static char *find_recording(const RecordedJvm *jvm)
-{
-	g_autoptr(GDir) files = open_spool(jvm->spool);
-	g_autofree char *prefix = recording_prefix(jvm);
-	struct stat status;
-
-	for (const char *name; files && (name = g_dir_read_name(files));)
-		if (g_str_has_prefix(name, prefix) &&
-		    fstatat(jvm->spool->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-		    S_ISREG(status.st_mode) && status.st_size > 0)
-			return g_strdup(name);
-	return NULL;
 }
 
 static JfrQuery make_query(const FlightRecorder *recorder, const RecordedJvm *jvm)
@@ -490,10 +389,12 @@ static void warn_about(const FlightRecorder *recorder, pid_t pid, const JfrSumma
 
 static bool read_recording(FlightRecorder *recorder, RecordedJvm *jvm, GError **error)
 {
-	g_autofree char *name = find_recording(jvm);
+	g_autofree char *prefix = recording_prefix(jvm);
+	/* A JVM creates the file, empty, when it starts to record. */
+	g_autofree char *name = recording_dir_find(jvm->dir, prefix);
 	g_auto(GStrv) env =
 		recorder->context->env ? g_strdupv(recorder->context->env) : g_get_environ();
-	const JfrFile file = { jvm->spool->fd, name, jvm->java_home, env };
+	const JfrFile file = { jvm->dir->fd, name, jvm->java_home, env };
 	const JfrQuery query = make_query(recorder, jvm);
 	g_autoptr(StackTree) stacks = stack_tree_new();
 	g_auto(JfrSummary) summary = { 0 };

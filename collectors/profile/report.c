@@ -102,6 +102,14 @@ static bool write_text(const ProfileReport *report, const char *name, const GStr
 	return io_write_at(report->target->dir_fd, name, text->str, text->len, error);
 }
 
+/* NULL for samples. */
+static const char *unit_of(const char *event)
+{
+	if (g_strcmp0(event, EVENT_OFF_CPU) == 0 || g_strcmp0(event, EVENT_LOCK) == 0)
+		return "microseconds";
+	return g_strcmp0(event, EVENT_ALLOC) == 0 ? "bytes" : NULL;
+}
+
 static bool write_graph(const ProfileReport *report, const char *stem, const char *subject,
 			const StackTree *tree, const StackTree *baseline, GError **error)
 {
@@ -112,15 +120,12 @@ static bool write_graph(const ProfileReport *report, const char *stem, const cha
 				subject, report->event, g_get_host_name());
 	g_autoptr(GString) svg = g_string_new(NULL);
 
-	flame_render_svg(
-		tree,
-		&(FlameOptions){ .title = title,
-				 .baseline = baseline,
-				 .threads_first = true,
-				 .unit = g_strcmp0(report->options->event, EVENT_OFF_CPU) == 0
-						 ? "microseconds"
-						 : NULL },
-		svg);
+	flame_render_svg(tree,
+			 &(FlameOptions){ .title = title,
+					  .baseline = baseline,
+					  .threads_first = true,
+					  .unit = unit_of(report->options->event) },
+			 svg);
 	return write_text(report, name, svg, error);
 }
 

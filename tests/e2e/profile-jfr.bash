@@ -40,6 +40,7 @@ finds_inlined_method() {
 finds_allocation_site() {
 	profile "$JAVA -Xmx64m Hotspots allocate" 'source = jfr' 'event = alloc' 'frequency = 1000' || return
 	heads Hotspots.allocateMuch 90 || return
+	grep -q 'unit: "bytes"' "$PROFILE/all.svg" || return
 	# What is allocated after the last sample is missing.
 	near "$(samples allocateMuch)" "$(field run/iterations/1/stdout bytes)" 0.3
 }

@@ -17,6 +17,8 @@ typedef struct {
 	JfrSummary *summary;
 	/* The ids of the threads that have had an allocation sample. */
 	GHashTable *allocating;
+	/* Of the events so far: their weight, and by it their mean time and squared deviations. */
+	double weight, mean_seconds, squares;
 } JfrReading;
 
 const char *jfr_event_types(JfrEvent event)
@@ -121,6 +123,17 @@ static bool predates_recording(JfrReading *reading, const json_t *thread)
 	       g_hash_table_add(reading->allocating, g_strdup_printf("%.0f", id));
 }
 
+/* Welford's update, with weights. */
+static void add_to_spread(JfrReading *reading, double seconds, double weight)
+{
+	double deviation = seconds - reading->mean_seconds;
+
+	reading->weight += weight;
+	reading->mean_seconds += deviation * (weight / reading->weight);
+	reading->squares += weight * deviation * (seconds - reading->mean_seconds);
+	reading->summary->spread_seconds = sqrt(MAX(reading->squares, 0) / reading->weight);
+}
+
 /* What an event adds to its stack: 0 if it is outside the window. */
 static bool weigh(JfrReading *reading, const json_t *values, double *weight, GError **error)
 {
@@ -143,6 +156,8 @@ static bool weigh(JfrReading *reading, const json_t *values, double *weight, GEr
 	    predates_recording(reading, json_object_get(values, "eventThread")))
 		*weight = 0;
 	*weight = round(MAX(*weight, 0));
+	if (*weight > 0)
+		add_to_spread(reading, (double)start_us / G_USEC_PER_SEC, *weight);
 	return true;
 }
 
@@ -260,9 +275,12 @@ bool jfr_read(FILE *json, const JfrQuery *query, StackTree *tree, JfrSummary *su
 {
 	g_autoptr(GHashTable) allocating =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	JfrReading reading = {
+		.query = query, .tree = tree, .summary = summary, .allocating = allocating
+	};
 
 	tree->fractional = query->event != JFR_CPU;
-	return read_events(&(JfrReading){ query, tree, summary, allocating }, json, error);
+	return read_events(&reading, json, error);
 }
 
 void jfr_summary_clear(JfrSummary *summary)

@@ -29,6 +29,8 @@ typedef struct {
 typedef struct {
 	/* The events that were counted, and those of them whose stack was too deep. */
 	uint64_t events, truncated;
+	/* The standard deviation of their times, by weight. */
+	double spread_seconds;
 	/* The JVM's options, then its main class or jar and their arguments. May be NULL. */
 	char *arguments;
 } JfrSummary;

@@ -21,6 +21,8 @@
 
 #define STARTING_JVM_WAIT_NS (3 * NS_PER_S)
 #define ENOUGH_ALLOCATION_SAMPLES 100
+/* That of a steady second. JFR may use up its samples early in each period of 200 ms. */
+#define ENOUGH_ALLOCATION_SPREAD_SECONDS 0.29
 #define LOG_BYTES_MAX (16 << 20)
 
 typedef struct {
@@ -380,7 +382,14 @@ static void warn_about(const FlightRecorder *recorder, pid_t pid, const JfrSumma
 			  recorder->java_options
 				  ? ""
 				  : "; start it with -XX:FlightRecorderOptions=stackdepth=2048");
-	if (recorder->event == JFR_ALLOC && summary->events < ENOUGH_ALLOCATION_SAMPLES)
+	if (recorder->event != JFR_ALLOC)
+		return;
+	if (summary->spread_seconds < ENOUGH_ALLOCATION_SPREAD_SECONDS)
+		notes_add(recorder->notes, "brief",
+			  "JVM %d allocated for less than a second, and JFR can miss the last 200 "
+			  "ms, so its bytes may be far too low; profile more work",
+			  pid);
+	else if (summary->events < ENOUGH_ALLOCATION_SAMPLES)
 		notes_add(recorder->notes, "few",
 			  "the bytes of JVM %d rest on only %" PRIu64
 			  " samples; raise `frequency`, or profile more work",

@@ -42,7 +42,8 @@ finds_allocation_site() {
 	heads Hotspots.allocateMuch 90 || return
 	grep -q 'unit: "bytes"' "$PROFILE/all.svg" || return
 	# What is allocated after the last sample is missing.
-	near "$(samples allocateMuch)" "$(field run/iterations/1/stdout bytes)" 0.3
+	near "$(samples allocateMuch)" "$(field run/iterations/1/stdout bytes)" 0.3 &&
+		holds "$(grep -c 'allocated for less' run/warnings) == 0"
 }
 
 finds_contended_lock() {

@@ -26,6 +26,14 @@ teardown() {
 	retry finds_allocation_site
 }
 
+@test "a brief burst of allocation is said to be undercounted" {
+	is_warned_of() {
+		profile 'java -Xmx64m Hotspots burst' 'source = jfr' 'event = alloc' 'frequency = 1000' &&
+			holds "$(grep -c 'allocated for less than a second.*profile more work' run/warnings) == 1"
+	}
+	retry is_warned_of
+}
+
 @test "contended locks get the time that their threads waited, and an idle thread none" {
 	retry finds_contended_lock
 }

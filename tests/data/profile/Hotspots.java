@@ -46,8 +46,9 @@ public class Hotspots {
         compute(200);
     }
 
-    static void allocateMuch() {
-        for (int i = 0; i < 2_000_000; i++) kept = new byte[1000];
+    static void allocateMuch(long milliseconds) {
+        for (long end = System.nanoTime() + milliseconds * 1_000_000; System.nanoTime() < end;)
+            for (int i = 0; i < 1000; i++) kept = new byte[1000];
     }
 
     static void enterMonitor() {
@@ -110,9 +111,10 @@ public class Hotspots {
                 case "contend" -> contend();
                 case "serve" -> serve();
                 case "halt" -> Runtime.getRuntime().halt(0);
+                case "burst" -> allocateMuch(250);
                 case "allocate" -> {
                     long before = threads.getCurrentThreadAllocatedBytes();
-                    allocateMuch();
+                    allocateMuch(1600);
                     long bytes = threads.getCurrentThreadAllocatedBytes() - before;
                     System.out.println("bytes ".concat(Long.toString(bytes)));
                 }

@@ -34,7 +34,8 @@ typedef struct {
 
 typedef struct {
 	CollectorShared *shared;
-	ShortTotals totals;
+	/* By /proc/stat, and by the waits of a lone thread, which are exact but miss some work. */
+	ShortTotals ticks, waits;
 	/* The variants whose latest iteration was too short to be worth the reading of /proc/stat.
 	 */
 	GHashTable *short_variants;
@@ -233,16 +234,39 @@ static double command_seconds(const CollectorShared *shared)
 	return fmax(waited - ns_to_seconds(away_ns), ns_to_seconds(here_ns) - stolen);
 }
 
-/* Without a reading, only a lone thread's wait for its CPU is sure to be others' work. */
+/* What other work surely took: a lone thread's wait for its CPU, less throttling. Or NaN. */
+static double lone_wait_seconds(const CollectorShared *shared)
+{
+	const Iteration *it = shared->it;
+	const Thread *lone = it->threads->len == 1 ? it->threads->pdata[0] : NULL;
+	double throttled = fmax(metrics_get(it->metrics, METRIC_THROTTLED), 0), waited = NAN;
+
+	if (lone && lone->preempted_ns != NOT_MEASURED)
+		waited = ns_to_seconds(lone->preempted_ns);
+	/* Where threads are polled, only a lone one has this. */
+	else if (!ledger_is_whole(shared->ledger))
+		waited = metrics_get(it->metrics, METRIC_RUNQUEUE) - START_WAIT_SECONDS;
+	return isnan(waited) || services_cpu_ns(shared) > 0 ? NAN : fmax(waited - throttled, 0);
+}
+
+static void add_to_totals(Interference *interference, ShortTotals *totals, double others_seconds,
+			  double capacity)
+{
+	unsigned cpus = cpu_list_count(&interference->shared->it->cpus);
+
+	totals->others_seconds += others_seconds;
+	totals->capacity_seconds += capacity;
+	if (!interference->warned &&
+	    totals->others_seconds > SHORT_MATTERS_SHARE * totals->capacity_seconds +
+					     ROUNDING_SECONDS * sqrt(1 + totals->readings * cpus))
+		warn(interference, totals->others_seconds, totals->capacity_seconds);
+}
+
 static void add_short_iteration(Interference *interference)
 {
 	const Iteration *it = interference->shared->it;
-	const Thread *lone = it->threads->len == 1 ? it->threads->pdata[0] : NULL;
-	/* Where threads are polled, only a lone one has this. */
-	double waited = metrics_get(it->metrics, METRIC_RUNQUEUE);
-	ShortTotals *totals = &interference->totals;
-	unsigned cpus = cpu_list_count(&it->cpus);
-	double capacity = ns_to_seconds(it->end_ns - it->start_ns) * cpus;
+	double capacity = ns_to_seconds(it->end_ns - it->start_ns) * cpu_list_count(&it->cpus);
+	double waited = lone_wait_seconds(interference->shared);
 	CpuReading now;
 
 	if (interference->started && take_reading(interference, &now)) {
@@ -253,20 +277,12 @@ static void add_short_iteration(Interference *interference)
 		double own = now.own_seconds + command_seconds(interference->shared) -
 			     interference->start.own_seconds;
 
-		totals->others_seconds += fmin(capacity - idle, ticked) - own;
-		totals->readings++;
-	} else if (lone && lone->preempted_ns != NOT_MEASURED) {
-		totals->others_seconds += ns_to_seconds(lone->preempted_ns);
-	} else if (!ledger_is_whole(interference->shared->ledger) && waited >= 0) {
-		totals->others_seconds += fmax(waited - START_WAIT_SECONDS, 0);
-	} else {
-		return;
+		interference->ticks.readings++;
+		add_to_totals(interference, &interference->ticks,
+			      fmin(capacity - idle, ticked) - own, capacity);
 	}
-	totals->capacity_seconds += capacity;
-	if (!interference->warned &&
-	    totals->others_seconds > SHORT_MATTERS_SHARE * totals->capacity_seconds +
-					     ROUNDING_SECONDS * sqrt(1 + totals->readings * cpus))
-		warn(interference, totals->others_seconds, totals->capacity_seconds);
+	if (!isnan(waited))
+		add_to_totals(interference, &interference->waits, waited, capacity);
 }
 
 static void interference_update(void *state, Update update)

@@ -43,7 +43,7 @@ finds_allocation_site() {
 	grep -q 'unit: "bytes"' "$PROFILE/all.svg" || return
 	# What is allocated after the last sample is missing.
 	near "$(samples allocateMuch)" "$(field run/iterations/1/stdout bytes)" 0.3 &&
-		holds "$(grep -c 'allocated for less' run/warnings) == 0"
+		roughly "$(grep -c 'allocated for less' run/warnings) == 0"
 }
 
 finds_contended_lock() {

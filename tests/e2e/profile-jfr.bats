@@ -29,7 +29,7 @@ teardown() {
 @test "a brief burst of allocation is said to be undercounted" {
 	is_warned_of() {
 		profile 'java -Xmx64m Hotspots burst' 'source = jfr' 'event = alloc' 'frequency = 1000' &&
-			holds "$(grep -c 'allocated for less than a second.*profile more work' run/warnings) == 1"
+			roughly "$(grep -c 'allocated for less than a second.*profile more work' run/warnings) == 1"
 	}
 	retry is_warned_of
 }

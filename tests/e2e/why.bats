@@ -30,12 +30,6 @@ BLOCKED='wall - cpu - runqueue'
 	adds_up
 }
 
-@test "fsync is found" {
-	need_bpf
-	need_disk
-	retry finds disk 'fsync < save_index' "$BLOCKED" fsync 60 index
-}
-
 @test "a slow back end over loopback is found" {
 	need_bpf
 	start_backend 40

@@ -1,5 +1,7 @@
 #include "collectors/waits/bpf-events.h"
 
+#include <string.h>
+
 #include "util/time-namespace.h"
 
 typedef struct {
@@ -7,15 +9,28 @@ typedef struct {
 	uint32_t index;
 	/* Of its next pause. */
 	uint32_t sequence;
-	/* From the program's number for a site to the timeline's. NULL until it has one. */
+	/* From the program's number for a site, with and without callers, to the timeline's. Or
+	 * NULL. */
 	GHashTable *sites;
+	/* From such a number to another site that it has stood for. Or NULL. */
+	GHashTable *rivals;
+	/* Whether the stack of its next pause was copied. */
+	bool has_copy;
 } ReportedThread;
+
+/* Of one site: the waits that got it without a copy, and that may have been at @rival. */
+typedef struct {
+	uint32_t rival;
+	uint64_t ns;
+} Guess;
 
 struct bpf_events {
 	Timeline *timeline;
 	CallStacks *stacks;
 	/* By tid. One that has exited stays, since its last wake-up may be reported later. */
 	GHashTable *threads;
+	/* Of Guess, by site. */
+	GArray *guesses;
 };
 
 Pause pause_of_reason(enum wait_reason reason)
@@ -36,6 +51,7 @@ Pause pause_of_reason(enum wait_reason reason)
 static void thread_free(void *thread)
 {
 	g_clear_pointer(&((ReportedThread *)thread)->sites, g_hash_table_unref);
+	g_clear_pointer(&((ReportedThread *)thread)->rivals, g_hash_table_unref);
 	g_free(thread);
 }
 
@@ -43,16 +59,20 @@ BpfEvents *bpf_events_new(Timeline *timeline, CallStacks *stacks)
 {
 	BpfEvents *events = g_new(BpfEvents, 1);
 
-	*events = (BpfEvents){ timeline, stacks,
-			       g_hash_table_new_full(NULL, NULL, NULL, thread_free) };
+	*events = (BpfEvents){ .timeline = timeline,
+			       .stacks = stacks,
+			       .guesses = g_array_new(FALSE, TRUE, sizeof(Guess)),
+			       .threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free) };
 	timeline->knows_wakers = true;
 	return events;
 }
 
 void bpf_events_free(BpfEvents *events)
 {
-	if (events)
-		g_hash_table_unref(events->threads);
+	if (!events)
+		return;
+	g_hash_table_unref(events->threads);
+	g_array_unref(events->guesses);
 	g_free(events);
 }
 
@@ -87,6 +107,46 @@ static void check_sequence(BpfEvents *events, ReportedThread *thread, uint32_t s
 	thread->sequence = sequence;
 }
 
+static void add_guess(BpfEvents *events, const Pause *pause, uint32_t rival)
+{
+	if (pause->out_ns < events->timeline->since_ns || pause->ready_ns <= pause->out_ns)
+		return;
+	g_array_set_size(events->guesses, MAX(events->guesses->len, pause->site + 1));
+
+	Guess *guess = &g_array_index(events->guesses, Guess, pause->site);
+	*guess = (Guess){ rival, guess->ns + (pause->ready_ns - pause->out_ns) };
+}
+
+/* If no stack with those callers has been copied, that of the same place stands for it. */
+static void set_site(BpfEvents *events, const ReportedThread *thread, uint32_t number, Pause *pause)
+{
+	void *rival;
+
+	if (!thread->sites)
+		return;
+	if (!g_hash_table_contains(thread->sites, GUINT_TO_POINTER(number)))
+		number &= ~WAIT_CALLERS_MASK;
+	pause->site =
+		GPOINTER_TO_UINT(g_hash_table_lookup(thread->sites, GUINT_TO_POINTER(number)));
+	if (!thread->has_copy &&
+	    g_hash_table_lookup_extended(thread->rivals, GUINT_TO_POINTER(number), NULL, &rival))
+		add_guess(events, pause, GPOINTER_TO_UINT(rival));
+}
+
+static void remember_site(ReportedThread *thread, uint32_t number, uint32_t site)
+{
+	void *key = GUINT_TO_POINTER(number), *before;
+
+	if (!thread->sites) {
+		thread->sites = g_hash_table_new(NULL, NULL);
+		thread->rivals = g_hash_table_new(NULL, NULL);
+	}
+	if (g_hash_table_lookup_extended(thread->sites, key, NULL, &before) &&
+	    GPOINTER_TO_UINT(before) != site)
+		g_hash_table_insert(thread->rivals, key, before);
+	g_hash_table_insert(thread->sites, key, GUINT_TO_POINTER(site));
+}
+
 static void add_pause(BpfEvents *events, ReportedThread *thread, const struct pause_event *event,
 		      uint64_t time_ns)
 {
@@ -98,9 +158,8 @@ static void add_pause(BpfEvents *events, ReportedThread *thread, const struct pa
 	pause.waker = index_of(events, event->waker);
 	pause.cpu = event->cpu;
 	pause.after_idle = event->after_idle;
-	if (thread->sites)
-		pause.site = GPOINTER_TO_UINT(
-			g_hash_table_lookup(thread->sites, GUINT_TO_POINTER(event->site)));
+	set_site(events, thread, event->site, &pause);
+	thread->has_copy = false;
 	check_sequence(events, thread, event->sequence, pause.out_ns);
 	thread->sequence++;
 	timeline_add_pause(events->timeline, thread->index, pause);
@@ -117,11 +176,11 @@ static void add_stack(BpfEvents *events, ReportedThread *thread, const struct st
 	if (time_ns >= timeline->full_ns)
 		return;
 	if (event->head.kind == WAIT_EVENT_STACK) {
-		if (!thread->sites)
-			thread->sites = g_hash_table_new(NULL, NULL);
-		g_hash_table_insert(
-			thread->sites, GUINT_TO_POINTER(event->site),
-			GUINT_TO_POINTER(call_stacks_add_wait(events->stacks, pid, &state)));
+		uint32_t site = call_stacks_add_wait(events->stacks, pid, &state);
+
+		remember_site(thread, event->site, site);
+		remember_site(thread, event->site & ~WAIT_CALLERS_MASK, site);
+		thread->has_copy = true;
 	} else if (time_ns >= timeline->since_ns) {
 		timeline_add_sample(
 			timeline, thread->index, time_ns,
@@ -173,4 +232,25 @@ void bpf_events_finish(BpfEvents *events, bool lossy)
 	for (uint32_t i = 0; lossy && i < events->timeline->threads->len; i++)
 		if (timeline_thread(events->timeline, i)->exit_ns == NEVER)
 			timeline_add_unknown(events->timeline, i, NEVER, SITE_LOST);
+}
+
+/* The user's function in a name like "fsync < save_index", or NULL. */
+static const char *caller_at(const BpfEvents *events, uint32_t site)
+{
+	return strstr(timeline_site(events->timeline, site)->function, " < ");
+}
+
+uint64_t bpf_events_guessed_ns(const BpfEvents *events)
+{
+	uint64_t sum_ns = 0;
+
+	for (uint32_t site = 0; site < events->guesses->len; site++) {
+		const Guess *guess = &g_array_index(events->guesses, Guess, site);
+		const char *chosen = caller_at(events, site),
+			   *other = caller_at(events, guess->rival);
+
+		if (chosen && other && strcmp(chosen, other) != 0)
+			sum_ns += guess->ns;
+	}
+	return sum_ns;
 }

@@ -12,6 +12,8 @@ void bpf_events_free(BpfEvents *events);
 void bpf_events_add(BpfEvents *events, const struct wait_event *event);
 /* @lossy says whether the program has lost any events. */
 void bpf_events_finish(BpfEvents *events, bool lossy);
+/* Once sites have names: the time of waits that had no copy, and could be another caller's. */
+uint64_t bpf_events_guessed_ns(const BpfEvents *events);
 
 /* A pause with the state that goes with @reason, and nothing else known. */
 Pause pause_of_reason(enum wait_reason reason);

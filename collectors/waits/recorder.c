@@ -30,6 +30,8 @@ struct wait_recorder {
 	ProfileOptions profile;
 	bool uses_bpf;
 	char *shortfall;
+	Warnings *warnings;
+	uint64_t began_ns;
 	/* The program's count of lost events: now, and at the begin. */
 	uint64_t lost, lost_before;
 	unsigned timer;
@@ -232,6 +234,7 @@ WaitRecorder *wait_recorder_new(const WaitOptions *options, Warnings *warnings, 
 	g_autoptr(GError) perf_error = NULL;
 
 	recorder->options = *options;
+	recorder->warnings = warnings;
 	recorder->queue = g_async_queue_new_full(g_free);
 	recorder->notes = notes_new();
 	recorder->sink = (SamplerSink){ take_sample, take_change, recorder };
@@ -315,7 +318,7 @@ void wait_recorder_begin(WaitRecorder *recorder, bool waits_for_window)
 	recorder->stacks = call_stacks_new(recorder->processes, recorder->jits);
 	recorder->since_ns = waits_for_window ? NEVER : 0;
 	recorder->lost_before = recorder->lost;
-	recorder->drained_ns = clock_now_ns();
+	recorder->began_ns = recorder->drained_ns = clock_now_ns();
 	if (recorder->uses_bpf) {
 		recorder->bpf_events = bpf_events_new(recorder->timeline, recorder->stacks);
 		recorder->timer = g_timeout_add(READ_PERIOD_MS, on_timer, recorder);
@@ -373,14 +376,22 @@ static void *complete_timeline(void *data)
 		bpf_events_finish(recorder->bpf_events, recorder->lost > recorder->lost_before);
 	else
 		switch_events_finish(recorder->switch_events);
-	return recorder->timeline;
+	return NULL;
 }
 
 const Timeline *wait_recorder_end(WaitRecorder *recorder)
 {
 	g_clear_handle_id(&recorder->timer, g_source_remove);
 	stop_thread(recorder);
-	return background_call(complete_timeline, recorder);
+
+	uint64_t recorded_ns = clock_now_ns() - MAX(recorder->began_ns, recorder->since_ns);
+	background_call(complete_timeline, recorder);
+	if (recorder->uses_bpf && bpf_events_guessed_ns(recorder->bpf_events) > recorded_ns / 5)
+		warnings_add(recorder->warnings, "wait-callers", 0,
+			     "some waits were too many to copy each stack, and differ only in "
+			     "distant callers; their states and times hold, but they may be "
+			     "charged to the wrong one of those callers");
+	return recorder->timeline;
 }
 
 const CallStacks *wait_recorder_stacks(const WaitRecorder *recorder)

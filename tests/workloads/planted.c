@@ -136,6 +136,41 @@ PLANT await_lock(void)
 	pthread_join(thread, NULL);
 }
 
+/* Its symbol is like one of a language's runtime, so that its caller is the one to be named. */
+PLANT nap_in_large_frame(unsigned microseconds) __asm__("runtime.nap");
+
+PLANT nap_in_large_frame(unsigned microseconds)
+{
+	char frame[2048] = "";
+
+	usleep(microseconds);
+	__asm__ volatile("" : : "r"(frame) : "memory");
+}
+
+#define nap(microseconds) (argument ? nap_in_large_frame(microseconds) : (void)usleep(microseconds))
+
+/* These two block with the same program counter and stack pointer. */
+PLANT nap_briefly(void)
+{
+	nap(1);
+	STAY();
+}
+
+PLANT nap_longer(void)
+{
+	nap(1200);
+	STAY();
+}
+
+PLANT take_many_naps(void)
+{
+	for (double end = read_clock(CLOCK_MONOTONIC) + seconds;
+	     read_clock(CLOCK_MONOTONIC) < end;) {
+		nap_briefly();
+		nap_longer();
+	}
+}
+
 PLANT save_index(void)
 {
 	int fd = open(argument, O_WRONLY | O_CREAT, 0600);
@@ -208,6 +243,7 @@ static void plant(const char *cause, double usual_seconds)
 		{ "hot", hot_function },    { "syscalls", call_system }, { "faults", touch_pages },
 		{ "sleep", take_a_nap },    { "lock", await_lock },	 { "fsync", save_index },
 		{ "backend", ask_backend }, { "pipe", read_pipe },	 { "child", run_child },
+		{ "naps", take_many_naps },
 	};
 	Clocks before = read_clocks();
 

@@ -68,6 +68,10 @@ struct files_struct {
 	struct fdtable *fdt;
 };
 
+struct mm_struct {
+	unsigned long start_code, end_code;
+};
+
 struct sched_entity {
 	__u64 sum_exec_runtime;
 };
@@ -80,6 +84,7 @@ struct task_struct {
 	unsigned int __state, flags;
 	unsigned int in_execve : 1, in_iowait : 1;
 	int exit_state;
+	struct mm_struct *mm;
 	struct files_struct *files;
 	struct sched_entity se;
 	struct sched_info sched_info;

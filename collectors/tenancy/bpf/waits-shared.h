@@ -5,6 +5,8 @@
 #define WAIT_STACK_BYTES 16384
 #define WAIT_REGISTERS 17
 #define WAIT_SYSCALLS 512
+/* These bits of a site's number are a hash of its nearest callers, which is never 0. */
+#define WAIT_CALLERS_MASK 0x3ffU
 /* The shortest time between two samples on a CPU. */
 #define WAIT_PERIOD_MIN_NS 200000
 

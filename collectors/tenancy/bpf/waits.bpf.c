@@ -15,6 +15,12 @@
 #define PAGE_BYTES 4096
 #define SAMPLE_STACK_BYTES 8192
 #define SITES 8
+#define CALLER_SLOTS 16
+/* Callers are looked for in this much of the stack, and in libraries this near the one that waits.
+ */
+#define CALLER_WORDS 64
+#define LIBRARIES_BYTES (64ULL << 20)
+#define HASH_FACTOR 0x9e3779b97f4a7c15ULL
 /* A CPU earns one copy of a blocked stack each period. It can save up some, and borrow more. */
 #define COPIES_SAVED_MAX 256
 #define COPIES_BORROWED_MAX 2048
@@ -36,8 +42,9 @@ struct waiter {
 	__u64 woken_ns;
 	__s32 waker;
 	__u32 wake_reason;
-	/* The sites whose stacks have been reported, and when. */
-	__u32 sites[SITES];
+	/* The sites whose stacks have been reported: without their callers, and with them; and
+	 * when. */
+	__u32 sites[SITES], with_callers[CALLER_SLOTS];
 	__u64 copied_ns[SITES];
 };
 
@@ -200,28 +207,50 @@ __noinline int send_stack(int kind, int tid, __u32 site, __u32 mode, __u32 limit
 	return 0;
 }
 
+/* Of the words on top of the running thread's stack that may be return addresses. */
+__noinline __u32 hash_callers(__u64 pc, __u64 sp)
+{
+	struct cpu_context *cpu = this_cpu();
+	struct mm_struct *mm = READ_TASK(bpf_get_current_task(), mm);
+	__u64 start = BPF_CORE_READ(mm, start_code), end = BPF_CORE_READ(mm, end_code), hash = 0;
+
+	if (!cpu || bpf_probe_read_user(cpu->stack, 8 * CALLER_WORDS, (void *)sp) < 0)
+		return 1;
+	for (int i = 0; i < CALLER_WORDS; i++) {
+		__u64 word = ((const __u64 *)cpu->stack)[i];
+
+		if (word - start < end - start || word - pc + LIBRARIES_BYTES < 2 * LIBRARIES_BYTES)
+			hash = (hash ^ word) * HASH_FACTOR;
+	}
+	return (__u32)(hash >> 32) % WAIT_CALLERS_MASK + 1;
+}
+
 /*
- * A site is a program counter with a stack pointer, and nearly always has one stack. Where threads
- * block more often than their stacks can be copied, a site's last copy stands for its later waits.
+ * A site is a program counter, a stack pointer and the nearest callers, and nearly always has one
+ * stack. Where threads block more often than their stacks can be copied, a site's last copy stands
+ * for its later waits. Data can pass for callers, so those alone get only half of the credit.
  */
 static __always_inline __u32 note_site(struct waiter *waiter, struct cpu_context *cpu, __u64 now_ns)
 {
-	__u64 mixed = (user_register(setup.pc_word) ^ user_register(setup.sp_word) << 16) *
-		      0x9e3779b97f4a7c15ULL;
-	__u32 site = mixed >> 32 | 1, slot = (mixed >> 61) % SITES;
+	__u64 pc = user_register(setup.pc_word), sp = user_register(setup.sp_word);
+	__u64 mixed = (pc ^ sp << 16) * HASH_FACTOR;
+	__u32 place = (mixed >> 32 | 1U << 31) & ~WAIT_CALLERS_MASK, slot = (mixed >> 61) % SITES;
+	__u32 site = place | hash_callers(pc, sp), caller_slot = (site ^ slot) % CALLER_SLOTS;
 	__s64 period_ns = setup.period_ns, needed = -COPIES_BORROWED_MAX;
-	int known = waiter->sites[slot] == site;
 
-	if (known)
+	if (waiter->with_callers[caller_slot] == site)
 		needed =
 			now_ns - waiter->copied_ns[slot] < 4 * period_ns ? COPIES_SAVED_MAX / 2 : 1;
+	else if (waiter->sites[slot] == place)
+		needed = -COPIES_BORROWED_MAX / 2;
 	if ((__s64)(now_ns - cpu->paid_ns) > COPIES_SAVED_MAX * period_ns)
 		cpu->paid_ns = now_ns - COPIES_SAVED_MAX * period_ns;
 	if ((__s64)(now_ns - cpu->paid_ns) < needed * period_ns)
 		return site;
 
 	cpu->paid_ns += period_ns;
-	waiter->sites[slot] = site;
+	waiter->sites[slot] = place;
+	waiter->with_callers[caller_slot] = site;
 	waiter->copied_ns[slot] = now_ns;
 	send_stack(WAIT_EVENT_STACK, waiter->tid, site, MODE_USER, WAIT_STACK_BYTES);
 	return site;
@@ -442,8 +471,10 @@ int on_exec(__u64 *arguments)
 	if (!check_exec(task, (void *)arguments[2], waiter ? &waiter->exec_id : &unwatched) &&
 	    setup.viewer)
 		return 0;
-	if (waiter)
+	if (waiter) {
 		__builtin_memset(waiter->sites, 0, sizeof(waiter->sites));
+		__builtin_memset(waiter->with_callers, 0, sizeof(waiter->with_callers));
+	}
 	return send_life(WAIT_EVENT_EXEC, waiter, task, 0);
 }
 

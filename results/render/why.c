@@ -185,8 +185,11 @@ GArray *why_difference(const VariantData *variant, unsigned causes_max, GString 
 		add_remainder(lines, named - keep_lines(lines, causes_max), "in smaller causes");
 
 	bool disagrees = fabs(seconds - explained) > DISAGREEMENT_SHOWN_MIN * fabs(seconds);
-	add_remainder(lines, (disagrees ? explained : seconds) - named,
-		      "in parts too small to tell from noise");
+	double rest = (disagrees ? explained : seconds) - named;
+	add_remainder(lines, rest,
+		      difference.totals_differ && fabs(rest) > fabs(explained) / 4
+			      ? "in parts too uncertain to name; raise `iterations` in [why]"
+			      : "in parts too small to tell from noise");
 	if (disagrees)
 		add_remainder(lines, seconds - explained,
 			      "by which the measured and the explained iterations disagree");

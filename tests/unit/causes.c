@@ -90,6 +90,26 @@ static void the_text_starts_with_the_difference(void)
 				"\n\n    new takes 42.0 ms more than old (42%):\n      +41.0 ms"));
 }
 
+static void a_large_remainder_is_not_called_small(void)
+{
+	static const double waits[] = { 10, 90, 20, 80 };
+	g_autoptr(RunData) data = two_variants();
+	g_autoptr(GString) markdown = g_string_new(NULL);
+
+	for (int i = 0; i < 8; i++) {
+		Iteration *it = explained(i % 2 ? "new" : "old");
+
+		add_cause(it, "running", "prog", "parse", 100 + i % 3);
+		if (i % 2) {
+			add_cause(it, "disk", "prog", "load", waits[i / 2]);
+			add_cause(it, "network", "prog", "fetch", 100 - waits[i / 2]);
+		}
+		add_and_free(data, it);
+	}
+	why_render_markdown(data, markdown);
+	g_assert_nonnull(strstr(markdown->str, "+100 ms  in parts too uncertain to name; raise"));
+}
+
 /* Thirty functions with skewed noise, on a machine whose speed changes from one iteration on. */
 static unsigned count_causes(GRand *random, double factor)
 {
@@ -132,6 +152,8 @@ int main(int argc, char **argv)
 	g_test_add_func("/causes/intervals-match-scipy", intervals_match_scipy);
 	g_test_add_func("/causes/the-text-starts-with-the-difference",
 			the_text_starts_with_the_difference);
+	g_test_add_func("/causes/a-large-remainder-is-not-called-small",
+			a_large_remainder_is_not_called_small);
 	g_test_add_func("/causes/noise-is-no-cause-but-a-spread-slowdown-is",
 			noise_is_no_cause_but_a_spread_slowdown_is);
 	return g_test_run();

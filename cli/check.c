@@ -7,6 +7,7 @@
 #include "runner/process/environment.h"
 #include "util/error.h"
 #include "util/text.h"
+#include "util/units.h"
 
 /* Nothing for a NULL @text. */
 static void put(GString *out, const char *label, const char *text)
@@ -29,6 +30,26 @@ static void put_companion(GString *out, const char *kind, const char *name, cons
 	g_autofree char *text = g_strdup_printf("%s, on cpus %s: %s", name, list, command);
 
 	put(out, kind, text);
+}
+
+static void put_rates(GString *out, char **rates)
+{
+	unsigned steps = g_strv_length(rates);
+	g_autofree char *text = steps > 1 ? g_strdup_printf("%s to %s a second, in %u steps",
+							    rates[0], rates[steps - 1], steps)
+					  : g_strdup_printf("%s a second", rates[0]);
+
+	put(out, "rate", text);
+}
+
+static void put_limits(GString *out, const Settings *settings)
+{
+	g_autofree char *cpus = g_strdup_printf("%g CPUs", settings->cpu_limit);
+
+	if (settings->memory_limit_bytes)
+		put(out, "limit", units_bytes((double)settings->memory_limit_bytes).text);
+	if (settings->cpu_limit > 0)
+		put(out, "limit", cpus);
 }
 
 /* What would keep the command from starting. */
@@ -66,6 +87,7 @@ static void show_variant(const Variant *variant, const Spec *spec, GString *out)
 	    !check_start(settings, spec_origin(spec), out, &error))
 		put(out, "missing", error->message);
 	put(out, "cpus", cpus);
+	put_limits(out, settings);
 	for (unsigned i = 0; i < settings->env->len; i++)
 		put(out, "env", settings->env->pdata[i]);
 	for (unsigned i = 0; i < settings->services->len; i++) {
@@ -77,6 +99,8 @@ static void show_variant(const Variant *variant, const Spec *spec, GString *out)
 		const LoadSettings *load = settings->loads->pdata[i];
 
 		put_companion(out, "load", load->name, load->command, &load->cpus.list);
+		if (load->rates)
+			put_rates(out, load->rates);
 	}
 	put(out, "conclude", settings->conclude);
 	put(out, "cleanup", settings->cleanup);

@@ -91,6 +91,15 @@ static void check_command(const Settings *settings, GPtrArray *cautions)
 				  "it may do only a part of its work; do not discard its output");
 }
 
+static void check_load(const LoadSettings *load, GPtrArray *cautions)
+{
+	if (!load->rates && matches("(^|[^$])\\{rate\\}", load->command))
+		caution(cautions,
+			"[load %s] has no \"rate\", so {rate} stays as it is in its command; add "
+			"one, as in rate = 500",
+			load->name);
+}
+
 /* A hook's key reads like a switch, but its value is a command. */
 static bool check_hooks(const Settings *settings, GPtrArray *cautions, GError **error)
 {
@@ -228,6 +237,8 @@ bool pitfalls_check(const Spec *spec, const GPtrArray *variants, bool interleave
 		check_variables(settings->env_prepend, cautions);
 		if (settings->command)
 			check_command(settings, cautions);
+		for (unsigned k = 0; k < settings->loads->len; k++)
+			check_load(settings->loads->pdata[k], cautions);
 	}
 	for (unsigned i = 0; i < params->len; i++) {
 		check_values(params->pdata[i], cautions);

@@ -63,7 +63,11 @@ static bool parse_limit(const char *metric, const char *text, double *limit, GEr
 		*limit = (double)whole;
 		return parsed;
 	default:
-		return quantity_parse(text, limit, error);
+		return quantity_parse(text, limit, NULL) ||
+		       fail(error, EINVAL,
+			    "\"%.60s\" is not a number; only a metric whose name ends in _seconds "
+			    "or _bytes takes a unit, as in latency_p99_seconds < 100ms",
+			    text);
 	}
 }
 

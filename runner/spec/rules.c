@@ -138,7 +138,8 @@ static bool check_jfr(const Spec *spec, const Settings *settings, GError **error
 
 	if (!profile->jfr)
 		return forbid(spec, SECTION_PROFILE, "event", alloc || lock,
-			      "is one that a JVM records; add \"source = jfr\"", error);
+			      "is alloc or lock, which only a JVM records; add \"source = jfr\"",
+			      error);
 	return forbid(spec, SECTION_PROFILE, "event", !alloc && !lock,
 		      "must be alloc or lock with source = jfr; drop it to sample running code",
 		      error) &&
@@ -228,6 +229,8 @@ static bool check_rounds(const Spec *spec, const Settings *settings, GError **er
 
 	return forbid(spec, SECTION_RUN, "min-iterations", fixed, why, error) &&
 	       forbid(spec, SECTION_RUN, "max-iterations", fixed, why, error) &&
+	       forbid(spec, SECTION_WHY, "budget", settings->why.iterations != SETTING_AUTO, why,
+		      error) &&
 	       forbid(spec, SECTION_RUN, "max-iterations",
 		      settings->max_iterations < settings->min_iterations,
 		      "is below the least number of iterations; raise it", error);

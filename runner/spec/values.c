@@ -358,11 +358,16 @@ static bool parse_events(const Value *value, void *field, GError **error)
 static bool parse_event(const Value *value, void *field, GError **error)
 {
 	static const char *const not_of_perf[] = { EVENT_OFF_CPU, EVENT_ALLOC, EVENT_LOCK, NULL };
-	g_autofree char *word = g_ascii_strdown(value->text, -1);
+	g_autofree char *word = g_strdelimit(g_ascii_strdown(value->text, -1), "_", '-');
+	const char *nearest = text_nearest(word, not_of_perf);
 	g_auto(GStrv) events = g_strv_contains(not_of_perf, word)
 				       ? g_strsplit(word, ",", 1)
 				       : events_parse_list(value->text, error);
 
+	if (!events && nearest) {
+		g_clear_error(error);
+		return fail(error, EINVAL, "no such event; did you mean \"%s\"?", nearest);
+	}
 	if (!events)
 		return false;
 	if (g_strv_length(events) != 1 || *events[0] == '{')

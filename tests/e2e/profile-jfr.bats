@@ -61,6 +61,9 @@ teardown() {
 		event = alloc|||add "source = jfr"
 		source = jfr|event = cpu-clock||must be alloc or lock
 		source = jfr|event = off-cpu||must be alloc or lock
+		source = jfr|event = allocs||did you mean "alloc"
+		event = offcpu|||did you mean "off-cpu"
+		event = off_cpu|period = 5||does not apply to off-cpu
 		source = jfr|unwind = fp||walks and names its own stacks
 		source = jfr|symbols = true||walks and names its own stacks
 		source = jfr|threads = main-jit||run no Java code

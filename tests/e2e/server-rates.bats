@@ -85,6 +85,14 @@ steps() {
 	[ "$(awk -F'\t' '$3 == "max_rate_rps" { printf "%.3f %s", $4, $7 }' r/tables/compare.tsv)" = '2.000 higher' ]
 }
 
+@test "check shows a sweep's steps, and warns of a {rate} that has no value" {
+	printf '%s\n' 'command = true' '[server]' 'ready = up' '[load l]' 'command = echo {rate}' >spec.ini
+	perfmnt check spec.ini | grep -F 'warning: [load l] has no "rate"'
+	echo 'rate = 100..1000' >>spec.ini
+	run -0 perfmnt check spec.ini
+	[[ $output == *'100 to 1000 a second, in 901 steps'* && $output != *warning* ]]
+}
+
 @test "rates and limits that make no sense are refused" {
 	refused() {
 		printf '%s\n' 'command = true' '[server]' 'ready = up' '[load l]' "${@:2}" >spec.ini
@@ -102,6 +110,8 @@ steps() {
 	refused 'write it like latency_p99_seconds < 100ms' "$c" 'rate = 1..3' 'hold = 100ms'
 	refused 'is not a duration' "$c" 'rate = 1..3' 'hold = latency_p99_seconds < 5%'
 	refused 'did you mean "latency_p99_seconds"' "$c" 'rate = 1..3' 'hold = latency_p99_second < 5'
+	refused 'ends in _seconds or _bytes takes a unit' "$c" 'rate = 1..3' 'hold = p99 < 100ms'
+	refused 'fixed number of iterations' "$c" '[why]' 'iterations = 3' 'budget = 1s'
 	refused 'none for "primary"' "$c" 'rate = 1..3' '[run]' 'primary = latency_p99_seconds'
 	refused 'a second load' "$c" 'rate = 1..3' 'hold = errors < 1' '[load m]' "$c" 'rate = 1..3'
 }

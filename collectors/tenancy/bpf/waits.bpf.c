@@ -235,9 +235,11 @@ static __always_inline __u32 note_site(struct waiter *waiter, struct cpu_context
 	__u64 pc = user_register(setup.pc_word), sp = user_register(setup.sp_word);
 	__u64 mixed = (pc ^ sp << 16) * HASH_FACTOR;
 	__u32 place = (mixed >> 32 | 1U << 31) & ~WAIT_CALLERS_MASK, slot = (mixed >> 61) % SITES;
-	__u32 site = place | hash_callers(pc, sp), caller_slot = (site ^ slot) % CALLER_SLOTS;
+	__u32 site = place | hash_callers(pc, sp), caller_slot = site + slot;
 	__s64 period_ns = setup.period_ns, needed = -COPIES_BORROWED_MAX;
 
+	barrier_var(caller_slot);
+	caller_slot %= CALLER_SLOTS;
 	if (waiter->with_callers[caller_slot] == site)
 		needed =
 			now_ns - waiter->copied_ns[slot] < 4 * period_ns ? COPIES_SAVED_MAX / 2 : 1;

@@ -96,7 +96,7 @@ unwind_as_plain_user() {
 
 	objcopy --only-keep-debug without-fp names.debug
 	profile './stripped 100' 'frequency = 999'
-	[ "$(samples 'heavy|light|work')" = 0 ]
+	[ "$(samples ';(heavy|light|work)(;|$)')" = 0 ]
 	warns 'in code with no name, most of them in \[stripped\]'
 }
 

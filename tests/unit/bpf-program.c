@@ -18,7 +18,8 @@
 #include "util/io.h"
 
 #define PAGES 500
-#define ATTEMPTS 200
+/* For a moment without a switch, on a CPU that other tests share. */
+#define PATIENCE_SECONDS 120
 /* No task has this address. */
 #define SOMEONE_ELSE 1
 
@@ -148,14 +149,14 @@ static bool arrive_unseen(const Fixture *fixture)
 
 static void unseen_arrival_is_made_up_for(void)
 {
-	unsigned attempts = 1;
 	Fixture fixture;
 
 	if (!set_up(&fixture))
 		return;
 	touch_pages();
+	g_test_timer_start();
 	while (!arrive_unseen(&fixture))
-		g_assert_cmpuint(attempts++, <, ATTEMPTS);
+		g_assert_cmpfloat(g_test_timer_elapsed(), <, PATIENCE_SECONDS);
 	object_free(fixture.object);
 }
 

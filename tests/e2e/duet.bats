@@ -32,7 +32,7 @@ sample() {
 # Iterations 1 and 2 take turns, and 3 and 4 are the first duet.
 each_has_its_own_figures() {
 	local i out
-	duet r 'own-account 10' 'own-account 20' 'iterations = 1' || return
+	duet r 'own-account 50' 'own-account 100' 'iterations = 1' || return
 	for i in 3 4; do
 		out=r/iterations/$i/stdout
 		[ "$(field "r/iterations/$i/info" kind)" = measured ] || return
